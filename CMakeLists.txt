@@ -1,0 +1,30 @@
+cmake_minimum_required(VERSION 3.25)
+project(cqcheck VERSION 0.1.0 LANGUAGES CXX)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+
+option(CQCHECK_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(CQCHECK_WERROR "Treat warnings as errors" OFF)
+set(CQCHECK_SANITIZE "" CACHE STRING "Sanitizers, as for -fsanitize=")
+
+find_package(Threads REQUIRED)
+find_package(absl REQUIRED)
+find_package(CLI11 REQUIRED)
+find_package(nlohmann_json REQUIRED)
+if(CQCHECK_TESTS)
+  find_package(GTest REQUIRED)
+  enable_testing()
+endif()
+
+include(cmake/targets.cmake)
+
+add_subdirectory(core)
+add_subdirectory(loader)
+add_subdirectory(checker)

@@ -1,0 +1,55 @@
+// The exhaustive check: a verdict for every property, and a shortest trace for
+// every cause, in one run.
+//
+//   CQ_ASSIGN_OR_RETURN(Result result, Check(model, {.variant = "v2"}, {}));
+
+#ifndef CQCHECK_CHECKER_CHECK_H_
+#define CQCHECK_CHECKER_CHECK_H_
+
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "checker/search/limits.h"
+#include "core/configuration.h"
+#include "core/result.h"
+#include "core/system.h"
+#include "core/trace.h"
+
+namespace cq {
+
+enum class StopAt : uint8_t {
+  kEnd,
+  // The properties that are not violated by then are inconclusive.
+  kFirstViolation,
+  // Once each checked property is violated; later causes go unreported.
+  kAllViolated,
+};
+
+struct CheckOptions {
+  Limits limits;
+  // The properties to check; the rest are `not-checked`. Empty for all. One
+  // that is named here and never exercised is inconclusive.
+  std::vector<std::string> properties;
+  // Explore only what can follow these steps. What they break themselves is
+  // reported too. One that is not enabled is FailedPrecondition.
+  std::vector<Step> from;
+  StopAt stop_at = StopAt::kEnd;
+  ExpanderOptions expander;
+  // Hears each finding as soon as it has been replayed, one at a time, and may
+  // set its `path` and `known`. Known findings do not count for `stop_at`. If a
+  // shorter trace of the cause turns up, it hears that too.
+  std::function<absl::Status(Finding&)> on_finding;
+};
+
+// InvalidArgument is bad input. Internal is a broken model, with the steps that
+// show it. Reaching a limit is no error: the result is then inconclusive.
+absl::StatusOr<Result> Check(const Model& model, const Settings& settings,
+                             const CheckOptions& options);
+
+}  // namespace cq
+
+#endif  // CQCHECK_CHECKER_CHECK_H_

@@ -1,0 +1,42 @@
+// Runs a trace one named step at a time. This shares no code with the search:
+// it packs nothing, reduces nothing and uses the wide profile, so it serves as
+// the independent check on every trace that an engine reports.
+
+#ifndef CQCHECK_CHECKER_REPLAY_REPLAY_H_
+#define CQCHECK_CHECKER_REPLAY_REPLAY_H_
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "core/result.h"
+#include "core/system.h"
+#include "core/trace.h"
+
+namespace cq {
+
+struct Replayed {
+  // Each property is violated, not-found or not-checked. A finding holds the
+  // steps up to its cause's first occurrence. `incomplete` is set if a step was
+  // not enabled, or if the loop is not a fair cycle.
+  Result result;
+  // All the steps that ran.
+  Story story;
+  // The index of a step that was not enabled, and the steps that were.
+  std::optional<int> blocked_at;
+  std::vector<Step> enabled;
+};
+
+// Uses the trace's settings, and ignores what it expects. A hang is found if
+// the run ends in a stuck state, or if its loop is a fair cycle with a duty
+// pending throughout. A step that the model does not have is InvalidArgument,
+// and its message begins "line N: " if the step has a line.
+absl::StatusOr<Replayed> Replay(const Model& model, const Trace& trace);
+
+// The finding that `trace` expects, by property and cause; or null.
+const Finding* ExpectedFinding(const Result& result, const Trace& trace);
+
+}  // namespace cq
+
+#endif  // CQCHECK_CHECKER_REPLAY_REPLAY_H_

@@ -1,0 +1,79 @@
+# The three kinds of target in this project: libraries, models and tests.
+
+set(CQCHECK_MODEL_DIR ${PROJECT_BINARY_DIR}/models)
+
+add_library(cqcheck_options INTERFACE)
+target_include_directories(cqcheck_options INTERFACE ${PROJECT_SOURCE_DIR})
+target_compile_options(cqcheck_options INTERFACE
+  -Wall -Wextra -Wshadow -Wimplicit-fallthrough
+  # Designated initialisers leave out the members whose defaults will do.
+  -Wno-missing-field-initializers
+  $<$<BOOL:${CQCHECK_WERROR}>:-Werror>
+  # Source locations in traces are relative to the repository.
+  -fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=)
+if(CQCHECK_SANITIZE)
+  target_compile_options(cqcheck_options INTERFACE
+    -fsanitize=${CQCHECK_SANITIZE} -fno-sanitize-recover=all
+    -fno-omit-frame-pointer)
+  target_compile_definitions(cqcheck_options INTERFACE CQCHECK_SANITIZED)
+  target_link_options(cqcheck_options INTERFACE -fsanitize=${CQCHECK_SANITIZE})
+endif()
+
+# cqcheck_library(NAME SOURCES ... DEPS ...) makes the target cqcheck_NAME.
+function(cqcheck_library name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;DEPS")
+  add_library(cqcheck_${name} STATIC ${arg_SOURCES})
+  target_link_libraries(cqcheck_${name} PUBLIC cqcheck_options ${arg_DEPS})
+endfunction()
+
+add_custom_target(cqcheck_models)
+
+# cqcheck_model(NAME SOURCE [FOLDER]) builds NAME.PROFILE.so for each profile.
+# With no folder it is a built-in model. The target NAME_model builds them all.
+function(cqcheck_model name source)
+  add_custom_target(${name}_model)
+  if(ARGC GREATER 2)
+    set(folder ${ARGV2})
+  else()
+    set(folder ${CQCHECK_MODEL_DIR})
+    add_dependencies(cqcheck_models ${name}_model)
+  endif()
+  foreach(profile compact wide)
+    set(target ${name}_${profile})
+    string(TOUPPER ${profile} macro)
+    add_library(${target} MODULE EXCLUDE_FROM_ALL ${source})
+    target_link_libraries(${target} PRIVATE cqcheck_options)
+    # An index out of bounds must stop a model, not change a neighbouring field.
+    target_compile_definitions(${target} PRIVATE
+      CQCHECK_${macro} _GLIBCXX_ASSERTIONS)
+    set_target_properties(${target} PROPERTIES
+      PREFIX "" OUTPUT_NAME ${name}.${profile}
+      LIBRARY_OUTPUT_DIRECTORY ${folder}
+      CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+    add_dependencies(${name}_model ${target})
+  endforeach()
+endfunction()
+
+# cqcheck_test(NAME SOURCES ... DEPS ... [NEEDS TARGET...]) makes NAME_test.
+# NEEDS names what it loads or runs, such as a model.
+function(cqcheck_test name)
+  if(NOT CQCHECK_TESTS)
+    return()
+  endif()
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;DEPS;NEEDS")
+  set(target ${name}_test)
+  add_executable(${target} ${arg_SOURCES})
+  target_link_libraries(${target} PRIVATE
+    cqcheck_options ${arg_DEPS} GTest::gmock GTest::gtest_main)
+  target_compile_definitions(${target} PRIVATE
+    CQCHECK_SOURCE_DIR="${PROJECT_SOURCE_DIR}"
+    CQCHECK_BUILD_DIR="${PROJECT_BINARY_DIR}")
+  # Tests spend their time in the libraries, so optimising them only slows the
+  # build.
+  target_compile_options(${target} PRIVATE -O0)
+  if(arg_NEEDS)
+    add_dependencies(${target} ${arg_NEEDS})
+  endif()
+  add_test(NAME ${name} COMMAND ${target})
+  set_tests_properties(${name} PROPERTIES TIMEOUT 900)
+endfunction()

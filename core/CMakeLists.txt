@@ -1,0 +1,3 @@
+cqcheck_library(core
+  SOURCES configuration.cc result.cc trace.cc
+  DEPS absl::status absl::statusor absl::strings absl::time)

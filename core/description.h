@@ -1,0 +1,99 @@
+// What a model says about itself, as plain data.
+
+#ifndef CQCHECK_CORE_DESCRIPTION_H_
+#define CQCHECK_CORE_DESCRIPTION_H_
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "core/kit/abi.h"
+
+namespace cq {
+
+// A name with its value as text: a parameter, a choice or a state's field.
+struct NamedValue {
+  std::string name;
+  std::string value;
+
+  bool operator==(const NamedValue&) const = default;
+};
+
+struct SourceLocation {
+  std::string file;
+  int line = 0;
+};
+
+struct ParameterInfo {
+  std::string name;
+  std::string help;
+  ParameterKind kind = ParameterKind::kBound;
+  ValueType type = ValueType::kInteger;
+  int64_t min = 0;
+  int64_t max = 0;
+  int64_t check_default = 0;
+  int64_t fuzz_default = 0;
+  int64_t prove_default = 0;
+  std::vector<std::string> names;  // Of an enum's values.
+};
+
+struct VariantInfo {
+  std::string name;
+  std::string help;
+  // Its own and those that it inherits; the last value of a name counts.
+  std::vector<NamedValue> switches;
+};
+
+struct AssumptionInfo {
+  std::string name;
+  Evidence evidence = Evidence::kUnknown;
+  std::string guarantee;
+  std::string otherwise;  // What the device may also do without it.
+};
+
+struct PropertyInfo {
+  std::string name;
+  PropertyKind kind = PropertyKind::kSafety;
+  std::string rule;
+  std::string situation;  // What exercises it.
+  bool checked = true;
+};
+
+struct DutyInfo {
+  int property = 0;  // An index into Description::properties.
+  std::string clause;
+};
+
+struct ActionInfo {
+  std::string name;
+  std::string actor;
+  // Which of several alike things it belongs to, such as qp=1.
+  struct Index {
+    std::string name;
+    int value = 0;
+    int count = 1;
+  };
+  std::vector<Index> indices;
+  bool fair = false;
+  SourceLocation location;
+};
+
+// Parameters, variants and assumptions are the same in every configuration,
+// though ranges depend on the profile. The rest is that of one configuration.
+struct Description {
+  std::string summary;
+  std::vector<std::string> leaves_out;
+  std::vector<VariantInfo> variants;
+  std::string default_variant;  // Empty if there are no variants.
+  std::vector<ParameterInfo> parameters;
+  std::vector<AssumptionInfo> assumptions;
+  std::vector<PropertyInfo> properties;
+  std::vector<DutyInfo> duties;
+  // Engines identify an action by its index here.
+  std::vector<ActionInfo> actions;
+  std::vector<ActionInfo> actions_off;
+};
+
+}  // namespace cq
+
+#endif  // CQCHECK_CORE_DESCRIPTION_H_

@@ -1,0 +1,208 @@
+// The boundary between a compiled model and the program that runs it. Models do
+// not use this file directly; core/kit.h wraps it.
+//
+// The model's side is kept thin so that it compiles in seconds: it owns the
+// state and runs action bodies in place. Packing, choices, causes and traces
+// are the host's work. Any change here needs a new CQCHECK_ENTRY_POINT.
+
+#ifndef CQCHECK_CORE_KIT_ABI_H_
+#define CQCHECK_CORE_KIT_ABI_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+#define CQCHECK_ENTRY_POINT cqcheck_model_v1
+
+namespace cq {
+
+// A place in a model's source. As a default argument, Here() is the caller's.
+struct Where {
+  const char* function = "";
+  const char* file = "";
+  int line = 0;
+
+  static constexpr Where Here(const char* function = __builtin_FUNCTION(),
+                              const char* file = __builtin_FILE(),
+                              int line = __builtin_LINE()) {
+    return {function, file, line};
+  }
+};
+
+// The names of an enum's values, in order. They must be static.
+using Names = std::span<const char* const>;
+
+// How well a hardware assumption is backed.
+enum class Evidence : uint8_t { kStated, kInferred, kUnknown };
+
+enum class PropertyKind : uint8_t {
+  kSafety,    // Broken by a step, or in a state.
+  kFatal,     // Safety, and nothing after a violation has a meaning.
+  kLiveness,  // Broken by a duty that stays pending for ever.
+  kAdvisory,  // Reported with a count; leaves the exit code alone.
+};
+
+enum class ParameterKind : uint8_t {
+  kBound,    // A size or an option that every trace records.
+  kFeature,  // As kBound, but a verdict says so when it is off.
+  kSwitch,   // Behaviour that the variant sets.
+};
+
+enum class ValueType : uint8_t { kInteger, kBool, kEnum, kSeq };
+
+// The values first, first + stride, ... that an exhaustive search tries.
+struct Sample {
+  int64_t first = 0;
+  int64_t count = 0;
+  int64_t stride = 1;
+};
+
+namespace abi {
+
+inline constexpr int kMaxProperties = 64;
+inline constexpr int kMaxDuties = 32;
+// A model object is aligned and padded to this, for vector comparisons.
+inline constexpr size_t kBlockBytes = 64;
+
+struct Parameter {
+  const char* name;
+  const char* help;
+  ParameterKind kind;
+  ValueType type;
+  int64_t min;
+  int64_t max;
+  int64_t check_default;
+  int64_t fuzz_default;
+  int64_t prove_default;
+  Names names;
+};
+
+// Hears what a model declares while it is being constructed.
+class Declarations {
+ public:
+  virtual ~Declarations() = default;
+  virtual void Summary(const char* text) = 0;
+  virtual void LeavesOut(const char* text) = 0;
+  virtual void Variant(const char* name, const char* base, const char* switches,
+                       const char* help) = 0;
+  virtual void DefaultVariant(const char* name) = 0;
+  // These return the value in this configuration.
+  virtual int64_t Value(const Parameter& parameter) = 0;
+  virtual bool Granted(const char* name, Evidence evidence,
+                       const char* guarantee, const char* otherwise) = 0;
+  // These return an index.
+  virtual int Property(const char* name, PropertyKind kind, const char* rule,
+                       const char* situation, bool checked) = 0;
+  virtual int Duty(int property, const char* clause) = 0;
+  // The parameters are each in range, but do not go together.
+  virtual void Reject(const char* reason) = 0;
+  // Actions between EnterIndex and LeaveIndex belong to one of `count` alike
+  // things. `on` is false for those that the configuration turns off.
+  virtual void Action(const char* name, const char* actor, bool fair, bool on,
+                      Where where) = 0;
+  virtual void EnterIndex(const char* name, int index, int count) = 0;
+  virtual void LeaveIndex() = 0;
+};
+
+struct Field {
+  const void* address;
+  size_t bytes;
+  ValueType type;
+  uint64_t max;
+  Names names;
+  // False in a slot beyond its container's length, which must never change.
+  bool in_use;
+};
+
+// Hears a state's fields, depth first.
+class FieldVisitor {
+ public:
+  virtual ~FieldVisitor() = default;
+  // A layout covers every slot; otherwise only those that hold something.
+  virtual bool WantsLayout() const = 0;
+  virtual void EnterField(const char* name) = 0;
+  virtual void EnterElement(int index) = 0;
+  virtual void Leave() = 0;
+  virtual void Visit(const Field& field) = 0;
+  // The struct just entered has `members` members, and declared `declared`.
+  virtual void Miscounted(int members, int declared) = 0;
+};
+
+struct Choice {
+  const char* name;
+  ValueType type;
+  // Any of these values is legal; a search tries `sample`.
+  int64_t low;
+  int64_t high;
+  Sample sample;
+  // For an enum these bit sets stand in place of the above.
+  Names names;
+  uint32_t legal;
+  uint32_t sampled;
+};
+
+struct Violation {
+  int property;
+  const char* clause;
+  const char* tag;
+  Where where;
+};
+
+// Serves a model while an action or Observe() runs.
+class Host {
+ public:
+  virtual ~Host() = default;
+  virtual int64_t Choose(const Choice& choice) = 0;
+  virtual void Violate(const Violation& violation) = 0;
+  virtual void Note(std::string_view text) = 0;
+  // Called after each run of a body in Mode::kAll. The host takes the result
+  // and puts the state back; true runs the body again, with other choices.
+  virtual bool FinishStep() = 0;
+};
+
+enum class Mode : uint8_t {
+  kDeclare,  // Report every action; run none.
+  kAll,      // Run every enabled action with every sampled choice.
+  kList,     // Fill Context::enabled.
+  kOne,      // Run Context::action if it is enabled.
+};
+
+// What host and model share. Hot flags live here to spare a virtual call.
+struct Context {
+  Declarations* declarations = nullptr;
+  Host* host = nullptr;
+  std::span<std::byte> state;
+  // The index of the running action, among those that are on.
+  int action = -1;
+  // Where kList writes, with room for every action.
+  std::span<int> enabled;
+  int enabled_count = 0;
+  uint64_t exercised = 0;
+  uint32_t pending_duties = 0;
+  bool narrating = false;
+  bool peeking = false;
+};
+
+// One instance of a model, with one state, for one thread at a time.
+class Program {
+ public:
+  virtual ~Program() = default;
+  // The whole model object. Context::state is the part that steps may change.
+  virtual std::span<std::byte> Object() = 0;
+  virtual void VisitFields(FieldVisitor& visitor) = 0;
+  // Returns the number of actions offered, enabled or not.
+  virtual int OfferActions(Mode mode) = 0;
+  virtual bool CanObserve() const = 0;
+  virtual void Observe() = 0;
+  virtual bool CanReduce() const = 0;
+  virtual void Reduce() = 0;
+};
+
+// Constructs a model. The caller owns it, and keeps `context` alive.
+using Factory = Program* (*)(Context* context);
+
+}  // namespace abi
+}  // namespace cq
+
+#endif  // CQCHECK_CORE_KIT_ABI_H_

@@ -1,0 +1,114 @@
+// Actions: everything that can happen in a state. One action is one critical
+// section or one device event, with a name, an actor, a guard and a body.
+//
+//   void Actions(cq::Actions& actions) {
+//     actions.Add("post", "consumer", state.posts_left > 0, [&] { Post(); });
+//     actions.AddFair("ack", "device", !state.sq.empty(), [&] { Ack(); });
+//   }
+//
+// Offer the same actions, in the same order, in every state: conditions on the
+// state belong in the guard, which must change nothing. Bodies change the state
+// in place. Of equally short traces, the one with earlier actions is shown.
+
+#ifndef CQCHECK_CORE_KIT_ACTIONS_H_
+#define CQCHECK_CORE_KIT_ACTIONS_H_
+
+#include <utility>
+
+#include "core/kit/abi.h"
+#include "core/kit/context.h"
+#include "core/kit/profile.h"
+
+namespace cq {
+inline namespace CQCHECK_PROFILE {
+
+class Actions {
+ public:
+  Actions(abi::Context& context, abi::Mode mode)
+      : context_(context), mode_(mode) {}
+
+  // An action that may happen, and may also never happen: a post, a fault.
+  template <typename Body>
+  [[gnu::always_inline]] void Add(const char* name, const char* actor,
+                                  bool enabled, Body body,
+                                  Where where = Where::Here()) {
+    Offer(name, actor, /*fair=*/false, enabled, body, where);
+  }
+
+  // An action that happens in the end if it stays enabled: an acknowledgement,
+  // queued work, the next step of a call. This holds for each of its choices.
+  template <typename Body>
+  [[gnu::always_inline]] void AddFair(const char* name, const char* actor,
+                                      bool enabled, Body body,
+                                      Where where = Where::Here()) {
+    Offer(name, actor, /*fair=*/true, enabled, body, where);
+  }
+
+  // Calls `add(i)` for each of `count` alike things. Their steps read
+  // `post qp=1`; the index is left out where there is only one.
+  template <typename AddOne>
+  [[gnu::always_inline]] void ForEach(const char* name, int count, AddOne add) {
+    for (int index = 0; index < count; ++index) {
+      if (declaring()) [[unlikely]] {
+        context_.declarations->EnterIndex(name, index, count);
+      }
+      add(index);
+      if (declaring()) [[unlikely]] {
+        context_.declarations->LeaveIndex();
+      }
+    }
+  }
+
+  // Calls `add()` for actions that exist only in some configurations. When `on`
+  // is false they cost nothing, and are not reported as never having run.
+  template <typename AddSome>
+  [[gnu::always_inline]] void When(bool on, AddSome add) {
+    if (on || declaring()) {
+      const bool outer = std::exchange(on_, on_ && on);
+      add();
+      on_ = outer;
+    }
+  }
+
+  int offered() const { return offered_; }
+
+ private:
+  bool declaring() const { return mode_ == abi::Mode::kDeclare; }
+
+  template <typename Body>
+  [[gnu::always_inline]] void Offer(const char* name, const char* actor,
+                                    bool fair, bool enabled, Body& body,
+                                    Where where) {
+    const int action = offered_++;
+    if (declaring()) [[unlikely]] {
+      context_.declarations->Action(name, actor, fair, on_, where);
+      return;
+    }
+    if (!enabled) {
+      return;
+    }
+    if (mode_ == abi::Mode::kList) {
+      Assert(action < std::ssize(context_.enabled),
+             "an action is offered in some states only", where);
+      context_.enabled[context_.enabled_count++] = action;
+      return;
+    }
+    if (mode_ == abi::Mode::kOne && action != context_.action) {
+      return;
+    }
+    context_.action = action;
+    do {
+      body();
+    } while (mode_ == abi::Mode::kAll && context_.host->FinishStep());
+  }
+
+  abi::Context& context_;
+  const abi::Mode mode_;
+  int offered_ = 0;
+  bool on_ = true;
+};
+
+}  // namespace CQCHECK_PROFILE
+}  // namespace cq
+
+#endif  // CQCHECK_CORE_KIT_ACTIONS_H_

@@ -1,0 +1,124 @@
+// Turns a model class into something that the engines can run. The class has
+//
+//   State state;                        everything that steps change
+//   void Fields(cq::Fields&) const;     each member of State
+//   void Actions(cq::Actions&);         what can happen
+//
+// and may have
+//
+//   void Observe();  invariants and pending duties of the current state
+//   void Reduce();   clears fields that can no longer affect anything
+//
+// Its constructor declares settings and properties, and sets the initial state.
+// CQCHECK_MODEL(Class) makes it the model of this file.
+
+#ifndef CQCHECK_CORE_KIT_EXPORT_H_
+#define CQCHECK_CORE_KIT_EXPORT_H_
+
+#include <cstddef>
+#include <span>
+
+#include "core/kit/abi.h"
+#include "core/kit/actions.h"
+#include "core/kit/context.h"
+#include "core/kit/fields.h"
+#include "core/kit/profile.h"
+
+#if defined(__clang__)
+#define CQCHECK_INLINE_CALL [[clang::always_inline]]
+#else
+#define CQCHECK_INLINE_CALL
+#endif
+
+namespace cq {
+inline namespace CQCHECK_PROFILE {
+namespace internal {
+
+template <typename Model>
+class ProgramOf final : public abi::Program {
+ public:
+  explicit ProgramOf(abi::Context& shared) : context_(shared) {
+    context_.state = std::as_writable_bytes(std::span(&block_.model.state, 1));
+  }
+
+  std::span<std::byte> Object() override {
+    return std::as_writable_bytes(std::span(&block_, 1));
+  }
+
+  void VisitFields(abi::FieldVisitor& visitor) override {
+    Fields fields(visitor);
+    fields.AddMembersOf<decltype(Model::state)>(
+        [&] { Enter().Fields(fields); });
+  }
+
+  int OfferActions(abi::Mode mode) override {
+    // The search gets its own copy, in which the mode is a constant.
+    if (mode == abi::Mode::kAll) {
+      Actions actions(context_, abi::Mode::kAll);
+      CQCHECK_INLINE_CALL Enter().Actions(actions);
+      return actions.offered();
+    }
+    Actions actions(context_, mode);
+    Enter().Actions(actions);
+    return actions.offered();
+  }
+
+  bool CanObserve() const override { return kCanObserve; }
+  void Observe() override {
+    if constexpr (kCanObserve) {
+      Enter().Observe();
+    }
+  }
+
+  bool CanReduce() const override { return kCanReduce; }
+  void Reduce() override {
+    if constexpr (kCanReduce) {
+      Enter().Reduce();
+    }
+  }
+
+ private:
+  // Inheriting from the model and from this makes a name ambiguous exactly when
+  // the model has it. A private or mistyped Observe() is then a compile error,
+  // not a property that silently goes unchecked.
+  struct Hooks {
+    void Observe();
+    void Reduce();
+  };
+  template <typename Base>
+  struct Probe : Base, Hooks {};
+  static constexpr bool kCanObserve = !requires { &Probe<Model>::Observe; };
+  static constexpr bool kCanReduce = !requires { &Probe<Model>::Reduce; };
+
+  struct alignas(abi::kBlockBytes) Block {
+    Model model;
+  };
+
+  Model& Enter() {
+    context = &context_;
+    return block_.model;
+  }
+
+  Block block_{Model()};
+  abi::Context& context_;
+};
+
+}  // namespace internal
+
+// The abi::Factory of a model class.
+template <typename Model>
+abi::Program* NewProgram(abi::Context* context) {
+  internal::context = context;
+  return new internal::ProgramOf<Model>(*context);
+}
+
+}  // namespace CQCHECK_PROFILE
+}  // namespace cq
+
+#define CQCHECK_MODEL(Class)                                    \
+  extern "C" [[gnu::visibility("default")]] ::cq::abi::Program* \
+  CQCHECK_ENTRY_POINT(::cq::abi::Context* context) {            \
+    return ::cq::NewProgram<Class>(context);                    \
+  }
+
+#endif  // CQCHECK_CORE_KIT_EXPORT_H_

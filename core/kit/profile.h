@@ -1,0 +1,40 @@
+// A model's one source is compiled once for each profile. The profile fixes
+// what has to be known at compile time: how much a container can hold, and what
+// a Seq is. Parameters set the lengths in use at run time.
+
+#ifndef CQCHECK_CORE_KIT_PROFILE_H_
+#define CQCHECK_CORE_KIT_PROFILE_H_
+
+#include <cstdint>
+#include <type_traits>
+
+// Each profile has its own namespace, so that the linker can never keep one
+// profile's copy of a function for another.
+#if defined(CQCHECK_WIDE)
+#define CQCHECK_PROFILE wide
+#else
+#define CQCHECK_PROFILE compact
+#endif
+
+namespace cq {
+inline namespace CQCHECK_PROFILE {
+
+#if defined(CQCHECK_WIDE)
+inline constexpr bool kWide = true;
+#else
+inline constexpr bool kWide = false;
+#endif
+
+// Picks a size by profile: `std::array<Qp, cq::Capacity(2, 4)>`.
+constexpr int Capacity(int compact, int wide) { return kWide ? wide : compact; }
+
+// What a Ring holds unless it says otherwise.
+inline constexpr int kRingCapacity = Capacity(8, 512);
+
+// A counter that grows with the length of a run, such as the posts left.
+using Count = std::conditional_t<kWide, uint32_t, uint8_t>;
+
+}  // namespace CQCHECK_PROFILE
+}  // namespace cq
+
+#endif  // CQCHECK_CORE_KIT_PROFILE_H_

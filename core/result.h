@@ -1,0 +1,98 @@
+// The outcome of a run as plain data. It carries its own narration and state
+// snapshots, so a report never loads a model.
+
+#ifndef CQCHECK_CORE_RESULT_H_
+#define CQCHECK_CORE_RESULT_H_
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/configuration.h"
+#include "core/description.h"
+#include "core/trace.h"
+
+namespace cq {
+
+enum class Verdict : uint8_t {
+  kHolds,
+  kViolated,
+  kInconclusive,
+  kNotChecked,
+  kNotFound,
+};
+
+// "holds", "violated", "inconclusive", "not-checked" or "not-found".
+const char* VerdictName(Verdict verdict);
+
+// Every field that holds something, by its path: "driver.sq[0].psn".
+using Snapshot = std::vector<NamedValue>;
+
+struct NarratedStep {
+  Step step;
+  std::string actor;
+  SourceLocation location;
+  std::vector<std::string> notes;
+  Snapshot after;
+};
+
+// A run as a person reads it.
+struct Story {
+  Snapshot initial;
+  std::vector<NarratedStep> steps;
+};
+
+struct Finding {
+  Cause cause;
+  SourceLocation location;  // Where it was reported; no file for a hang.
+  Trace trace;
+  Story story;
+  std::string path;    // Of the saved trace; empty until it is saved.
+  bool known = false;  // Listed, but does not fail the run.
+};
+
+struct PropertyResult {
+  PropertyInfo info;
+  Verdict verdict = Verdict::kNotChecked;
+  bool exercised = false;
+  std::vector<Finding> findings;  // One for each cause, shortest first.
+  // For an advisory: the most violations in one stretch, or kUnbounded.
+  std::optional<int64_t> worst_count;
+  static constexpr int64_t kUnbounded = -1;
+  // From `assumptions`: one minimal set under which it holds.
+  std::optional<std::vector<std::string>> needs;
+};
+
+struct Stats {
+  uint64_t states = 0;
+  uint64_t transitions = 0;  // Self-loops included.
+  // The longest shortest path or, if the search was cut short, the length up to
+  // which every run has been checked.
+  int depth = 0;
+  double seconds = 0;
+  uint64_t peak_rss_bytes = 0;
+};
+
+struct Result {
+  std::string command;
+  std::string model;
+  Description description;
+  Configuration configuration;
+  std::vector<Step> from;  // The steps that every explored run began with.
+  Stats stats;
+  std::vector<PropertyResult> properties;  // In the model's order.
+  // Why something is inconclusive, as a phrase; empty if nothing is.
+  std::string incomplete;
+  // The names of actions that no explored state enabled.
+  std::vector<std::string> never_ran;
+};
+
+// Violated if a property is, for a cause that is not known; else inconclusive
+// if the run is incomplete; else not-found if a property is; else holds.
+// Advisory properties do not count.
+Verdict OverallVerdict(const Result& result);
+
+}  // namespace cq
+
+#endif  // CQCHECK_CORE_RESULT_H_

@@ -1,0 +1,178 @@
+// What engines see of a model. They know no driver and no RDMA: only packed
+// states to expand, and named steps to run.
+//
+// Errors: InvalidArgument is bad input, and Internal is a broken model.
+
+#ifndef CQCHECK_CORE_SYSTEM_H_
+#define CQCHECK_CORE_SYSTEM_H_
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "core/configuration.h"
+#include "core/description.h"
+#include "core/result.h"
+#include "core/trace.h"
+
+namespace cq {
+
+// A packed state: Expander::key_words() words, zero beyond key_bits().
+using Key = std::vector<uint64_t>;
+
+// A set of indices into Description::duties.
+using DutySet = uint32_t;
+
+// How a violation shows itself from a state.
+enum class Symptom : uint8_t {
+  kInState,  // An invariant is false in it.
+  kStuck,    // A duty is pending, and no fair action changes the state.
+  kOnStep,   // One of its steps breaks a rule.
+};
+
+// The successors of a batch of states.
+struct Expansion {
+  struct Sighting {
+    uint32_t parent = 0;  // An index into the batch.
+    Symptom symptom = Symptom::kOnStep;
+    Cause cause;
+  };
+
+  // Successors' keys, in order, without self-loops and ended paths. Only the
+  // first ends.back() are meaningful.
+  std::vector<uint64_t> keys;
+  // For each parent: one past its last successor, and its pending duties.
+  std::vector<uint32_t> ends;
+  std::vector<DutySet> duties;
+  // Only those that this expander has not reported before.
+  std::vector<Sighting> sightings;
+  uint64_t transitions = 0;
+};
+
+// One state in full detail.
+struct Inspection {
+  struct Transition {
+    // Equal for equal steps from one expander; see StepOf().
+    uint32_t label = 0;
+    bool fair = false;
+    std::optional<Key> target;  // None if a fatal violation ends the path.
+    std::vector<Cause> violations;
+  };
+  std::vector<Transition> transitions;
+};
+
+// What an expander has seen so far.
+struct Coverage {
+  uint64_t exercised = 0;  // A set of indices into Description::properties.
+  std::vector<uint8_t> action_ran;
+};
+
+// Explores packed states. Each thread needs its own.
+class Expander {
+ public:
+  virtual ~Expander() = default;
+
+  virtual int key_bits() const = 0;
+  int key_words() const { return key_bits() / 64 + (key_bits() % 64 != 0); }
+
+  // The state after `steps`, which must be enabled, from the initial state.
+  virtual absl::StatusOr<Key> StateAfter(std::span<const Step> steps) = 0;
+
+  // `parents` holds whole keys, back to back. If the model is broken,
+  // out.ends.size() is the index of the parent that shows it.
+  virtual absl::Status Expand(std::span<const uint64_t> parents,
+                              Expansion& out) = 0;
+
+  // Lists transitions in the order in which Expand() takes them.
+  virtual absl::StatusOr<Inspection> Inspect(const Key& state) = 0;
+  virtual const Step& StepOf(uint32_t label) const = 0;
+
+  virtual Coverage coverage() const = 0;
+};
+
+struct Violation {
+  Cause cause;
+  SourceLocation location;
+};
+
+struct StepOutcome {
+  // The step with every choice spelt out.
+  Step step;
+  int action = 0;  // An index into Description::actions.
+  std::vector<std::string> notes;
+  std::vector<Violation> violations;
+  bool fatal = false;
+};
+
+struct Observation {
+  std::vector<Violation> violations;
+  DutySet pending = 0;
+  bool fatal = false;
+};
+
+// Steps one state in place, by name, with no packing and no reduction.
+class Runner {
+ public:
+  virtual ~Runner() = default;
+
+  // Returns nothing, and changes nothing, if the step is not enabled. An action
+  // or a choice that the model does not have is InvalidArgument.
+  virtual absl::StatusOr<std::optional<StepOutcome>> Run(const Step& step) = 0;
+  virtual absl::StatusOr<Observation> Observe() = 0;
+  // Every enabled step that a search would try; or only the fair ones.
+  virtual absl::StatusOr<std::vector<Step>> EnabledSteps(bool fair_only) = 0;
+
+  virtual absl::StatusOr<Snapshot> TakeSnapshot() = 0;
+  // Equal exactly when two states are, dead fields aside.
+  virtual absl::StatusOr<std::string> Identity() = 0;
+
+  // Only the runner that saved a state can restore it.
+  virtual std::string Save() = 0;
+  virtual void Restore(const std::string& saved) = 0;
+
+  // The properties exercised so far, as in Coverage.
+  virtual uint64_t exercised() const = 0;
+};
+
+struct ExpanderOptions {
+  // Whether to let the model merge states that differ only in dead fields.
+  bool reduce = true;
+  // Keeps to plain C++ even where the CPU has something faster.
+  bool portable = false;
+};
+
+// A model in one profile and one configuration. Safe to share among threads.
+class System {
+ public:
+  virtual ~System() = default;
+  virtual const Description& description() const = 0;
+  virtual const Configuration& configuration() const = 0;
+  // Not for the wide profile.
+  virtual absl::StatusOr<std::unique_ptr<Expander>> NewExpander(
+      const ExpanderOptions& options) const = 0;
+  virtual absl::StatusOr<std::unique_ptr<Runner>> NewRunner() const = 0;
+};
+
+enum class Profile : uint8_t {
+  kCompact,  // A few requests, packed for every step.
+  kWide,     // Real sizes, stepped in place.
+};
+
+class Model {
+ public:
+  virtual ~Model() = default;
+  // As a command line or a trace names it.
+  virtual const std::string& name() const = 0;
+  virtual absl::StatusOr<std::unique_ptr<System>> Instantiate(
+      Profile profile, const Settings& settings, Purpose purpose) const = 0;
+};
+
+}  // namespace cq
+
+#endif  // CQCHECK_CORE_SYSTEM_H_

@@ -1,0 +1,65 @@
+// A run of a model as plain data. Steps name actions and choices, never
+// indices, so a trace outlives edits to the model and runs on other variants.
+
+#ifndef CQCHECK_CORE_TRACE_H_
+#define CQCHECK_CORE_TRACE_H_
+
+#include <compare>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/configuration.h"
+#include "core/description.h"
+
+namespace cq {
+
+struct Step {
+  std::string action;
+  std::vector<NamedValue> choices;
+  // Its line in the file that it was read from, or 0.
+  int line = 0;
+
+  bool operator==(const Step& other) const {
+    return action == other.action && choices == other.choices;
+  }
+};
+
+// What tells one bug from another. It holds no line number, so it survives
+// edits to the model.
+struct Cause {
+  std::string property;
+  std::string clause;
+  std::string function;  // That reported the event; empty for a hang.
+  std::string tag;
+
+  auto operator<=>(const Cause&) const = default;
+};
+
+struct Trace {
+  std::string model;
+  Settings settings;
+  // The property that the steps break or, with `expect_holds`, that holds under
+  // these settings. Empty if the trace expects nothing.
+  std::string expect;
+  bool expect_holds = false;
+  // CauseText() of the expected violation; empty for any cause.
+  std::string cause;
+  std::vector<Step> steps;
+  // In a liveness trace, the steps from this index on repeat for ever. It is
+  // steps.size() if the run is stuck in its last state.
+  std::optional<int> loop_start;
+
+  bool operator==(const Trace&) const = default;
+};
+
+// "post_send opcode=SEND signaled=true".
+std::string StepText(const Step& step);
+
+// "CLAUSE, in FUNCTION (TAG)", less the parts that are empty. With the property
+// it identifies the cause.
+std::string CauseText(const Cause& cause);
+
+}  // namespace cq
+
+#endif  // CQCHECK_CORE_TRACE_H_
