@@ -26,5 +26,7 @@ endif()
 include(cmake/targets.cmake)
 
 add_subdirectory(core)
+add_subdirectory(core/runtime)
+add_subdirectory(model)
 add_subdirectory(loader)
 add_subdirectory(checker)

@@ -1,0 +1,82 @@
+#include "core/runtime/kit_model.h"
+
+#include "core/runtime/instance.h"
+#include "core/runtime/kit_expander.h"
+#include "core/runtime/kit_runner.h"
+#include "core/status_macros.h"
+
+namespace cq {
+namespace {
+
+class KitSystem final : public System {
+ public:
+  KitSystem(abi::Factory factory, Description description,
+            Configuration configuration)
+      : factory_(factory),
+        description_(std::move(description)),
+        configuration_(std::move(configuration)) {}
+
+  const Description& description() const override { return description_; }
+  const Configuration& configuration() const override { return configuration_; }
+
+  absl::StatusOr<std::unique_ptr<Expander>> NewExpander(
+      const ExpanderOptions& options) const override {
+    CQ_ASSIGN_OR_RETURN(std::unique_ptr<Instance> instance, NewInstance());
+    CQ_ASSIGN_OR_RETURN(std::unique_ptr<Runner> runner, NewRunner());
+    return NewKitExpander(std::move(instance), std::move(runner), options);
+  }
+
+  absl::StatusOr<std::unique_ptr<Runner>> NewRunner() const override {
+    CQ_ASSIGN_OR_RETURN(std::unique_ptr<Instance> instance, NewInstance());
+    return NewKitRunner(std::move(instance));
+  }
+
+ private:
+  absl::StatusOr<std::unique_ptr<Instance>> NewInstance() const {
+    return Instance::Create(factory_, &configuration_);
+  }
+
+  abi::Factory factory_;
+  Description description_;
+  Configuration configuration_;
+};
+
+class KitModel final : public Model {
+ public:
+  KitModel(std::string name, FactoryFinder find)
+      : name_(std::move(name)), find_(std::move(find)) {}
+
+  const std::string& name() const override { return name_; }
+
+  absl::StatusOr<std::unique_ptr<System>> Instantiate(
+      Profile profile, const Settings& settings,
+      Purpose purpose) const override {
+    CQ_ASSIGN_OR_RETURN(const abi::Factory factory, find_(profile));
+    // A model declares its settings by being constructed, so it is constructed
+    // once to learn them and again with their values.
+    CQ_ASSIGN_OR_RETURN(const std::unique_ptr<Instance> defaults,
+                        Instance::Create(factory, nullptr));
+    CQ_ASSIGN_OR_RETURN(Configuration configuration,
+                        Configure(defaults->description(), settings, purpose));
+    CQ_ASSIGN_OR_RETURN(const std::unique_ptr<Instance> configured,
+                        Instance::Create(factory, &configuration));
+    if (NamesOf(defaults->description().parameters) !=
+        NamesOf(configured->description().parameters)) {
+      return BrokenModel("its parameters differ between configurations");
+    }
+    return std::make_unique<KitSystem>(factory, configured->description(),
+                                       std::move(configuration));
+  }
+
+ private:
+  std::string name_;
+  FactoryFinder find_;
+};
+
+}  // namespace
+
+std::unique_ptr<Model> NewKitModel(std::string name, FactoryFinder find) {
+  return std::make_unique<KitModel>(std::move(name), std::move(find));
+}
+
+}  // namespace cq

@@ -1,0 +1,93 @@
+// Enumerates the choices of one action by running its body again and again. A
+// body draws choices as it needs them, so later digits depend on earlier ones.
+
+#ifndef CQCHECK_CORE_RUNTIME_ODOMETER_H_
+#define CQCHECK_CORE_RUNTIME_ODOMETER_H_
+
+#include <array>
+#include <bit>
+#include <cstdint>
+#include <stdexcept>
+#include <string>
+
+#include "core/kit/abi.h"
+
+namespace cq {
+
+[[noreturn, gnu::cold]] inline void ThrowBadChoice(const abi::Choice& choice,
+                                                   const char* problem) {
+  throw std::logic_error(std::string("the choice '") + choice.name + "' " +
+                         problem);
+}
+
+// How many of its values a search tries.
+inline int64_t SampleCount(const abi::Choice& choice) {
+  return choice.type == ValueType::kEnum ? std::popcount(choice.sampled)
+                                         : choice.sample.count;
+}
+
+inline bool IsLegal(const abi::Choice& choice, int64_t value) {
+  if (choice.type == ValueType::kEnum) {
+    return value >= 0 && value < 32 && (choice.legal >> value & 1) != 0;
+  }
+  return choice.low <= value && value <= choice.high;
+}
+
+// The `pick`th value that a search tries. Throws if there is no such value.
+inline int64_t SampleValue(const abi::Choice& choice, int64_t pick) {
+  int64_t value = choice.sample.first + pick * choice.sample.stride;
+  if (choice.type == ValueType::kEnum) {
+    uint32_t remaining = choice.sampled;
+    for (; pick > 0; --pick) {
+      remaining &= remaining - 1;
+    }
+    value = std::countr_zero(remaining);
+  }
+  if (!IsLegal(choice, value)) [[unlikely]] {
+    ThrowBadChoice(choice, "has no values, or samples one outside its range");
+  }
+  return value;
+}
+
+class Odometer {
+ public:
+  static constexpr int kMaxChoices = 64;
+
+  int64_t Draw(const abi::Choice& choice) {
+    if (drawn_ == known_) {
+      if (known_ == kMaxChoices) [[unlikely]] {
+        ThrowBadChoice(choice, "is one too many for a single step");
+      }
+      digits_[known_++] = {.pick = 0, .count = SampleCount(choice)};
+    }
+    const Digit& digit = digits_[drawn_++];
+    if (digit.count != SampleCount(choice)) [[unlikely]] {
+      ThrowBadChoice(choice, "differs between runs: it is not deterministic");
+    }
+    return SampleValue(choice, digit.pick);
+  }
+
+  // Moves on to the next combination; false, and reset, after the last.
+  bool Advance() {
+    drawn_ = 0;
+    while (known_ > 0 &&
+           ++digits_[known_ - 1].pick >= digits_[known_ - 1].count) {
+      --known_;
+    }
+    return known_ > 0;
+  }
+
+ private:
+  struct Digit {
+    int64_t pick = 0;
+    int64_t count = 0;
+  };
+
+  int drawn_ = 0;
+  int known_ = 0;
+  std::array<Digit, kMaxChoices> digits_;
+};
+
+}  // namespace cq
+
+#endif  // CQCHECK_CORE_RUNTIME_ODOMETER_H_

@@ -1,0 +1,2 @@
+cqcheck_model(twophase twophase/twophase.cc)
+cqcheck_model(qpflush qpflush/qpflush.cc)
