@@ -1,0 +1,11 @@
+cqcheck_library(search
+  SOURCES search/memory.cc search/ordered_pool.cc search/search.cc
+          search/state_store.cc
+  DEPS cqcheck_core absl::function_ref Threads::Threads)
+cqcheck_library(liveness
+  SOURCES liveness/fair_cycles.cc liveness/subgraph.cc liveness/worst_count.cc
+  DEPS cqcheck_search absl::flat_hash_map)
+cqcheck_library(replay SOURCES replay/replay.cc DEPS cqcheck_core)
+cqcheck_library(check
+  SOURCES check.cc verdicts.cc
+  DEPS cqcheck_liveness cqcheck_replay cqcheck_search)

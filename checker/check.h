@@ -39,6 +39,7 @@ struct CheckOptions {
   std::vector<Step> from;
   StopAt stop_at = StopAt::kEnd;
   ExpanderOptions expander;
+  Tuning tuning;
   // Hears each finding as soon as it has been replayed, one at a time, and may
   // set its `path` and `known`. Known findings do not count for `stop_at`. If a
   // shorter trace of the cause turns up, it hears that too.

@@ -32,6 +32,13 @@ struct Limits {
   std::function<void(const Progress&)> on_progress;
 };
 
+// Neither of these may change a result; tests vary them to show that.
+struct Tuning {
+  uint32_t batch_states = 256;
+  // The bits of each state's hash that are used.
+  uint64_t hash_mask = ~uint64_t{0};
+};
+
 }  // namespace cq
 
 #endif  // CQCHECK_CHECKER_SEARCH_LIMITS_H_

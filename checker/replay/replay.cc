@@ -1,0 +1,228 @@
+#include "checker/replay/replay.h"
+
+#include <algorithm>
+#include <memory>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "absl/time/clock.h"
+#include "core/status_macros.h"
+
+namespace cq {
+namespace {
+
+absl::Status AtStep(const absl::Status& status, const Step& step) {
+  if (status.ok() || step.line == 0) {
+    return status;
+  }
+  return {status.code(),
+          absl::StrCat("line ", step.line, ": ", status.message())};
+}
+
+class Replayer {
+ public:
+  Replayer(const Model& model, const System& system, Runner& runner)
+      : runner_(runner), result_(replayed_.result) {
+    result_.command = "replay";
+    result_.model = model.name();
+    result_.description = system.description();
+    result_.configuration = system.configuration();
+    for (const PropertyInfo& info : result_.description.properties) {
+      result_.properties.push_back({.info = info,
+                                    .verdict = info.checked
+                                                   ? Verdict::kNotFound
+                                                   : Verdict::kNotChecked});
+    }
+  }
+
+  absl::StatusOr<Replayed> Run(const Trace& trace) {
+    const absl::Time start = absl::Now();
+    CQ_ASSIGN_OR_RETURN(replayed_.story.initial, runner_.TakeSnapshot());
+    CQ_RETURN_IF_ERROR(Observe());
+    const int count = static_cast<int>(trace.steps.size());
+    const int loop_start = std::min(trace.loop_start.value_or(count), count);
+    for (int index = 0; index < count && running(); ++index) {
+      if (index >= loop_start) {
+        CQ_RETURN_IF_ERROR(NoteLoopState(/*first=*/index == loop_start));
+      }
+      CQ_RETURN_IF_ERROR(
+          AtStep(RunStep(trace.steps[index], index), trace.steps[index]));
+    }
+    if (running()) {
+      CQ_RETURN_IF_ERROR(loop_start < count ? JudgeLoop(loop_start)
+                                            : JudgeLastState());
+    }
+    for (size_t i = 0; i < result_.properties.size(); ++i) {
+      result_.properties[i].exercised = (runner_.exercised() >> i & 1) != 0;
+    }
+    const int steps = static_cast<int>(replayed_.story.steps.size());
+    result_.stats = {.states = steps + uint64_t{1},
+                     .transitions = static_cast<uint64_t>(steps),
+                     .depth = steps,
+                     .seconds = absl::ToDoubleSeconds(absl::Now() - start)};
+    return std::move(replayed_);
+  }
+
+ private:
+  bool running() const { return !fatal_ && !replayed_.blocked_at; }
+
+  absl::Status RunStep(const Step& step, int index) {
+    CQ_ASSIGN_OR_RETURN(std::optional<StepOutcome> outcome, runner_.Run(step));
+    if (!outcome) {
+      replayed_.blocked_at = index;
+      result_.incomplete = absl::StrCat("step ", index + 1, ", '",
+                                        StepText(step), "', is not enabled");
+      CQ_ASSIGN_OR_RETURN(replayed_.enabled,
+                          runner_.EnabledSteps(/*fair_only=*/false));
+      return absl::OkStatus();
+    }
+    fatal_ = outcome->fatal;
+    const ActionInfo& action = result_.description.actions[outcome->action];
+    // After a fatal fault the state may be out of range, and means nothing.
+    absl::StatusOr<Snapshot> after = runner_.TakeSnapshot();
+    if (!fatal_) {
+      CQ_RETURN_IF_ERROR(after.status());
+    }
+    replayed_.story.steps.push_back({std::move(outcome->step), action.actor,
+                                     action.location, std::move(outcome->notes),
+                                     std::move(after).value_or(Snapshot())});
+    for (const Violation& violation : outcome->violations) {
+      Report(violation, std::nullopt);
+    }
+    return fatal_ ? absl::OkStatus() : Observe();
+  }
+
+  absl::Status Observe() {
+    CQ_ASSIGN_OR_RETURN(const Observation observation, runner_.Observe());
+    for (const Violation& violation : observation.violations) {
+      Report(violation, std::nullopt);
+    }
+    pending_ = observation.pending;
+    fatal_ = observation.fatal;
+    return absl::OkStatus();
+  }
+
+  absl::Status NoteLoopState(bool first) {
+    CQ_ASSIGN_OR_RETURN(const std::vector<Step> enabled,
+                        runner_.EnabledSteps(/*fair_only=*/true));
+    if (first) {
+      CQ_ASSIGN_OR_RETURN(loop_identity_, runner_.Identity());
+      always_enabled_ = enabled;
+      always_pending_ = pending_;
+    }
+    always_pending_ &= pending_;
+    std::erase_if(always_enabled_, [&](const Step& step) {
+      return std::ranges::count(enabled, step) == 0;
+    });
+    return absl::OkStatus();
+  }
+
+  absl::Status JudgeLoop(int loop_start) {
+    CQ_ASSIGN_OR_RETURN(const std::string identity, runner_.Identity());
+    if (identity != loop_identity_) {
+      result_.incomplete = "the loop does not come back to where it began";
+      return absl::OkStatus();
+    }
+    const std::span loop = std::span(replayed_.story.steps).subspan(loop_start);
+    for (const Step& step : always_enabled_) {
+      if (std::ranges::count(loop, step, &NarratedStep::step) == 0) {
+        result_.incomplete =
+            absl::StrCat("the loop is not fair: '", StepText(step),
+                         "' is enabled throughout, and never runs");
+        return absl::OkStatus();
+      }
+    }
+    ReportHangs(always_pending_, loop_start);
+    return absl::OkStatus();
+  }
+
+  absl::Status JudgeLastState() {
+    if (pending_ == 0) {
+      return absl::OkStatus();
+    }
+    CQ_ASSIGN_OR_RETURN(const std::string identity, runner_.Identity());
+    CQ_ASSIGN_OR_RETURN(const std::vector<Step> fair_steps,
+                        runner_.EnabledSteps(/*fair_only=*/true));
+    const std::string saved = runner_.Save();
+    for (const Step& step : fair_steps) {
+      CQ_ASSIGN_OR_RETURN(const std::optional<StepOutcome> outcome,
+                          runner_.Run(step));
+      if (!outcome || outcome->fatal) {
+        return absl::OkStatus();
+      }
+      CQ_ASSIGN_OR_RETURN(const std::string after, runner_.Identity());
+      if (after != identity) {
+        return absl::OkStatus();
+      }
+      runner_.Restore(saved);
+    }
+    ReportHangs(pending_, static_cast<int>(replayed_.story.steps.size()));
+    return absl::OkStatus();
+  }
+
+  void ReportHangs(DutySet pending, int loop_start) {
+    const Description& description = result_.description;
+    for (size_t i = 0; i < description.duties.size(); ++i) {
+      const DutyInfo& duty = description.duties[i];
+      const PropertyInfo& property = description.properties[duty.property];
+      if ((pending >> i & 1) != 0 && property.kind == PropertyKind::kLiveness) {
+        Report({.cause = {property.name, duty.clause}}, loop_start);
+      }
+    }
+  }
+
+  void Report(const Violation& violation, std::optional<int> loop_start) {
+    const Cause& cause = violation.cause;
+    PropertyResult& property = result_.properties[IndexOf(
+        result_.description.properties, cause.property)];
+    if (std::ranges::count(property.findings, cause, &Finding::cause) > 0) {
+      return;
+    }
+    Trace trace{.model = result_.model,
+                .settings = result_.configuration.settings,
+                .expect = cause.property,
+                .cause = CauseText(cause),
+                .loop_start = loop_start};
+    for (const NarratedStep& narrated : replayed_.story.steps) {
+      trace.steps.push_back(narrated.step);
+    }
+    property.verdict = Verdict::kViolated;
+    property.findings.push_back(
+        {cause, violation.location, std::move(trace), replayed_.story});
+  }
+
+  Runner& runner_;
+  Replayed replayed_;
+  Result& result_;
+  DutySet pending_ = 0;
+  bool fatal_ = false;
+  // What has held in every state of the loop so far.
+  std::string loop_identity_;
+  std::vector<Step> always_enabled_;
+  DutySet always_pending_ = 0;
+};
+
+}  // namespace
+
+absl::StatusOr<Replayed> Replay(const Model& model, const Trace& trace) {
+  CQ_ASSIGN_OR_RETURN(
+      const std::unique_ptr<System> system,
+      model.Instantiate(Profile::kWide, trace.settings, Purpose::kCheck));
+  CQ_ASSIGN_OR_RETURN(const std::unique_ptr<Runner> runner,
+                      system->NewRunner());
+  return Replayer(model, *system, *runner).Run(trace);
+}
+
+const Finding* ExpectedFinding(const Result& result, const Trace& trace) {
+  for (const PropertyResult& property : result.properties) {
+    for (const Finding& finding : property.findings) {
+      if (finding.cause.property == trace.expect &&
+          (trace.cause.empty() || trace.cause == CauseText(finding.cause))) {
+        return &finding;
+      }
+    }
+  }
+  return nullptr;
+}
+
+}  // namespace cq

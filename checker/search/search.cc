@@ -1,0 +1,251 @@
+#include "checker/search/search.h"
+
+#include <algorithm>
+#include <limits>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "checker/search/ordered_pool.h"
+#include "core/status_macros.h"
+
+namespace cq {
+namespace {
+
+constexpr size_t kBatchesPerThread = 8;
+
+absl::Status NotDeterministic() {
+  return absl::InternalError(
+      "the model is broken: it is not deterministic, since a state gave other "
+      "successors when it was expanded again");
+}
+
+}  // namespace
+
+Search::Search(std::unique_ptr<Expander> inspector, const Limits& limits,
+               const SearchOptions& options)
+    : options_(options),
+      budget_(limits.max_memory_bytes),
+      pace_(limits),
+      inspector_(std::move(inspector)),
+      store_(inspector_->key_bits(), budget_, options.tuning.hash_mask),
+      graph_(budget_),
+      lineages_(budget_) {}
+
+absl::StatusOr<std::unique_ptr<Search>> Search::Start(
+    const System& system, std::span<const Step> from, const Limits& limits,
+    const SearchOptions& options) {
+  CQ_ASSIGN_OR_RETURN(std::unique_ptr<Expander> inspector,
+                      system.NewExpander(options.expander));
+  std::unique_ptr<Search> search(
+      new Search(std::move(inspector), limits, options));
+  search->from_.assign(from.begin(), from.end());
+  CQ_ASSIGN_OR_RETURN(search->root_, search->inspector_->StateAfter(from));
+  const int threads = std::max(limits.threads, 1);
+  for (int thread = 0; thread < threads; ++thread) {
+    CQ_ASSIGN_OR_RETURN(search->expanders_.emplace_back(),
+                        system.NewExpander(options.expander));
+  }
+  search->batches_.resize(threads == 1 ? 1 : threads * kBatchesPerThread);
+  return search;
+}
+
+absl::Status Search::AddRoot() {
+  uint64_t hash = 0;
+  StateId id = 0;
+  store_.Hash(root_.data(), {&hash, 1});
+  return store_.Add(root_.data(), {&hash, 1}, &id) ? absl::OkStatus()
+                                                   : OutOfMemory();
+}
+
+absl::Status Search::ExpandLevel(std::vector<Sighting>& sightings) {
+  if (store_.size() == 0) {
+    CQ_RETURN_IF_ERROR(AddRoot());
+  }
+  const size_t first = expanded_;
+  const size_t end = store_.size();
+  const size_t size = options_.tuning.batch_states;
+  const size_t count = (end - first + size - 1) / size;
+  absl::Status status;
+  const auto prepare = [&](int thread, size_t job) {
+    const size_t start = first + job * size;
+    Prepare(*expanders_[thread], start, std::min(start + size, end),
+            batches_[job % batches_.size()]);
+  };
+  const auto commit = [&](size_t job) {
+    status = Commit(batches_[job % batches_.size()], sightings);
+    return status.ok();
+  };
+  RunInOrder({.count = count,
+              .threads = static_cast<int>(
+                  std::clamp<size_t>(count / 2, 1, expanders_.size())),
+              .window = batches_.size(),
+              .prepare = prepare,
+              .commit = commit});
+  if (status.ok()) {
+    ++levels_expanded_;
+  }
+  return status;
+}
+
+void Search::Prepare(Expander& expander, StateId first, StateId end,
+                     Batch& batch) {
+  batch.first = first;
+  store_.ReadKeys(first, end, batch.parents);
+  batch.status = expander.Expand(batch.parents, batch.expansion);
+  if (batch.status.ok()) {
+    batch.hashes.resize(batch.expansion.ends.back());
+    store_.Hash(batch.expansion.keys.data(), batch.hashes);
+  }
+}
+
+absl::Status Search::Commit(Batch& batch, std::vector<Sighting>& sightings) {
+  Expansion& expansion = batch.expansion;
+  if (!batch.status.ok()) {
+    return ExplainFault(batch.status, batch.first + expansion.ends.size());
+  }
+  for (Expansion::Sighting& sighting : expansion.sightings) {
+    sightings.push_back({batch.first + sighting.parent, sighting.symptom,
+                         std::move(sighting.cause)});
+  }
+
+  // Batches are charged as if each were as large as the largest so far.
+  const uint64_t buffer_bytes =
+      batches_.size() * sizeof(uint64_t) *
+      (expansion.keys.capacity() + batch.hashes.capacity());
+  if (buffer_bytes > buffer_bytes_) {
+    if (!budget_.Take(buffer_bytes - buffer_bytes_)) {
+      return OutOfMemory();
+    }
+    buffer_bytes_ = buffer_bytes;
+  }
+
+  ids_.resize(std::max(ids_.size(), batch.hashes.size()));
+  if (!lineages_.Push({batch.first, store_.size()}) ||
+      !store_.Add(expansion.keys.data(), batch.hashes, ids_.data()) ||
+      !RecordDuties(expansion)) {
+    return OutOfMemory();
+  }
+  expanded_ += expansion.ends.size();
+  transitions_ += expansion.transitions;
+  return finished() ? absl::OkStatus() : pace_.Check(progress());
+}
+
+bool Search::RecordDuties(const Expansion& expansion) {
+  if (options_.recorded_duties == 0) {
+    return true;
+  }
+  const size_t parents = expansion.ends.size();
+  if (!graph_.duties.ReserveMore(parents)) {
+    return false;
+  }
+  for (const DutySet duties : expansion.duties) {
+    graph_.duties.PushReserved(duties & options_.recorded_duties);
+  }
+  if (options_.cycle_duties == 0) {
+    return true;
+  }
+  const size_t successors = expansion.ends.back();
+  if (graph_.edges.size() + successors > std::numeric_limits<uint32_t>::max() ||
+      !graph_.edges.ReserveMore(successors) ||
+      !graph_.edge_ends.ReserveMore(parents)) {
+    return false;
+  }
+  uint32_t first = 0;
+  for (size_t parent = 0; parent < parents; ++parent) {
+    const uint32_t end = expansion.ends[parent];
+    if ((expansion.duties[parent] & options_.cycle_duties) != 0) {
+      for (uint32_t i = first; i < end; ++i) {
+        graph_.edges.PushReserved(ids_[i]);
+      }
+    }
+    graph_.edge_ends.PushReserved(graph_.edges.size());
+    first = end;
+  }
+  return true;
+}
+
+absl::StatusOr<StateId> Search::ParentOf(StateId state) {
+  const std::span<const Lineage> lineages = lineages_.span();
+  const auto next =
+      std::ranges::upper_bound(lineages, state, {}, &Lineage::first_child);
+  const StateId first = (next - 1)->first_parent;
+  const StateId end =
+      next != lineages.end()
+          ? next->first_parent
+          : std::min(first + options_.tuning.batch_states, state);
+  std::vector<uint64_t> parents;
+  store_.ReadKeys(first, end, parents);
+  Expansion expansion;
+  // A parent beyond the batch may be broken, but by then the state is found.
+  const absl::Status status = inspector_->Expand(parents, expansion);
+  const Key key = store_.KeyOf(state);
+  size_t successor = 0;
+  for (size_t parent = 0; parent < expansion.ends.size(); ++parent) {
+    for (; successor < expansion.ends[parent]; ++successor) {
+      if (std::equal(key.begin(), key.end(),
+                     &expansion.keys[successor * key.size()])) {
+        return first + parent;
+      }
+    }
+  }
+  return status.ok() ? NotDeterministic() : status;
+}
+
+absl::StatusOr<std::vector<Step>> Search::PathTo(StateId state) {
+  std::vector<Step> steps;
+  while (state != 0) {
+    CQ_ASSIGN_OR_RETURN(const StateId parent, ParentOf(state));
+    CQ_ASSIGN_OR_RETURN(const Inspection inspection,
+                        inspector_->Inspect(store_.KeyOf(parent)));
+    const auto transition = std::ranges::find(
+        inspection.transitions, std::optional(store_.KeyOf(state)),
+        &Inspection::Transition::target);
+    if (transition == inspection.transitions.end()) {
+      return NotDeterministic();
+    }
+    steps.push_back(inspector_->StepOf(transition->label));
+    state = parent;
+  }
+  std::ranges::reverse(steps);
+  return steps;
+}
+
+absl::Status Search::ExplainFault(const absl::Status& fault, StateId state) {
+  const absl::StatusOr<std::vector<Step>> path = PathTo(state);
+  if (!path.ok()) {
+    return fault;
+  }
+  std::vector<Step> steps = from_;
+  steps.insert(steps.end(), path->begin(), path->end());
+  std::string message =
+      absl::StrCat(fault.message(), steps.empty() ? "\nin the initial state"
+                                                  : "\nafter these steps:");
+  for (const Step& step : steps) {
+    absl::StrAppend(&message, "\n  ", StepText(step));
+  }
+  return {fault.code(), message};
+}
+
+Progress Search::progress() const {
+  return {.phase = "searching",
+          .states = store_.size(),
+          .queued = store_.size() - expanded_,
+          .transitions = transitions_,
+          // The last level has no successors, so it adds no step.
+          .depth = levels_expanded_ - (finished() ? 1 : 0),
+          .memory_bytes = budget_.used_bytes()};
+}
+
+Coverage Search::coverage() const {
+  Coverage total = expanders_.front()->coverage();
+  for (const std::unique_ptr<Expander>& expander : expanders_) {
+    const Coverage coverage = expander->coverage();
+    total.exercised |= coverage.exercised;
+    for (size_t action = 0; action < total.action_ran.size(); ++action) {
+      total.action_ran[action] |= coverage.action_ran[action];
+    }
+  }
+  return total;
+}
+
+}  // namespace cq

@@ -1,0 +1,92 @@
+// The set of states seen, stored exactly and numbered in order of arrival.
+//
+// Keys lie back to back in an arena, at their packed length, so the arena is
+// also the search's queue. The hash table holds only a state's number and a
+// one-byte tag, twelve to a cache line. To grow, it is dropped and rebuilt from
+// the arena, so two tables never exist at once.
+
+#ifndef CQCHECK_CHECKER_SEARCH_STATE_STORE_H_
+#define CQCHECK_CHECKER_SEARCH_STATE_STORE_H_
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <shared_mutex>
+#include <span>
+#include <vector>
+
+#include "checker/search/memory.h"
+#include "core/system.h"
+
+namespace cq {
+
+using StateId = uint32_t;
+
+// One thread at a time may add. Hash() and ReadKeys() may run beside it.
+class StateStore {
+ public:
+  // Only the hash's bits in `hash_mask` are used.
+  StateStore(int key_bits, MemoryBudget& budget, uint64_t hash_mask);
+
+  StateId size() const { return size_; }
+  int key_words() const { return words_; }
+
+  // Hashes each of the keys, which lie back to back.
+  void Hash(const uint64_t* keys, std::span<uint64_t> hashes) const;
+
+  // Adds those that are new, in order, and writes the number of each to `ids`.
+  // Returns false, and adds nothing, if there is no memory or no numbers left;
+  // after that, only reading keys is possible.
+  [[nodiscard]] bool Add(const uint64_t* keys, std::span<const uint64_t> hashes,
+                         StateId* ids);
+
+  std::optional<StateId> Find(const Key& key) const;
+
+  // Replaces `keys` with those of the states from `first` up to `end`.
+  void ReadKeys(StateId first, StateId end, std::vector<uint64_t>& keys) const;
+  Key KeyOf(StateId id) const;
+
+ private:
+  static constexpr int kSlots = 12;
+
+  struct alignas(64) Bucket {
+    std::array<uint8_t, kSlots> tags;
+    uint32_t used;
+    std::array<StateId, kSlots> ids;
+
+    // The set of used slots that have this tag.
+    uint32_t Matching(uint8_t tag) const;
+  };
+
+  // In these, kWords is words_ or, for any length, 0.
+  template <int kWords>
+  void AddAll(const uint64_t* keys, std::span<const uint64_t> hashes,
+              StateId* ids);
+  // Returns the key's number, or else the bucket where it belongs.
+  template <int kWords>
+  std::optional<StateId> Probe(const uint64_t* key, uint64_t hash,
+                               Bucket*& bucket) const;
+  template <int kWords>
+  bool Holds(StateId id, const uint64_t* key) const;
+
+  Bucket* Home(uint64_t hash) const;
+  Bucket* Next(Bucket* bucket) const;
+  bool MakeRoom(size_t more);
+  void Rebuild();
+
+  const int words_;
+  const size_t key_bytes_;
+  const uint64_t last_word_mask_;
+  const uint64_t hash_mask_;
+  MemoryBudget& budget_;
+  // Growing may move the arena, so readers on other threads hold this.
+  mutable std::shared_mutex arena_mutex_;
+  Pages arena_;
+  BudgetedVector<Bucket> buckets_;
+  StateId size_ = 0;
+};
+
+}  // namespace cq
+
+#endif  // CQCHECK_CHECKER_SEARCH_STATE_STORE_H_

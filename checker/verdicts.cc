@@ -1,0 +1,223 @@
+#include "checker/verdicts.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "checker/replay/replay.h"
+#include "core/status_macros.h"
+
+namespace cq {
+namespace {
+
+bool Fails(const PropertyResult& property) {
+  return !std::ranges::all_of(property.findings, &Finding::known);
+}
+
+absl::Status DoesNotReplay(const Trace& trace, const std::string& detail) {
+  std::string message = absl::StrCat(
+      "the model is broken: a trace for ", trace.expect, " (", trace.cause,
+      ") does not replay", detail.empty() ? "" : ", because ", detail,
+      ". The model is not deterministic, differs between profiles, or has a "
+      "Reduce() that changes behaviour. The steps:");
+  for (const Step& step : trace.steps) {
+    absl::StrAppend(&message, "\n  ", StepText(step));
+  }
+  return absl::InternalError(message);
+}
+
+}  // namespace
+
+absl::StatusOr<Verdicts> Verdicts::For(const Model& model, const System& system,
+                                       const CheckOptions& options) {
+  const Description& description = system.description();
+  for (const std::string& name : options.properties) {
+    if (IndexOf(description.properties, name) < 0) {
+      return UnknownName("property", name, NamesOf(description.properties));
+    }
+  }
+  Verdicts verdicts(model, options);
+  Result& result = verdicts.result_;
+  result = {.command = "check",
+            .model = model.name(),
+            .description = description,
+            .configuration = system.configuration(),
+            .from = options.from};
+  for (const PropertyInfo& info : description.properties) {
+    const bool selected =
+        info.checked && (options.properties.empty() ||
+                         std::ranges::count(options.properties, info.name) > 0);
+    result.properties.push_back(
+        {.info = info,
+         .verdict = selected ? Verdict::kInconclusive : Verdict::kNotChecked});
+  }
+  return verdicts;
+}
+
+DutySet Verdicts::DutiesOf(PropertyKind kind) const {
+  DutySet duties = 0;
+  for (size_t duty = 0; duty < result_.description.duties.size(); ++duty) {
+    const PropertyResult& property =
+        result_.properties[result_.description.duties[duty].property];
+    if (property.info.kind == kind &&
+        property.verdict != Verdict::kNotChecked) {
+      duties |= DutySet{1} << duty;
+    }
+  }
+  return duties;
+}
+
+absl::Status Verdicts::AddPrefix() {
+  if (options_->from.empty()) {
+    return absl::OkStatus();
+  }
+  CQ_ASSIGN_OR_RETURN(
+      Replayed replayed,
+      Replay(*model_, {.settings = result_.configuration.settings,
+                       .steps = options_->from}));
+  if (replayed.blocked_at) {
+    std::string message = replayed.result.incomplete + "; these are:";
+    for (const Step& step : replayed.enabled) {
+      absl::StrAppend(&message, "\n  ", StepText(step));
+    }
+    return absl::FailedPreconditionError(message);
+  }
+  for (size_t i = 0; i < result_.properties.size(); ++i) {
+    PropertyResult& seen = replayed.result.properties[i];
+    result_.properties[i].exercised = seen.exercised;
+    for (Finding& finding : seen.findings) {
+      if (Sighted(finding.cause, 0)) {
+        CQ_RETURN_IF_ERROR(Keep(std::move(finding)));
+      }
+    }
+  }
+  return absl::OkStatus();
+}
+
+PropertyResult& Verdicts::PropertyOf(const Cause& cause) {
+  return property(IndexOf(result_.description.properties, cause.property));
+}
+
+bool Verdicts::Sighted(const Cause& cause, size_t steps) {
+  const PropertyResult& property = PropertyOf(cause);
+  if (property.info.kind == PropertyKind::kFatal) {
+    fatal_property_ = property.info.name;
+  }
+  const auto known =
+      std::ranges::find(property.findings, cause, &Finding::cause);
+  return property.verdict != Verdict::kNotChecked &&
+         (known == property.findings.end() ||
+          known->trace.steps.size() > options_->from.size() + steps);
+}
+
+absl::Status Verdicts::Add(const Cause& cause, const std::vector<Step>& steps,
+                           std::optional<size_t> loop_start) {
+  Trace trace{.model = result_.model,
+              .settings = result_.configuration.settings,
+              .expect = cause.property,
+              .cause = CauseText(cause),
+              .steps = options_->from};
+  trace.steps.insert(trace.steps.end(), steps.begin(), steps.end());
+  if (loop_start) {
+    trace.loop_start = static_cast<int>(options_->from.size() + *loop_start);
+  }
+  const absl::StatusOr<Replayed> replayed = Replay(*model_, trace);
+  if (!replayed.ok()) {
+    return DoesNotReplay(trace, std::string(replayed.status().message()));
+  }
+  const Finding* finding = ExpectedFinding(replayed->result, trace);
+  if (finding == nullptr) {
+    return DoesNotReplay(trace, replayed->result.incomplete);
+  }
+  return Keep(*finding);
+}
+
+absl::Status Verdicts::Keep(Finding finding) {
+  if (options_->on_finding) {
+    CQ_RETURN_IF_ERROR(options_->on_finding(finding));
+  }
+  PropertyResult& property = PropertyOf(finding.cause);
+  property.verdict = Verdict::kViolated;
+  std::erase_if(property.findings,
+                [&](const Finding& old) { return old.cause == finding.cause; });
+  const auto length = [](const Finding& kept) {
+    return kept.trace.steps.size();
+  };
+  const auto place =
+      std::ranges::upper_bound(property.findings, length(finding), {}, length);
+  property.findings.insert(place, std::move(finding));
+  return absl::OkStatus();
+}
+
+std::string Verdicts::ReasonToStop() const {
+  bool any = false;
+  bool all = true;
+  for (const PropertyResult& property : result_.properties) {
+    if (property.verdict != Verdict::kNotChecked) {
+      any |= Fails(property) && property.info.kind != PropertyKind::kAdvisory;
+      all &= Fails(property);
+    }
+  }
+  if (options_->stop_at == StopAt::kFirstViolation && any) {
+    return "the search stopped at the first violation";
+  }
+  if (options_->stop_at == StopAt::kAllViolated && all) {
+    return "the search stopped once every property was violated";
+  }
+  return "";
+}
+
+void Verdicts::Decide(PropertyResult& property, bool complete) {
+  const std::string& name = property.info.name;
+  const bool named = std::ranges::count(options_->properties, name) > 0;
+  std::string doubt;
+  if (property.verdict == Verdict::kInconclusive && complete) {
+    if (named && !property.exercised) {
+      doubt = absl::StrCat(name, " was never exercised");
+    } else {
+      property.verdict = Verdict::kHolds;
+    }
+  } else if (named && !property.info.checked) {
+    doubt = absl::StrCat(name, " cannot be decided in this configuration");
+  }
+  if (result_.incomplete.empty()) {
+    result_.incomplete = doubt;
+  }
+}
+
+Result Verdicts::Finish(const Coverage& coverage, const std::string& incomplete,
+                        bool every_state_seen) {
+  result_.incomplete = incomplete;
+  if (incomplete.empty() && saw_fatal()) {
+    result_.incomplete = absl::StrCat(
+        "nothing was explored past a violation of ", fatal_property_);
+  }
+  for (size_t i = 0; i < result_.properties.size(); ++i) {
+    PropertyResult& property = result_.properties[i];
+    property.exercised |= (coverage.exercised >> i & 1) != 0;
+    Decide(property, every_state_seen && !saw_fatal() &&
+                         (incomplete.empty() ||
+                          property.info.kind != PropertyKind::kLiveness));
+  }
+  if (result_.incomplete.empty() &&
+      std::ranges::count(result_.properties, Verdict::kNotChecked,
+                         &PropertyResult::verdict) ==
+          std::ssize(result_.properties)) {
+    result_.incomplete = "no property can be decided in this configuration";
+  }
+
+  const std::vector<ActionInfo>& actions = result_.description.actions;
+  for (const ActionInfo& action : actions) {
+    bool ran =
+        std::ranges::count(options_->from, action.name, &Step::action) > 0;
+    for (size_t i = 0; i < coverage.action_ran.size(); ++i) {
+      ran |= actions[i].name == action.name && coverage.action_ran[i] != 0;
+    }
+    if (!ran && std::ranges::count(result_.never_ran, action.name) == 0) {
+      result_.never_ran.push_back(action.name);
+    }
+  }
+  return std::move(result_);
+}
+
+}  // namespace cq

@@ -1,0 +1,69 @@
+// Collects an exhaustive run's findings into a Result. Whatever an engine
+// claims goes through Replay() here before anyone hears of it.
+
+#ifndef CQCHECK_CHECKER_VERDICTS_H_
+#define CQCHECK_CHECKER_VERDICTS_H_
+
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "checker/check.h"
+#include "core/result.h"
+#include "core/system.h"
+
+namespace cq {
+
+class Verdicts {
+ public:
+  // Fails if `options` names a property that the model does not have. The
+  // arguments must outlive the result.
+  static absl::StatusOr<Verdicts> For(const Model& model, const System& system,
+                                      const CheckOptions& options);
+
+  // The duties of the selected properties of this kind.
+  DutySet DutiesOf(PropertyKind kind) const;
+
+  // Replays `options.from`, and keeps what it breaks by itself.
+  absl::Status AddPrefix();
+
+  // Records that `cause` occurs, and says whether a trace of that many steps
+  // after the prefix is wanted.
+  bool Sighted(const Cause& cause, size_t steps);
+
+  // Replays `steps`, which follow the prefix, and keeps them for `cause`.
+  absl::Status Add(const Cause& cause, const std::vector<Step>& steps,
+                   std::optional<size_t> loop_start = std::nullopt);
+
+  bool saw_fatal() const { return !fatal_property_.empty(); }
+
+  // Why StopAt says that the search is done, or an empty string.
+  std::string ReasonToStop() const;
+
+  PropertyResult& property(int index) { return result_.properties[index]; }
+
+  // `incomplete` says why the exploration was cut short, if it was. The safety
+  // properties are decided even so if `every_state_seen`.
+  Result Finish(const Coverage& coverage, const std::string& incomplete,
+                bool every_state_seen);
+
+ private:
+  Verdicts(const Model& model, const CheckOptions& options)
+      : model_(&model), options_(&options) {}
+
+  PropertyResult& PropertyOf(const Cause& cause);
+  absl::Status Keep(Finding finding);
+  void Decide(PropertyResult& property, bool complete);
+
+  const Model* model_;
+  const CheckOptions* options_;
+  // Until Finish(), a selected property with no finding is inconclusive.
+  Result result_;
+  std::string fatal_property_;
+};
+
+}  // namespace cq
+
+#endif  // CQCHECK_CHECKER_VERDICTS_H_
