@@ -9,3 +9,4 @@ cqcheck_library(replay SOURCES replay/replay.cc DEPS cqcheck_core)
 cqcheck_library(check
   SOURCES check.cc verdicts.cc
   DEPS cqcheck_liveness cqcheck_replay cqcheck_search)
+add_subdirectory(analysis)

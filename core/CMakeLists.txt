@@ -1,3 +1,7 @@
 cqcheck_library(core
   SOURCES configuration.cc result.cc trace.cc
   DEPS absl::status absl::statusor absl::strings absl::time)
+
+cqcheck_library(files
+  SOURCES files.cc trace_file.cc trace_words.cc
+  DEPS cqcheck_core absl::cleanup)

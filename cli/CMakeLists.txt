@@ -1,0 +1,30 @@
+cqcheck_library(cli
+  SOURCES
+    arguments.cc
+    check.cc
+    command_line.cc
+    commands.cc
+    console.cc
+    describe.cc
+    machine.cc
+    options.cc
+    replay.cc
+    session.cc
+    signals.cc
+    trace_paths.cc
+  DEPS
+    cqcheck_analysis
+    cqcheck_loader
+    cqcheck_reports
+    CLI11::CLI11
+    xxhash)
+# Parsing a few words needs no optimiser, and CLI11 keeps one busy for long.
+set_source_files_properties(command_line.cc PROPERTIES
+  COMPILE_OPTIONS -O0
+  COMPILE_DEFINITIONS CQCHECK_VERSION="${PROJECT_VERSION}")
+
+add_executable(cqcheck main.cc)
+target_link_libraries(cqcheck PRIVATE cqcheck_cli)
+set_target_properties(cqcheck PROPERTIES
+  RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+add_dependencies(cqcheck cqcheck_models)

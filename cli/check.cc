@@ -1,0 +1,66 @@
+// cqcheck check MODEL: the exhaustive search.
+
+#include "checker/check.h"
+
+#include "absl/strings/match.h"
+#include "cli/command.h"
+#include "cli/options.h"
+#include "core/trace_file.h"
+#include "reports/json.h"
+#include "reports/result_text.h"
+
+namespace cq {
+namespace {
+
+class CheckCommand final : public Command {
+ public:
+  void Declare(Arguments& arguments) override {
+    arguments.Operand("MODEL", "The model to check", model_);
+    arguments.Value("--from", "TRACE",
+                    "Explore only what can follow these steps", from_,
+                    ParseText);
+    settings_.Declare(arguments);
+    search_.Declare(arguments);
+  }
+
+  absl::StatusOr<Report> Run(Session& session) override {
+    session.KeepResult();
+    CQ_ASSIGN_OR_RETURN(const std::unique_ptr<Model> model,
+                        session.Load(model_));
+    Trace start;
+    if (!from_.empty()) {
+      CQ_ASSIGN_OR_RETURN(start, ReadTrace(from_));
+      if (start.model != model->name()) {
+        session.console().Say("note: " + from_ + " is a trace of " +
+                              start.model + ", not of " + model->name());
+      }
+    }
+    CQ_ASSIGN_OR_RETURN(const Settings settings,
+                        settings_.Resolve(*model, start.settings));
+    CQ_ASSIGN_OR_RETURN(const CheckOptions options,
+                        search_.Resolve(session, {model.get()}, start.steps));
+    const absl::StatusOr<Result> result = Check(*model, settings, options);
+    if (!result.ok()) {
+      return absl::StartsWith(result.status().message(), "line ")
+                 ? InTraceFile(result.status(), from_)
+                 : result.status();
+    }
+    Page page = session.NewPage();
+    WriteResult(page, *result);
+    return Report{page.text(), ResultJson(*result), ExitCodeOf(*result)};
+  }
+
+ private:
+  std::string model_;
+  std::string from_;
+  SettingsOptions settings_;
+  SearchOptions search_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> NewCheckCommand() {
+  return std::make_unique<CheckCommand>();
+}
+
+}  // namespace cq

@@ -1,0 +1,24 @@
+// The table of commands. Each is defined in a file of its own, but for
+// `list`, which shares that of `describe`.
+
+#include "cli/command.h"
+
+namespace cq {
+
+std::unique_ptr<Command> NewCheckCommand();
+std::unique_ptr<Command> NewDescribeCommand();
+std::unique_ptr<Command> NewListCommand();
+std::unique_ptr<Command> NewReplayCommand();
+
+std::span<const CommandEntry> Commands() {
+  static constexpr CommandEntry kCommands[] = {
+      {"list", "List the built-in models", NewListCommand},
+      {"describe", "Show a model's settings, actions and properties",
+       NewDescribeCommand},
+      {"check", "Search every run within the bounds", NewCheckCommand},
+      {"replay", "Run a trace and print it", NewReplayCommand},
+  };
+  return kCommands;
+}
+
+}  // namespace cq

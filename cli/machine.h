@@ -1,0 +1,22 @@
+// What this machine lets the process use.
+
+#ifndef CQCHECK_CLI_MACHINE_H_
+#define CQCHECK_CLI_MACHINE_H_
+
+#include <cstdint>
+#include <filesystem>
+
+namespace cq {
+
+int UsableCores();
+
+// The lower of RAM and the limits of the process's cgroup and its ancestors.
+// /proc and /sys are looked for under `root`.
+uint64_t UsableMemoryBytes(const std::filesystem::path& root = "/");
+
+// What the process holds now.
+uint64_t ResidentBytes();
+
+}  // namespace cq
+
+#endif  // CQCHECK_CLI_MACHINE_H_

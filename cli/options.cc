@@ -1,0 +1,126 @@
+#include "cli/options.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "absl/strings/str_format.h"
+#include "absl/time/clock.h"
+#include "cli/machine.h"
+#include "cli/signals.h"
+#include "reports/page.h"
+
+namespace cq {
+namespace {
+
+// For what the process will yet need beside the search's own storage: code
+// that has not run yet, replays and the report.
+constexpr uint64_t kReserveBytes = 4 << 20;
+
+absl::StatusOr<bool> ParseAssume(const std::string& text) {
+  if (text != "stated") {
+    return absl::InvalidArgumentError("valid: stated");
+  }
+  return true;
+}
+
+std::string ProgressText(const Progress& progress, absl::Duration elapsed) {
+  return absl::StrFormat("%s: depth %d, %s, %s, %s, %d s", progress.phase,
+                         progress.depth, Counted(progress.states, "state"),
+                         Counted(progress.queued, "queued", "queued"),
+                         ByteCount(progress.memory_bytes),
+                         absl::ToInt64Seconds(elapsed));
+}
+
+}  // namespace
+
+void SettingsOptions::Declare(Arguments& arguments) {
+  arguments.Value("--variant", "V", "The revision of the model", given.variant,
+                  ParseText);
+  arguments.Values("--set", "NAME=VALUE", "Set a parameter (repeatable)",
+                   given.set, ParseSetting);
+  arguments.Values("--without", "NAME", "Drop an assumption (repeatable)",
+                   given.without, ParseText);
+  arguments.Value("--assume", "stated",
+                  "Drop assumptions that the vendor has not confirmed",
+                  only_stated, ParseAssume);
+}
+
+absl::StatusOr<Settings> SettingsOptions::Resolve(const Model& model,
+                                                  Settings base) const {
+  if (!given.variant.empty()) {
+    base.variant = given.variant;
+  }
+  base.set.insert(base.set.end(), given.set.begin(), given.set.end());
+  base.without.insert(base.without.end(), given.without.begin(),
+                      given.without.end());
+  if (only_stated) {
+    CQ_ASSIGN_OR_RETURN(const std::unique_ptr<System> system,
+                        model.Instantiate(Profile::kWide, {}, Purpose::kCheck));
+    for (const AssumptionInfo& assumption : system->description().assumptions) {
+      if (assumption.evidence != Evidence::kStated) {
+        base.without.push_back(assumption.name);
+      }
+    }
+  }
+  return base;
+}
+
+void LimitOptions::Declare(Arguments& arguments) {
+  arguments.Value("--threads", "N", "Threads to use (default: every core)",
+                  threads, ParseThreads);
+  arguments.Value("--max-time", "TIME", "Give up after this long, as in 10m",
+                  max_time, ParseTime);
+  arguments.Value("--max-memory", "SIZE",
+                  "As in 2G (default: 75% of the machine's)", max_memory_bytes,
+                  ParseSize);
+  arguments.Value("--seed", "N", "Seeds random choices; a search makes none",
+                  seed, ParseUnsigned);
+}
+
+Limits LimitOptions::Resolve(Session& session) const {
+  const uint64_t total = max_memory_bytes.value_or(UsableMemoryBytes() / 4 * 3);
+  const absl::Time start = absl::Now();
+  return {.threads = threads.value_or(UsableCores()),
+          .max_memory_bytes =
+              total - std::min(total, ResidentBytes() + kReserveBytes),
+          .deadline = start + max_time,
+          .interrupted = &Interrupted(),
+          .on_progress = [&session, start](const Progress& progress) {
+            session.console().ShowProgress(
+                ProgressText(progress, absl::Now() - start));
+          }};
+}
+
+void SearchOptions::Declare(Arguments& arguments) {
+  arguments.Values("--property", "P", "Check only this property (repeatable)",
+                   properties, ParseText);
+  arguments.Values("--known", "DIR",
+                   "Causes with a trace here do not fail the run", known,
+                   ParseText);
+  arguments.Flag("--first", "Stop at the first violation", first);
+  arguments.Flag("--no-reduce", "Keep states that differ only in dead fields",
+                 no_reduce);
+  limits.Declare(arguments);
+}
+
+absl::StatusOr<CheckOptions> SearchOptions::Resolve(
+    Session& session, const std::vector<const Model*>& models,
+    const std::vector<Step>& from) const {
+  KnownCauses causes;
+  for (const Model* model : models) {
+    CQ_RETURN_IF_ERROR(causes.Read(*model, known));
+  }
+  return CheckOptions{.limits = limits.Resolve(session),
+                      .properties = properties,
+                      .from = from,
+                      .stop_at = first ? StopAt::kFirstViolation : StopAt::kEnd,
+                      .expander = {.reduce = !no_reduce},
+                      .on_finding = [&session, causes, from](Finding& finding) {
+                        finding.known =
+                            causes.Contains(finding.trace.model, finding.cause);
+                        session.Save(finding, from);
+                        return absl::OkStatus();
+                      }};
+}
+
+}  // namespace cq

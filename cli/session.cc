@@ -1,0 +1,101 @@
+#include "cli/session.h"
+
+#include <unistd.h>
+
+#include <utility>
+
+#include "cli/signals.h"
+#include "cli/trace_paths.h"
+#include "core/files.h"
+#include "core/trace_file.h"
+#include "loader/loader.h"
+#include "reports/json.h"
+
+namespace cq {
+
+ExitCode ExitCodeOf(const Result& result) {
+  switch (OverallVerdict(result)) {
+    case Verdict::kHolds:
+    case Verdict::kNotFound:
+      return ExitCode::kSuccess;
+    case Verdict::kViolated:
+      return ExitCode::kViolated;
+    default:
+      return ExitCode::kInconclusive;
+  }
+}
+
+void OutputOptions::Declare(Arguments& arguments) {
+  arguments.Value("--out", "DIR", "Where results go (default: cqcheck-out)",
+                  out, ParseText);
+  arguments.Flag("--json", "Print one JSON object in place of text", json);
+  arguments.Flag("--quiet", "Show no progress", quiet);
+}
+
+Session::Session(std::string command, OutputOptions options)
+    : command_(std::move(command)),
+      options_(std::move(options)),
+      console_(options_.quiet) {}
+
+std::filesystem::path Session::out() const {
+  return options_.out.empty() ? "cqcheck-out" : options_.out;
+}
+
+Page Session::NewPage() const { return Page(TakesColour(STDOUT_FILENO)); }
+
+absl::StatusOr<std::unique_ptr<Model>> Session::Load(const std::string& name) {
+  return Loader().Load(name);
+}
+
+void Session::Save(Finding& finding, const std::vector<Step>& from) {
+  finding.trace.expect = finding.cause.property;
+  finding.trace.expect_holds = false;
+  finding.trace.cause = CauseText(finding.cause);
+  const std::filesystem::path path = out() / TracePath(finding.trace, from);
+  const std::string text = FormatTrace(finding.trace);
+  const absl::Status status = WriteFileAtomically(path, text);
+  finding.path = status.ok() ? path.native() : "";
+  if (!status.ok()) {
+    Fail(status);
+    console_.Say("here is the trace that was not saved:\n" + text);
+  }
+}
+
+void Session::Fail(const absl::Status& status) {
+  if (!status.ok()) {
+    console_.Say(std::string(status.message()));
+    failure_.Update(status);
+  }
+}
+
+ExitCode Session::Finish(const absl::StatusOr<Report>& outcome) {
+  console_.ClearProgress();
+  Report report = outcome.value_or(Report{});
+  if (absl::IsFailedPrecondition(outcome.status())) {
+    const std::string reason(outcome.status().message());
+    console_.Say(reason);
+    report.json = InconclusiveJson(command_, reason);
+    report.exit_code = ExitCode::kInconclusive;
+  } else {
+    Fail(outcome.status());
+  }
+  if (Interrupted() && report.exit_code == ExitCode::kSuccess) {
+    console_.Say("interrupted");
+    report.exit_code = ExitCode::kInconclusive;
+  }
+
+  const auto json = [&] {
+    return failure_.ok() ? report.json
+                         : ErrorJson(command_, std::string(failure_.message()),
+                                     report.json);
+  };
+  // The file comes first, since stdout may block or be gone.
+  if (keep_result_) {
+    Fail(WriteFileAtomically(out() / "result.json", json()));
+  }
+  Fail(WriteAll(STDOUT_FILENO, options_.json ? json() : report.text,
+                "to stdout"));
+  return failure_.ok() ? report.exit_code : ExitCode::kError;
+}
+
+}  // namespace cq

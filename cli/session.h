@@ -1,0 +1,83 @@
+// One run of the program as its user sees it: stdout, stderr, the folder --out
+// and the exit code. A write that fails never stops the work, and never leaves
+// exit code 0.
+
+#ifndef CQCHECK_CLI_SESSION_H_
+#define CQCHECK_CLI_SESSION_H_
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "cli/arguments.h"
+#include "cli/console.h"
+#include "core/result.h"
+#include "core/system.h"
+#include "reports/page.h"
+
+namespace cq {
+
+enum class ExitCode : uint8_t {
+  kSuccess = 0,
+  kViolated = 1,
+  kError = 2,
+  kInconclusive = 3,
+};
+
+ExitCode ExitCodeOf(const Result& result);
+
+struct Report {
+  std::string text;
+  std::string json;
+  ExitCode exit_code = ExitCode::kSuccess;
+};
+
+struct OutputOptions {
+  std::string out;  // Empty if --out was not given.
+  bool json = false;
+  bool quiet = false;
+
+  void Declare(Arguments& arguments);
+};
+
+class Session {
+ public:
+  Session(std::string command, OutputOptions options);
+
+  const OutputOptions& options() const { return options_; }
+  std::filesystem::path out() const;
+  Console& console() { return console_; }
+
+  // A page for stdout, in colour if that suits.
+  Page NewPage() const;
+
+  absl::StatusOr<std::unique_ptr<Model>> Load(const std::string& name);
+
+  // From now on the outcome goes to result.json too. So does an error, since an
+  // earlier run's pass must not be taken for this one's.
+  void KeepResult() { keep_result_ = true; }
+
+  // Writes the finding's trace under --out, and sets its path. If it cannot,
+  // the trace goes to stderr. `from` is as for TracePath().
+  void Save(Finding& finding, const std::vector<Step>& from = {});
+
+  // Reports an error that the command carries on from. The exit code will be 2.
+  void Fail(const absl::Status& status);
+
+  // Prints and saves the outcome.
+  ExitCode Finish(const absl::StatusOr<Report>& outcome);
+
+ private:
+  const std::string command_;
+  const OutputOptions options_;
+  Console console_;
+  bool keep_result_ = false;
+  absl::Status failure_;  // The first.
+};
+
+}  // namespace cq
+
+#endif  // CQCHECK_CLI_SESSION_H_

@@ -1,0 +1,33 @@
+// Whole files in and out. Every error is InvalidArgument, and names the path
+// and the system's reason.
+
+#ifndef CQCHECK_CORE_FILES_H_
+#define CQCHECK_CORE_FILES_H_
+
+#include <cstddef>
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+
+namespace cq {
+
+// A longer file is refused, so that a wrong path cannot eat all memory.
+absl::StatusOr<std::string> ReadFile(const std::filesystem::path& path,
+                                     size_t max_bytes = size_t{256} << 20);
+
+// After a crash or a full disk, `path` holds either what it held before or all
+// of `contents`. Missing folders are made, and a symbolic link is followed. A
+// device or a pipe is written to, not replaced.
+absl::Status WriteFileAtomically(const std::filesystem::path& path,
+                                 std::string_view contents);
+
+// Writes all of `contents` to an open file, which errors call `name`.
+absl::Status WriteAll(int descriptor, std::string_view contents,
+                      const std::string& name);
+
+}  // namespace cq
+
+#endif  // CQCHECK_CORE_FILES_H_

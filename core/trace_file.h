@@ -1,0 +1,41 @@
+// Traces as text that people read, edit, mail and commit. docs/traces.md has
+// the format. Errors are InvalidArgument, and begin "FILE:LINE: ".
+
+#ifndef CQCHECK_CORE_TRACE_FILE_H_
+#define CQCHECK_CORE_TRACE_FILE_H_
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/status/statusor.h"
+#include "core/trace.h"
+
+namespace cq {
+
+inline constexpr int kTraceVersion = 1;
+inline constexpr char kTraceExtension[] = ".trace";
+
+// Checks the form only: whether the names exist is for the model to say.
+absl::StatusOr<Trace> ParseTrace(std::string_view text,
+                                 const std::string& file_name = "trace");
+
+// Plain ASCII that ParseTrace() reads back as an equal trace.
+std::string FormatTrace(const Trace& trace);
+
+absl::StatusOr<Trace> ReadTrace(const std::filesystem::path& path);
+
+// `path` itself if it is a file; or else every *.trace under it, sorted.
+absl::StatusOr<std::vector<std::filesystem::path>> FindTraces(
+    const std::filesystem::path& path);
+
+// Names the file in an error that its trace caused. Engines know only the line,
+// so "line 7: ..." becomes "FILE:7: ...".
+absl::Status InTraceFile(const absl::Status& status,
+                         const std::filesystem::path& path);
+
+}  // namespace cq
+
+#endif  // CQCHECK_CORE_TRACE_FILE_H_

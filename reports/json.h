@@ -1,0 +1,43 @@
+// What `--json` prints: one object, in ASCII, ending in a newline. Bytes that
+// are not UTF-8 become U+FFFD. docs/traces.md lists the keys.
+
+#ifndef CQCHECK_REPORTS_JSON_H_
+#define CQCHECK_REPORTS_JSON_H_
+
+#include <string>
+#include <vector>
+
+#include "core/analysis.h"
+#include "core/result.h"
+#include "nlohmann/json_fwd.hpp"
+#include "reports/model_text.h"
+
+namespace cq {
+
+inline constexpr int kJsonSchema = 1;
+
+std::string ResultJson(const Result& result);
+// For a replay that stopped at step `blocked_at`, counted from 0.
+std::string BlockedJson(const Result& result, int blocked_at,
+                        const std::vector<Step>& enabled);
+std::string ComparisonJson(const Comparison& comparison);
+std::string RelianceJson(const Reliance& reliance);
+std::string RegressionsJson(const std::vector<Regression>& regressions);
+std::string ModelListJson(const std::vector<ModelCard>& models);
+std::string ModelJson(const ModelCard& model);
+
+// Adds "error" to `json`, which came from here or is empty.
+std::string ErrorJson(const std::string& command, const std::string& message,
+                      const std::string& json = "");
+
+// For a run that could not begin.
+std::string InconclusiveJson(const std::string& command,
+                             const std::string& reason);
+
+// For a report that adds keys of its own to a result's.
+nlohmann::ordered_json ResultObject(const Result& result);
+std::string JsonText(const nlohmann::ordered_json& object);
+
+}  // namespace cq
+
+#endif  // CQCHECK_REPORTS_JSON_H_

@@ -1,0 +1,195 @@
+#include "reports/page.h"
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_replace.h"
+
+namespace cq {
+namespace {
+
+// A last column narrower than this overflows the page instead of wrapping.
+constexpr int kNarrowestColumn = 20;
+
+// `word` as quoted pieces of at most `columns`, which a shell joins again.
+std::vector<std::string> QuotedPieces(std::string_view word, size_t columns) {
+  std::vector<std::string> pieces;
+  do {
+    size_t length = std::min(word.size(), columns);
+    while (ShellQuote(word.substr(0, length)).size() > columns) {
+      --length;
+    }
+    pieces.push_back(ShellQuote(word.substr(0, length)));
+    word.remove_prefix(length);
+  } while (!word.empty());
+  return pieces;
+}
+
+}  // namespace
+
+std::string Printable(std::string_view text) {
+  std::string printable;
+  for (const char byte : text) {
+    if (absl::ascii_isprint(byte)) {
+      printable += byte;
+    } else {
+      absl::StrAppendFormat(&printable, "\\x%02x", static_cast<uint8_t>(byte));
+    }
+  }
+  return printable;
+}
+
+std::string ShellQuote(std::string_view word) {
+  const auto is_safe = [](char byte) {
+    return absl::ascii_isalnum(byte) ||
+           std::string_view("_-+=./,:@%").find(byte) != std::string_view::npos;
+  };
+  std::string text(word);
+  if (!word.empty() && std::ranges::all_of(word, is_safe)) {
+    return text;
+  }
+  if (std::ranges::all_of(word, absl::ascii_isprint)) {
+    return "'" + absl::StrReplaceAll(text, {{"'", "'\\''"}}) + "'";
+  }
+  text = absl::StrReplaceAll(text, {{"\\", "\\\\"}, {"'", "\\'"}});
+  return "$'" + Printable(text) + "'";
+}
+
+std::vector<std::string> Wrap(std::string_view text, int first, int rest) {
+  const std::string printable = Printable(text);
+  std::string_view left = printable;
+  std::vector<std::string> lines;
+  for (size_t columns = std::max(first, 1); left.size() > columns;
+       columns = std::max(rest, 1)) {
+    const size_t space = left.rfind(' ', columns);
+    const size_t end =
+        space == std::string_view::npos || space == 0 ? columns : space;
+    lines.emplace_back(left.substr(0, end));
+    left.remove_prefix(std::min(left.find_first_not_of(' ', end), left.size()));
+  }
+  if (!left.empty() || lines.empty()) {
+    lines.emplace_back(left);
+  }
+  return lines;
+}
+
+std::string Counted(uint64_t count, const char* singular, const char* plural) {
+  std::string text = std::to_string(count);
+  for (int at = static_cast<int>(text.size()) - 3; at > 0; at -= 3) {
+    text.insert(at, ",");
+  }
+  if (count != 1 && plural != nullptr) {
+    return absl::StrCat(text, " ", plural);
+  }
+  return absl::StrCat(text, " ", singular, count == 1 ? "" : "s");
+}
+
+std::string ByteCount(uint64_t bytes) {
+  if (bytes >= uint64_t{1} << 30) {
+    return absl::StrFormat("%.1f GiB", static_cast<double>(bytes) / (1 << 30));
+  }
+  return bytes >= 1 << 20 ? absl::StrCat(bytes >> 20, " MiB")
+                          : absl::StrCat(bytes >> 10, " KiB");
+}
+
+void Page::Line(std::string_view text, Tone tone) {
+  Append(Printable(text), tone);
+  EndLine();
+}
+
+void Page::Paragraph(std::string_view text, int indent, int hang, Tone tone) {
+  for (const std::string& line :
+       Wrap(text, kPageColumns - indent, kPageColumns - hang)) {
+    text_.append(indent, ' ');
+    Line(line, tone);
+    indent = hang;
+  }
+}
+
+void Page::List(const std::string& label,
+                const std::vector<std::string>& items) {
+  if (!items.empty()) {
+    Paragraph(label + ": " + absl::StrJoin(items, ", "));
+  }
+}
+
+void Page::Table(const std::vector<Row>& rows, int indent, int gap) {
+  std::vector<int> widths;
+  for (const Row& row : rows) {
+    widths.resize(std::max(widths.size(), row.size()));
+    for (size_t i = 0; i < row.size(); ++i) {
+      widths[i] = std::max<int>(widths[i], Printable(row[i].text).size() + gap);
+    }
+  }
+  for (const Row& row : rows) {
+    int column = indent;
+    text_.append(indent, ' ');
+    for (size_t i = 0; i + 1 < row.size(); ++i) {
+      const std::string text = Printable(row[i].text);
+      Append(text, row[i].tone);
+      text_.append(widths[i] - text.size(), ' ');
+      column += widths[i];
+    }
+    const int room = kPageColumns - column;
+    const Cell last = row.empty() ? Cell{} : row.back();
+    if (room < kNarrowestColumn) {
+      Line(last.text, last.tone);
+      continue;
+    }
+    int margin = 0;
+    for (const std::string& line : Wrap(last.text, room, room)) {
+      text_.append(std::exchange(margin, column), ' ');
+      Line(line, last.tone);
+    }
+  }
+}
+
+void Page::Command(const std::vector<std::string>& words) {
+  constexpr size_t kRoom = kPageColumns - 2;  // Less " \".
+  const std::string margin = "     ";
+  std::string line = " ";
+  for (size_t i = 0; i < words.size(); ++i) {
+    const std::vector<std::string> pieces =
+        QuotedPieces(words[i], kRoom - margin.size() - 1);
+    // An option and its value share a line.
+    const bool has_value = words[i].starts_with("--") && i + 1 < words.size();
+    const size_t needed = pieces[0].size() +
+                          (has_value ? ShellQuote(words[i + 1]).size() + 1 : 0);
+    if (i > 0 && line.size() + 1 + needed > kRoom) {
+      Line(std::exchange(line, margin) + " \\");
+    }
+    line += " " + pieces[0];
+    for (size_t piece = 1; piece < pieces.size(); ++piece) {
+      Line(std::exchange(line, pieces[piece]) + "\\");
+    }
+  }
+  Line(line);
+}
+
+void Page::Gap() {
+  if (!text_.empty() && !text_.ends_with("\n\n")) {
+    text_ += '\n';
+  }
+}
+
+void Page::Append(const std::string& printable, Tone tone) {
+  constexpr std::array kColours = {"", "\033[32m", "\033[1;31m", "\033[33m"};
+  if (colour_ && tone != Tone::kPlain && !printable.empty()) {
+    absl::StrAppend(&text_, kColours[static_cast<int>(tone)], printable,
+                    "\033[0m");
+  } else {
+    text_ += printable;
+  }
+}
+
+void Page::EndLine() {
+  text_.erase(text_.find_last_not_of(' ') + 1);
+  text_ += '\n';
+}
+
+}  // namespace cq

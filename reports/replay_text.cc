@@ -1,0 +1,87 @@
+#include "reports/replay_text.h"
+
+#include <algorithm>
+#include <array>
+
+#include "absl/strings/str_cat.h"
+#include "reports/result_text.h"
+#include "reports/story_text.h"
+
+namespace cq {
+namespace {
+
+void WriteBlocked(Page& page, const Trace& trace, size_t index,
+                  const std::vector<Step>& enabled) {
+  const Step& step = trace.steps[index];
+  page.Gap();
+  page.Paragraph(
+      absl::StrCat("Step ", index + 1,
+                   step.line > 0 ? absl::StrCat(" (line ", step.line, ")") : "",
+                   " is not enabled: ", StepText(step)),
+      0, 2, Tone::kDoubtful);
+  page.Line(enabled.empty() ? "No step is enabled." : "These steps are:");
+  for (const Step& other : enabled) {
+    page.Paragraph(StepText(other), 2, 6);
+  }
+}
+
+}  // namespace
+
+void WriteReplay(Page& page, const Result& result, const Trace& trace,
+                 const Story& story, const std::vector<Step>& enabled) {
+  WriteVerdicts(page, result);
+  WriteCauses(page, result);
+  page.Gap();
+  WriteBounds(page, result);
+
+  const std::vector<const Finding*> findings = FindingsOf(result);
+  // A loop is drawn only once it has been shown to be one.
+  const bool hangs = std::ranges::any_of(findings, [](const Finding* finding) {
+    return finding->trace.loop_start.has_value();
+  });
+  const bool loops = trace.loop_start && result.incomplete.empty() &&
+                     story.steps.size() == trace.steps.size() &&
+                     *trace.loop_start < std::ssize(trace.steps);
+  std::optional<int> loop_start;
+  if (loops || hangs) {
+    loop_start = loops ? *trace.loop_start : std::ssize(story.steps);
+  }
+  page.Gap();
+  WriteStory(page, result.description, story, loop_start, findings);
+  page.Gap();
+  for (const Finding* finding : findings) {
+    WriteBrokenRule(page, result, *finding);
+  }
+  if (!findings.empty()) {
+    WriteReproduction(page, result, *findings[0]);
+  }
+  if (story.steps.size() < trace.steps.size() && !result.incomplete.empty()) {
+    WriteBlocked(page, trace, story.steps.size(), enabled);
+  }
+}
+
+void WriteRegressions(Page& page, const std::vector<Regression>& regressions) {
+  const std::array<Cell, 4> cells = {{{"passed", Tone::kGood},
+                                      {"inconclusive", Tone::kDoubtful},
+                                      {"FAILED", Tone::kBad},
+                                      {"ERROR", Tone::kBad}}};
+  std::array<int, cells.size()> counts{};
+  for (const Regression& regression : regressions) {
+    const int outcome = static_cast<int>(regression.outcome);
+    ++counts[outcome];
+    page.Line(
+        absl::StrCat(cells[outcome].text, " ", ShellQuote(regression.path),
+                     ": ", regression.detail),
+        cells[outcome].tone);
+  }
+  std::vector<std::string> totals;
+  for (size_t i = 0; i < counts.size(); ++i) {
+    if (counts[i] > 0) {
+      totals.push_back(absl::StrCat(counts[i], " ", cells[i].text));
+    }
+  }
+  page.Gap();
+  page.List(Counted(regressions.size(), "trace"), totals);
+}
+
+}  // namespace cq

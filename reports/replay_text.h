@@ -1,0 +1,25 @@
+// What `replay` and `replay --regress` print.
+
+#ifndef CQCHECK_REPORTS_REPLAY_TEXT_H_
+#define CQCHECK_REPORTS_REPLAY_TEXT_H_
+
+#include <vector>
+
+#include "core/analysis.h"
+#include "core/result.h"
+#include "core/trace.h"
+#include "reports/page.h"
+
+namespace cq {
+
+// The verdicts, then `story`, which is as much of `trace` as ran, then the
+// rules that it broke. `enabled` is what could have run in place of the next
+// step.
+void WriteReplay(Page& page, const Result& result, const Trace& trace,
+                 const Story& story, const std::vector<Step>& enabled);
+
+void WriteRegressions(Page& page, const std::vector<Regression>& regressions);
+
+}  // namespace cq
+
+#endif  // CQCHECK_REPORTS_REPLAY_TEXT_H_

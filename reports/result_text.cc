@@ -1,0 +1,223 @@
+#include "reports/result_text.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
+#include "reports/story_text.h"
+
+namespace cq {
+namespace {
+
+bool IsAdvisory(const PropertyResult& property) {
+  return property.info.kind == PropertyKind::kAdvisory;
+}
+
+bool OnlyKnown(const PropertyResult& property) {
+  return !property.findings.empty() &&
+         std::ranges::all_of(property.findings, &Finding::known);
+}
+
+Cell Conclusion(const Result& result) {
+  int failing = 0;
+  int holding = 0;
+  bool known = false;
+  bool skipped = false;
+  for (const PropertyResult& property : result.properties) {
+    if (!IsAdvisory(property)) {
+      known |= OnlyKnown(property);
+      failing += property.verdict == Verdict::kViolated && !OnlyKnown(property);
+      holding += property.verdict == Verdict::kHolds;
+      skipped |= property.verdict == Verdict::kNotChecked;
+    }
+  }
+  switch (OverallVerdict(result)) {
+    case Verdict::kViolated:
+      return {Counted(failing, "property is", "properties are") + " violated.",
+              Tone::kBad};
+    case Verdict::kNotFound:
+      return {absl::StrCat("no ", known ? "new " : "",
+                           "violation was found, which proves nothing about "
+                           "other runs.")};
+    case Verdict::kHolds:
+      if (known) {
+        return {"only known causes, within these bounds.", Tone::kGood};
+      }
+      if (holding == 0) {
+        return {"no property that can fail a run was checked.",
+                Tone::kDoubtful};
+      }
+      return {absl::StrCat("every property", skipped ? " checked" : "",
+                           " holds within these bounds."),
+              Tone::kGood};
+    default:
+      return {"inconclusive.", Tone::kDoubtful};
+  }
+}
+
+void WriteStats(Page& page, const Result& result) {
+  const Stats& stats = result.stats;
+  if (stats.states == 0) {
+    return;
+  }
+  page.Paragraph(absl::StrFormat(
+      "Searched: %s, %s, depth %d, %.2f s, %s", Counted(stats.states, "state"),
+      Counted(stats.transitions, "transition"), stats.depth, stats.seconds,
+      ByteCount(stats.peak_rss_bytes)));
+}
+
+}  // namespace
+
+void WriteResult(Page& page, const Result& result) {
+  WriteVerdicts(page, result);
+  WriteCauses(page, result);
+  page.Gap();
+  WriteBounds(page, result);
+  WriteUnconfirmed(page, result);
+  page.List("Actions that never ran", result.never_ran);
+  WriteStats(page, result);
+  if (const Finding* finding = LeadingFinding(result)) {
+    WriteFinding(page, result, *finding);
+  }
+}
+
+Cell VerdictCell(const PropertyResult& property) {
+  switch (property.verdict) {
+    case Verdict::kHolds:
+      return {"holds", property.exercised ? Tone::kGood : Tone::kDoubtful};
+    case Verdict::kViolated:
+      if (IsAdvisory(property)) {
+        return {"advisory", Tone::kDoubtful};
+      }
+      return OnlyKnown(property) ? Cell{"violated", Tone::kDoubtful}
+                                 : Cell{"VIOLATED", Tone::kBad};
+    case Verdict::kInconclusive:
+      return {"inconclusive", Tone::kDoubtful};
+    default:
+      return {VerdictName(property.verdict)};
+  }
+}
+
+std::string VerdictRemark(const PropertyResult& property) {
+  std::vector<std::string> remarks;
+  if (!property.findings.empty()) {
+    remarks.push_back(Counted(property.findings.size(), "cause"));
+    const auto known =
+        std::ranges::count_if(property.findings, &Finding::known);
+    if (known > 0) {
+      remarks.push_back(absl::StrCat(known, " known"));
+    }
+  } else if (!property.exercised && property.verdict != Verdict::kNotChecked) {
+    remarks.emplace_back("never exercised");
+  }
+  if (property.worst_count == PropertyResult::kUnbounded) {
+    remarks.emplace_back("worst count unbounded");
+  } else if (property.worst_count) {
+    remarks.push_back(absl::StrCat("worst count ", *property.worst_count));
+  }
+  return absl::StrJoin(remarks, ", ");
+}
+
+void WriteVerdicts(Page& page, const Result& result) {
+  std::vector<Row> rows;
+  rows.reserve(result.properties.size());
+  for (const PropertyResult& property : result.properties) {
+    rows.push_back({{property.info.name},
+                    VerdictCell(property),
+                    {VerdictRemark(property)}});
+  }
+  page.Line(Subject(result));
+  page.Table(rows, 2);
+  page.Gap();
+  const Cell conclusion = Conclusion(result);
+  page.Paragraph("Verdict: " + conclusion.text, 0, 2, conclusion.tone);
+  if (!result.incomplete.empty()) {
+    page.Paragraph("Incomplete: " + result.incomplete, 0, 2, Tone::kDoubtful);
+  }
+}
+
+void WriteCauses(Page& page, const Result& result) {
+  const std::vector<const Finding*> findings = FindingsOf(result);
+  if (findings.empty()) {
+    return;
+  }
+  page.Gap();
+  page.Line("Causes:");
+  for (const Finding* finding : findings) {
+    page.Line(absl::StrCat(
+        "  ", finding->cause.property, ": ", CauseText(finding->cause), "; ",
+        finding->known ? "known; " : "",
+        Counted(finding->trace.steps.size(), "step"), "; ",
+        finding->path.empty() ? "not saved" : ShellQuote(finding->path)));
+  }
+}
+
+void WriteBounds(Page& page, const Result& result) {
+  const Settings& settings = result.configuration.settings;
+  const std::vector<ParameterInfo>& parameters = result.description.parameters;
+  std::vector<std::string> bounds;
+  std::vector<std::string> switches;
+  std::vector<std::string> features_off;
+  for (const NamedValue& setting : settings.set) {
+    const int index = IndexOf(parameters, setting.name);
+    const ParameterKind kind =
+        index < 0 ? ParameterKind::kBound : parameters[index].kind;
+    if (kind == ParameterKind::kFeature && setting.value == "false") {
+      features_off.push_back(setting.name);
+    } else {
+      (kind == ParameterKind::kSwitch ? switches : bounds)
+          .push_back(setting.name + "=" + setting.value);
+    }
+  }
+  page.List("Bounds", bounds);
+  page.List("Switches changed", switches);
+  page.List("Features off", features_off);
+  if (!result.from.empty()) {
+    page.Paragraph(absl::StrCat("Only runs that begin with the ",
+                                Counted(result.from.size(), "given step"),
+                                " were explored."));
+  }
+  page.List("Assumptions dropped", settings.without);
+}
+
+void WriteUnconfirmed(Page& page, const Result& result) {
+  const std::vector<std::string>& without =
+      result.configuration.settings.without;
+  std::vector<std::string> unconfirmed;
+  for (const AssumptionInfo& assumption : result.description.assumptions) {
+    if (assumption.evidence != Evidence::kStated &&
+        std::ranges::find(without, assumption.name) == without.end()) {
+      unconfirmed.push_back(assumption.name);
+    }
+  }
+  page.List("Assumed, but not confirmed by the vendor", unconfirmed);
+}
+
+std::vector<const Finding*> FindingsOf(const Result& result) {
+  std::vector<const Finding*> findings;
+  for (const PropertyResult& property : result.properties) {
+    for (const Finding& finding : property.findings) {
+      findings.push_back(&finding);
+    }
+  }
+  return findings;
+}
+
+const Finding* LeadingFinding(const Result& result) {
+  const Finding* leading = nullptr;
+  std::pair<bool, size_t> best;
+  for (const PropertyResult& property : result.properties) {
+    for (const Finding& finding : property.findings) {
+      const std::pair rank(IsAdvisory(property), finding.trace.steps.size());
+      if (!finding.known && (leading == nullptr || rank < best)) {
+        leading = &finding;
+        best = rank;
+      }
+    }
+  }
+  return leading;
+}
+
+}  // namespace cq

@@ -1,0 +1,38 @@
+// A result as text: the verdict table, each cause on a line, what the verdict
+// rests on, and the shortest trace in full. The parts serve other reports too.
+
+#ifndef CQCHECK_REPORTS_RESULT_TEXT_H_
+#define CQCHECK_REPORTS_RESULT_TEXT_H_
+
+#include <string>
+#include <vector>
+
+#include "core/result.h"
+#include "reports/page.h"
+
+namespace cq {
+
+void WriteResult(Page& page, const Result& result);
+
+// A property's verdict in a word, such as "holds" or "VIOLATED".
+Cell VerdictCell(const PropertyResult& property);
+// What stands beside it, such as "never exercised"; often nothing.
+std::string VerdictRemark(const PropertyResult& property);
+
+// A row for each property, then the verdict of the whole run.
+void WriteVerdicts(Page& page, const Result& result);
+// A line for each cause, with its file.
+void WriteCauses(Page& page, const Result& result);
+// The bounds, the features that are off, and the assumptions dropped.
+void WriteBounds(Page& page, const Result& result);
+// The assumptions granted that the vendor has not confirmed.
+void WriteUnconfirmed(Page& page, const Result& result);
+
+// Every finding, in the order of the properties.
+std::vector<const Finding*> FindingsOf(const Result& result);
+// The shortest that fails the run; or else the shortest new advisory; or null.
+const Finding* LeadingFinding(const Result& result);
+
+}  // namespace cq
+
+#endif  // CQCHECK_REPORTS_RESULT_TEXT_H_

@@ -1,0 +1,224 @@
+#include "reports/story_text.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+
+namespace cq {
+namespace {
+
+constexpr int kWidestLane = 16;
+// What is kept for the steps of the last actor.
+constexpr int kLastLaneColumns = 30;
+
+class Lanes {
+ public:
+  Lanes(Page& page, std::vector<std::string> actors, size_t steps)
+      : page_(page),
+        actors_(std::move(actors)),
+        margin_(static_cast<int>(std::to_string(steps).size()) + 3),
+        room_(kPageColumns - kLastLaneColumns - margin_),
+        width_(
+            std::clamp<int>(room_ / std::max<int>(std::ssize(actors_) - 1, 1),
+                            2, kWidestLane)) {}
+
+  // The actors' names on one line or, if they are too long, on a line each.
+  void WriteHeading() {
+    std::string heading;
+    bool fits = true;
+    for (int lane = 0; lane < std::ssize(actors_); ++lane) {
+      fits &= std::ssize(heading) < Start(lane);
+      heading.resize(Start(lane), ' ');
+      heading += Printable(actors_[lane]);
+    }
+    if (fits && heading.size() <= kPageColumns) {
+      page_.Line(heading);
+    } else {
+      for (int lane = 0; lane < std::ssize(actors_); ++lane) {
+        Write(lane, "", "", actors_[lane], /*lifelines=*/lane);
+      }
+    }
+    Write(0, "", "", "|");
+  }
+
+  void WriteStep(int number, const NarratedStep& step) {
+    const int lane = LaneOf(step);
+    Write(lane, std::to_string(number), "", StepText(step.step));
+    for (const std::string& note : step.notes) {
+      Write(lane, "", "  - ", note);
+    }
+  }
+
+  void WriteMark(const NarratedStep& step, const std::string& text) {
+    Write(LaneOf(step), "", "  ! ", text);
+  }
+
+  // A line across all the lanes.
+  void WriteBanner(const std::string& text) {
+    page_.Paragraph("== " + text + " ==", margin_, margin_ + 3);
+  }
+
+ private:
+  int Start(int lane) const { return margin_ + std::min(lane * width_, room_); }
+
+  int LaneOf(const NarratedStep& step) const {
+    return std::ranges::find(actors_, step.actor) - actors_.begin();
+  }
+
+  void Write(int lane, std::string number, std::string bullet,
+             const std::string& text, size_t lifelines = SIZE_MAX) {
+    const int start = Start(lane);
+    const int room = kPageColumns - start;
+    for (const std::string& part :
+         Wrap(text, room - std::ssize(bullet), room - 4)) {
+      std::string line(margin_ - 2 - number.size(), ' ');
+      line += std::exchange(number, "");
+      line.resize(kPageColumns, ' ');
+      const std::string words = std::exchange(bullet, "    ") + part;
+      for (int other = 0;
+           std::cmp_less(other, std::min(lifelines, actors_.size())); ++other) {
+        if (Start(other) < start || Start(other) > start + std::ssize(words)) {
+          line[Start(other)] = '|';
+        }
+      }
+      page_.Line(line.replace(start, words.size(), words));
+    }
+  }
+
+  Page& page_;
+  const std::vector<std::string> actors_;
+  const int margin_;
+  const int room_;
+  const int width_;
+};
+
+// An exhaustive search finds the same trace again from the settings alone,
+// which suits a reader who has only the mail.
+std::vector<std::string> SearchCommand(const Result& result,
+                                       const Finding& finding) {
+  const Settings& settings = result.configuration.settings;
+  std::vector<std::string> words = {"cqcheck", "check", result.model};
+  if (!settings.variant.empty()) {
+    words.insert(words.end(), {"--variant", settings.variant});
+  }
+  for (const NamedValue& setting : settings.set) {
+    const std::vector<ParameterInfo>& all = result.description.parameters;
+    const int index = IndexOf(all, setting.name);
+    if (index < 0 || all[index].kind == ParameterKind::kSwitch ||
+        FormatValue(all[index], all[index].check_default) != setting.value) {
+      words.insert(words.end(), {"--set", setting.name + "=" + setting.value});
+    }
+  }
+  for (const std::string& assumption : settings.without) {
+    words.insert(words.end(), {"--without", assumption});
+  }
+  words.insert(words.end(), {"--property", finding.cause.property});
+  return words;
+}
+
+const PropertyResult* PropertyOf(const Result& result, const Finding& finding) {
+  for (const PropertyResult& property : result.properties) {
+    if (property.info.name == finding.cause.property) {
+      return &property;
+    }
+  }
+  return nullptr;
+}
+
+}  // namespace
+
+std::vector<std::string> ActorsOf(const Description& description,
+                                  const Story& story) {
+  std::vector<std::string> actors;
+  for (const NarratedStep& step : story.steps) {
+    if (std::ranges::find(actors, step.actor) == actors.end()) {
+      actors.push_back(step.actor);
+    }
+  }
+  std::ranges::sort(actors, {}, [&](const std::string& actor) {
+    return std::ranges::find(description.actions, actor, &ActionInfo::actor);
+  });
+  return actors;
+}
+
+void WriteStory(Page& page, const Description& description, const Story& story,
+                std::optional<int> loop_start,
+                const std::vector<const Finding*>& findings) {
+  const int count = static_cast<int>(story.steps.size());
+  Lanes lanes(page, ActorsOf(description, story), count);
+  if (count == 0) {
+    lanes.WriteBanner("in the initial state");
+  } else {
+    lanes.WriteHeading();
+  }
+  for (int i = 0; i < count; ++i) {
+    if (loop_start == i) {
+      lanes.WriteBanner("the loop starts here");
+    }
+    lanes.WriteStep(i + 1, story.steps[i]);
+    for (const Finding* finding : findings) {
+      if (!finding->trace.loop_start &&
+          std::ssize(finding->trace.steps) == i + 1) {
+        lanes.WriteMark(story.steps[i], "breaks " + finding->cause.property);
+      }
+    }
+  }
+  if (loop_start == count) {
+    lanes.WriteBanner("stuck: nothing that must happen changes anything");
+  } else if (loop_start && loop_start < count) {
+    lanes.WriteBanner(
+        absl::StrCat("back to step ", *loop_start + 1, ", for ever"));
+  }
+}
+
+void WriteBrokenRule(Page& page, const Result& result, const Finding& finding) {
+  std::string cause = "Cause: " + CauseText(finding.cause);
+  if (!finding.location.file.empty()) {
+    absl::StrAppend(&cause, ", at ", finding.location.file, ":",
+                    finding.location.line);
+  }
+  page.Paragraph(cause);
+  const PropertyResult* property = PropertyOf(result, finding);
+  page.Paragraph(absl::StrCat("Broken rule (", finding.cause.property, "): ",
+                              property != nullptr ? property->info.rule : ""));
+}
+
+void WriteReproduction(Page& page, const Result& result,
+                       const Finding& finding) {
+  const std::vector<std::string>& without =
+      result.configuration.settings.without;
+  page.Paragraph("Assumptions dropped: " +
+                 (without.empty() ? "none" : absl::StrJoin(without, ", ")));
+  const PropertyResult* property = PropertyOf(result, finding);
+  const bool shown_by_search = result.command == "check" &&
+                               result.from.empty() && property != nullptr &&
+                               &finding == property->findings.data();
+  if (shown_by_search || !finding.path.empty()) {
+    page.Line("Reproduce with:");
+    page.Command(shown_by_search ? SearchCommand(result, finding)
+                                 : std::vector<std::string>{"cqcheck", "replay",
+                                                            finding.path});
+  }
+}
+
+void WriteFinding(Page& page, const Result& result, const Finding& finding) {
+  page.Gap();
+  page.Paragraph(
+      absl::StrCat(Subject(result), " breaks ", finding.cause.property, " in ",
+                   Counted(finding.trace.steps.size(), "step"), ":"));
+  page.Gap();
+  WriteStory(page, result.description, finding.story, finding.trace.loop_start,
+             {&finding});
+  page.Gap();
+  WriteBrokenRule(page, result, finding);
+  WriteReproduction(page, result, finding);
+}
+
+std::string Subject(const Result& result) {
+  const std::string& variant = result.configuration.settings.variant;
+  return variant.empty() ? result.model : result.model + " " + variant;
+}
+
+}  // namespace cq

@@ -1,0 +1,48 @@
+// A run drawn for a commit message: plain ASCII, at most 72 columns.
+//
+//       consumer        device
+//    1  post_send opcode=REG_MR signaled=true
+//         - takes slot 0
+//    2  |               execute
+//
+// Each actor's steps start in its own column and may run across the columns to
+// their right, so that long steps stay whole however many actors there are.
+
+#ifndef CQCHECK_REPORTS_STORY_TEXT_H_
+#define CQCHECK_REPORTS_STORY_TEXT_H_
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/result.h"
+#include "reports/page.h"
+
+namespace cq {
+
+// The actors that take a step in `story`, in the model's order.
+std::vector<std::string> ActorsOf(const Description& description,
+                                  const Story& story);
+
+// Draws the steps, and marks where each of `findings` shows. `loop_start` is as
+// in a Trace.
+void WriteStory(Page& page, const Description& description, const Story& story,
+                std::optional<int> loop_start,
+                const std::vector<const Finding*>& findings);
+
+// The rule that a finding of `result` breaks, and its cause.
+void WriteBrokenRule(Page& page, const Result& result, const Finding& finding);
+
+// The assumptions dropped, and the command that shows `finding` again.
+void WriteReproduction(Page& page, const Result& result,
+                       const Finding& finding);
+
+// All of the above for one finding, under a title.
+void WriteFinding(Page& page, const Result& result, const Finding& finding);
+
+// "mana v5".
+std::string Subject(const Result& result);
+
+}  // namespace cq
+
+#endif  // CQCHECK_REPORTS_STORY_TEXT_H_
