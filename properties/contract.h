@@ -1,0 +1,118 @@
+// The completion contract, for a model. Keep a Ledger in the state and a
+// Contract beside it, and tell the Contract what happens; monitor.h lists the
+// events.
+//
+//   struct State { cq::Ledger ledger; ... } state;
+//   cq::Contract contract{state.ledger, {.rules = cq::kAllRules}};
+//
+//   void Fields(cq::Fields& fields) const {
+//     fields.Add("contract", state.ledger, cq::LedgerBounds{...});
+//   }
+//   void Observe() { contract.Observe(/*qps=*/1); }
+//   void Reduce() { contract.Reduce(/*qps=*/1); }
+
+#ifndef CQCHECK_PROPERTIES_CONTRACT_H_
+#define CQCHECK_PROPERTIES_CONTRACT_H_
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+
+#include "core/kit.h"
+#include "properties/events.h"  // IWYU pragma: export
+#include "properties/ledger.h"  // IWYU pragma: export
+#include "properties/monitor.h"
+#include "properties/rules.h"  // IWYU pragma: export
+
+namespace cq {
+inline namespace CQCHECK_PROFILE {
+
+inline constexpr int kMaxQps = Capacity(2, 4);
+// Requests from a work queue's oldest open one to its newest. A driver with two
+// send rings can have more open than either ring holds.
+inline constexpr int kMaxWindow = Capacity(8, 2048);
+
+struct InlineStorage {
+  using Number = Count;
+  using Id = uint8_t;
+  template <typename T>
+  using Queue = Ring<T, kMaxWindow>;
+  template <typename T>
+  using Table = std::array<T, kMaxQps>;
+};
+
+using Ledger = BasicLedger<InlineStorage>;
+
+inline constexpr uint32_t kAllRules = (uint32_t{1} << kRules.size()) - 1;
+
+// Rules come in sets, made with cq::SetOf().
+struct ContractTerms {
+  // Those that apply to the model; it lists no others.
+  uint32_t rules = kAllRules;
+  // A listed rule is `not-checked` if it needs other events than these, or if
+  // this configuration sets it aside.
+  EventKinds events = kAllEvents;
+  uint32_t set_aside = 0;
+};
+
+// Turns the monitor's outputs into the kit's properties and duties.
+class KitJudge {
+ public:
+  explicit KitJudge(const ContractTerms& terms) : events_(terms.events) {
+    for (size_t i = 0; i < kRules.size(); ++i) {
+      const RuleInfo& info = kRules[i];
+      if ((terms.rules >> i & 1) != 0) {
+        properties_[i] = {
+            info.name,
+            {info.rule, info.situation, info.kind,
+             Supplies(info.needs) && (terms.set_aside >> i & 1) == 0}};
+      }
+    }
+    for (size_t i = 0; i < kWaits.size(); ++i) {
+      duties_[i] = {property(kWaits[i].rule), kWaits[i].clause};
+    }
+  }
+
+  const Property& property(Rule rule) const {
+    return properties_[static_cast<size_t>(rule)];
+  }
+
+  bool Supplies(EventKinds kinds) const { return (events_ & kinds) == kinds; }
+  void Exercise(Rule rule) const { property(rule).Exercise(); }
+
+  void Check(Rule rule, bool holds, const char* clause, const char* tag,
+             Where where) const {
+    if (!holds && property(rule).checked()) [[unlikely]] {
+      cq::Note("!! ", kRules[static_cast<size_t>(rule)].name);
+    }
+    property(rule).Check(holds, clause, tag, where);
+  }
+
+  void Pending(Wait wait) const {
+    duties_[static_cast<size_t>(wait)].PendingIf(true);
+  }
+
+  template <typename... Parts>
+  void Note(Parts... parts) const {
+    cq::Note(parts...);
+  }
+
+ private:
+  EventKinds events_;
+  std::array<Property, kRules.size()> properties_;
+  std::array<Duty, kWaits.size()> duties_;
+};
+
+class Contract : public Monitor<InlineStorage, KitJudge> {
+ public:
+  Contract(Ledger& ledger, const ContractTerms& terms)
+      : Monitor(ledger, KitJudge(terms)) {}
+
+  // For a duty of the model's own under one of the contract's properties.
+  const Property& property(Rule rule) const { return judge().property(rule); }
+};
+
+}  // namespace CQCHECK_PROFILE
+}  // namespace cq
+
+#endif  // CQCHECK_PROPERTIES_CONTRACT_H_

@@ -1,0 +1,217 @@
+// The completion contract: one monitor that knows no driver. A front end tells
+// it what happens, and never what the verdict is. Models use it through
+// Contract, in contract.h.
+//
+// A violation is an output. The ledger stays accurate and bounded after one, so
+// each rule's verdict is the same whatever the others find.
+//
+// Judge receives the outputs:
+//   bool Supplies(EventKinds kinds);
+//   void Exercise(Rule rule);
+//   void Check(Rule rule, bool holds, const char* clause, const char* tag,
+//              Where where);
+//   void Pending(Wait wait);
+//   void Note(parts...);
+
+#ifndef CQCHECK_PROPERTIES_MONITOR_H_
+#define CQCHECK_PROPERTIES_MONITOR_H_
+
+#include <cstdint>
+#include <utility>
+
+#include "core/kit/abi.h"
+#include "properties/events.h"
+#include "properties/ledger.h"
+#include "properties/rules.h"
+
+namespace cq {
+
+template <typename Storage, typename Judge>
+class Monitor {
+ public:
+  using Number = typename Storage::Number;
+
+  Monitor(BasicLedger<Storage>& ledger, Judge judge)
+      : ledger_(ledger), judge_(std::move(judge)) {}
+
+  // ---- Consumer events: what can be seen from outside a driver. ----
+
+  // Without this, both queues complete on CQ 0.
+  void Created(int qp, int send_cq, int recv_cq) {
+    Queue({qp, Side::kSend}).cq = send_cq;
+    Queue({qp, Side::kRecv}).cq = recv_cq;
+  }
+
+  // Returns the request's number. Report a post before the driver acts on it.
+  Number Posted(WorkQueue queue, bool signaled = true);
+  // Takes back the latest post, whose number will be used again.
+  void Refused(WorkQueue queue);
+
+  void Polled(int cq, Request request, WcStatus status,
+              Where where = Where::Here());
+
+  void PollReturned(int budget, int completions, Where where = Where::Here()) {
+    if (completions >= budget && completions > 0) {
+      Check(Rule::kPollWithinBudget, completions == budget,
+            "a poll overruns its budget", where);
+    }
+  }
+
+  void ModifyCalled(int qp, QpState target) {
+    ledger_.qps[qp].modifying = true;
+    ledger_.qps[qp].err_requested |= target == QpState::kErr;
+  }
+  void ModifyReturned(int qp, QpState target, bool succeeded = true);
+
+  void DrainCalled(WorkQueue queue);
+  // A drain may give up if its modify or its post fails.
+  void DrainReturned(WorkQueue queue, bool gave_up = false,
+                     Where where = Where::Here());
+
+  void DestroyCalled(int qp) { ledger_.qps[qp].destroying = true; }
+  void DestroyReturned(int qp, Where where = Where::Here());
+
+  void Slept(int cq) { ledger_.cqs[cq].asleep = true; }
+  void Woke(int cq) { ledger_.cqs[cq].asleep = false; }
+
+  // ---- Driver events. Each names, by `where`, the function that did it. ----
+
+  // A CQE, a work item or a timer keeps the life in which it came about.
+  Number Life(int qp) const { return ledger_.qps[qp].life; }
+
+  // While this lives, driver events count as prompted by that CQE, work item or
+  // timer. It must end within the step.
+  class Prompt {
+   public:
+    Prompt(Monitor& monitor, Origin origin, Number life)
+        : monitor_(monitor),
+          origin_(std::exchange(monitor.origin_, origin)),
+          life_(std::exchange(monitor.origin_life_, life)) {}
+    Prompt(const Prompt&) = delete;
+    Prompt& operator=(const Prompt&) = delete;
+    ~Prompt() {
+      monitor_.origin_ = origin_;
+      monitor_.origin_life_ = life_;
+    }
+
+   private:
+    Monitor& monitor_;
+    Origin origin_;
+    Number life_;
+  };
+
+  // The request's slot is given back. `completes` says whether the driver makes
+  // a completion for it. `tag` tells apart causes within one function. What a
+  // RESET or a destroy discards needs no event.
+  void Retired(Request request, WcStatus status, bool completes,
+               const char* tag = "", Where where = Where::Here());
+
+  // The QP's software state changes; joining an error list counts.
+  void StateChanged(int qp, const char* state, bool terminal = false,
+                    Where where = Where::Here());
+
+  // A reference or a credit, which must be given back in the end.
+  void Took(int qp) { ++ledger_.qps[qp].resources; }
+  void GaveBack(int qp, Where where = Where::Here());
+
+  // The driver touches an object, which is `valid` unless it is freed or out of
+  // bounds. Returns `valid`; the path ends with this step if it is false.
+  bool Touched(bool valid, const char* object, Where where = Where::Here()) {
+    judge_.Check(Rule::kMemorySafe, valid,
+                 "the driver touches freed or foreign memory", object, where);
+    return valid;
+  }
+
+  // `waits` is a WaitGraph of the current state.
+  template <typename Graph>
+  void Waiting(const Graph& waits, Where where = Where::Here()) {
+    if (!waits.empty()) {
+      Check(Rule::kNoDeadlock, !waits.Deadlocked(),
+            "threads wait only for each other", where);
+    }
+  }
+
+  // ---- Device events: the truth, which the driver must never read. ----
+
+  // The lane in which the device runs a request, and the lanes whose earlier
+  // requests it waits for. Without this it runs in lane 0, unfenced.
+  void Accepted(Request request, int lane, Lanes fenced_behind);
+
+  // It is acknowledged, or executed locally.
+  void Finished(Request request);
+  void Failed(Request request);
+  // A fault that is no request's own.
+  void Faulted(int qp) { ledger_.qps[qp].faulted = true; }
+
+  void Stopped(WorkQueue queue, Lanes lanes = kAllLanes) {
+    Queue(queue).stopped |= lanes;
+  }
+  void Restarted(WorkQueue queue) { Queue(queue).stopped = 0; }
+
+  void WroteCqe(int qp, Where where = Where::Here()) {
+    if (OnlyUnsignaled(ledger_.qps[qp])) {
+      Check(Rule::kQuietWhenUnsignaled, false,
+            "a CQE is written for unsignaled sends", where);
+    }
+  }
+
+  // ---- Questions about the current state. ----
+
+  // Reports what is pending for QPs 0 to `qps` - 1. `poll_would_complete(cq)`
+  // is asked only of a CQ whose consumer is asleep.
+  template <typename Question>
+  void Observe(int qps, Question poll_would_complete);
+
+  void Observe(int qps) {
+    Observe(qps, [](int /*cq*/) { return false; });
+  }
+
+  // Clears what no rule can ask about any more, so that more states are equal.
+  void Reduce(int qps);
+
+  const Judge& judge() const { return judge_; }
+
+ private:
+  using Qp = QpRecord<Storage>;
+  using Records = QueueRecord<Storage>;
+
+  Records& Queue(WorkQueue queue) {
+    return ledger_.qps[queue.qp].queues[static_cast<int>(queue.side)];
+  }
+
+  // Its place among its queue's records, or -1 if it is closed or unknown.
+  int PlaceOf(Request request);
+
+  void Check(Rule rule, bool holds, const char* clause, Where where) {
+    judge_.Check(rule, holds, clause, "", where);
+  }
+
+  static bool IsStopped(const Records& queue, const RequestRecord& record) {
+    return (queue.stopped >> record.lane & 1) != 0;
+  }
+
+  static bool WaitsForEarlier(const Records& queue, int place);
+  static bool MaySucceedSilently(const Records& queue,
+                                 const RequestRecord& record);
+  static bool OnlyUnsignaled(const Qp& qp);
+  static void Close(Records& queue, int place);
+
+  void JudgeRetirement(Request request, int place, WcStatus status,
+                       const char* tag, Where where);
+  void JudgeOrder(Request request, int place, Where where);
+  void JudgeFinality(Records& queue, int place, WcStatus status, Where where);
+  void JudgeOrigin(int qp, bool retires, Where where);
+  void EndLife(int qp);
+  bool ObserveQueue(const Records& queue, Side side, bool polling);
+
+  BasicLedger<Storage>& ledger_;
+  Judge judge_;
+  Origin origin_ = Origin::kCall;
+  Number origin_life_ = 0;
+};
+
+}  // namespace cq
+
+#include "properties/monitor_inl.h"  // IWYU pragma: export
+
+#endif  // CQCHECK_PROPERTIES_MONITOR_H_
