@@ -34,6 +34,8 @@ struct CheckOptions {
   // The properties to check; the rest are `not-checked`. Empty for all. One
   // that is named here and never exercised is inconclusive.
   std::vector<std::string> properties;
+  // Lets a named property hold though it was never exercised.
+  bool allow_unexercised = false;
   // Explore only what can follow these steps. What they break themselves is
   // reported too. One that is not enabled is FailedPrecondition.
   std::vector<Step> from;

@@ -172,7 +172,7 @@ void Verdicts::Decide(PropertyResult& property, bool complete) {
   const bool named = std::ranges::count(options_->properties, name) > 0;
   std::string doubt;
   if (property.verdict == Verdict::kInconclusive && complete) {
-    if (named && !property.exercised) {
+    if (named && !property.exercised && !options_->allow_unexercised) {
       doubt = absl::StrCat(name, " was never exercised");
     } else {
       property.verdict = Verdict::kHolds;

@@ -1,9 +1,11 @@
 cqcheck_library(cli
   SOURCES
     arguments.cc
+    assumptions.cc
     check.cc
     command_line.cc
     commands.cc
+    compare.cc
     console.cc
     describe.cc
     machine.cc

@@ -5,7 +5,9 @@
 
 namespace cq {
 
+std::unique_ptr<Command> NewAssumptionsCommand();
 std::unique_ptr<Command> NewCheckCommand();
+std::unique_ptr<Command> NewCompareCommand();
 std::unique_ptr<Command> NewDescribeCommand();
 std::unique_ptr<Command> NewListCommand();
 std::unique_ptr<Command> NewReplayCommand();
@@ -16,6 +18,9 @@ std::span<const CommandEntry> Commands() {
       {"describe", "Show a model's settings, actions and properties",
        NewDescribeCommand},
       {"check", "Search every run within the bounds", NewCheckCommand},
+      {"compare", "Show what each revision fixed and broke", NewCompareCommand},
+      {"assumptions", "Find what each property asks of the device",
+       NewAssumptionsCommand},
       {"replay", "Run a trace and print it", NewReplayCommand},
   };
   return kCommands;

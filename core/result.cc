@@ -20,6 +20,16 @@ const char* VerdictName(Verdict verdict) {
   return "inconclusive";
 }
 
+const PropertyResult* FindProperty(const Result& result,
+                                   const std::string& name) {
+  for (const PropertyResult& property : result.properties) {
+    if (property.info.name == name) {
+      return &property;
+    }
+  }
+  return nullptr;
+}
+
 Verdict OverallVerdict(const Result& result) {
   bool inconclusive = !result.incomplete.empty();
   bool not_found = false;

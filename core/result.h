@@ -88,6 +88,10 @@ struct Result {
   std::vector<std::string> never_ran;
 };
 
+// Null if the model has no such property.
+const PropertyResult* FindProperty(const Result& result,
+                                   const std::string& name);
+
 // Violated if a property is, for a cause that is not known; else inconclusive
 // if the run is incomplete; else not-found if a property is; else holds.
 // Advisory properties do not count.

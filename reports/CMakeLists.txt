@@ -1,3 +1,11 @@
 cqcheck_library(reports
-  SOURCES json.cc model_text.cc page.cc replay_text.cc result_text.cc story_text.cc
+  SOURCES
+    comparison_text.cc
+    json.cc
+    model_text.cc
+    page.cc
+    reliance_text.cc
+    replay_text.cc
+    result_text.cc
+    story_text.cc
   DEPS cqcheck_core absl::str_format nlohmann_json::nlohmann_json)

@@ -76,7 +76,9 @@ void WriteResult(Page& page, const Result& result) {
   page.Gap();
   WriteBounds(page, result);
   WriteUnconfirmed(page, result);
-  page.List("Actions that never ran", result.never_ran);
+  page.List(result.incomplete.empty() ? "Actions that never ran"
+                                      : "Actions that had not run yet",
+            result.never_ran);
   WriteStats(page, result);
   if (const Finding* finding = LeadingFinding(result)) {
     WriteFinding(page, result, *finding);
@@ -112,12 +114,23 @@ std::string VerdictRemark(const PropertyResult& property) {
   } else if (!property.exercised && property.verdict != Verdict::kNotChecked) {
     remarks.emplace_back("never exercised");
   }
-  if (property.worst_count == PropertyResult::kUnbounded) {
-    remarks.emplace_back("worst count unbounded");
-  } else if (property.worst_count) {
-    remarks.push_back(absl::StrCat("worst count ", *property.worst_count));
+  if (property.worst_count) {
+    remarks.push_back("worst count " + CountText(*property.worst_count));
   }
   return absl::StrJoin(remarks, ", ");
+}
+
+std::string CauseLine(const Finding& finding) {
+  return absl::StrCat(
+      finding.cause.property, ": ", CauseText(finding.cause), "; ",
+      finding.known ? "known; " : "",
+      Counted(finding.trace.steps.size(), "step"), "; ",
+      finding.path.empty() ? "not saved" : ShellQuote(finding.path));
+}
+
+std::string CountText(int64_t count) {
+  return count == PropertyResult::kUnbounded ? "unbounded"
+                                             : std::to_string(count);
 }
 
 void WriteVerdicts(Page& page, const Result& result) {
@@ -146,11 +159,7 @@ void WriteCauses(Page& page, const Result& result) {
   page.Gap();
   page.Line("Causes:");
   for (const Finding* finding : findings) {
-    page.Line(absl::StrCat(
-        "  ", finding->cause.property, ": ", CauseText(finding->cause), "; ",
-        finding->known ? "known; " : "",
-        Counted(finding->trace.steps.size(), "step"), "; ",
-        finding->path.empty() ? "not saved" : ShellQuote(finding->path)));
+    page.Line("  " + CauseLine(*finding));
   }
 }
 

@@ -4,6 +4,7 @@
 #ifndef CQCHECK_REPORTS_RESULT_TEXT_H_
 #define CQCHECK_REPORTS_RESULT_TEXT_H_
 
+#include <cstdint>
 #include <string>
 #include <vector>
 
@@ -18,6 +19,11 @@ void WriteResult(Page& page, const Result& result);
 Cell VerdictCell(const PropertyResult& property);
 // What stands beside it, such as "never exercised"; often nothing.
 std::string VerdictRemark(const PropertyResult& property);
+
+// "PROPERTY: CAUSE; 6 steps; FILE".
+std::string CauseLine(const Finding& finding);
+// An advisory's worst count: "3" or "unbounded".
+std::string CountText(int64_t count);
 
 // A row for each property, then the verdict of the whole run.
 void WriteVerdicts(Page& page, const Result& result);

@@ -115,16 +115,10 @@ std::vector<std::string> SearchCommand(const Result& result,
     words.insert(words.end(), {"--without", assumption});
   }
   words.insert(words.end(), {"--property", finding.cause.property});
-  return words;
-}
-
-const PropertyResult* PropertyOf(const Result& result, const Finding& finding) {
-  for (const PropertyResult& property : result.properties) {
-    if (property.info.name == finding.cause.property) {
-      return &property;
-    }
+  if (!result.incomplete.empty()) {
+    words.emplace_back("--first");
   }
-  return nullptr;
+  return words;
 }
 
 }  // namespace
@@ -180,7 +174,7 @@ void WriteBrokenRule(Page& page, const Result& result, const Finding& finding) {
                     finding.location.line);
   }
   page.Paragraph(cause);
-  const PropertyResult* property = PropertyOf(result, finding);
+  const PropertyResult* property = FindProperty(result, finding.cause.property);
   page.Paragraph(absl::StrCat("Broken rule (", finding.cause.property, "): ",
                               property != nullptr ? property->info.rule : ""));
 }
@@ -191,7 +185,7 @@ void WriteReproduction(Page& page, const Result& result,
       result.configuration.settings.without;
   page.Paragraph("Assumptions dropped: " +
                  (without.empty() ? "none" : absl::StrJoin(without, ", ")));
-  const PropertyResult* property = PropertyOf(result, finding);
+  const PropertyResult* property = FindProperty(result, finding.cause.property);
   const bool shown_by_search = result.command == "check" &&
                                result.from.empty() && property != nullptr &&
                                &finding == property->findings.data();

@@ -1,3 +1,3 @@
 cqcheck_library(analysis
-  SOURCES known.cc regress.cc
+  SOURCES assumptions.cc compare.cc known.cc regress.cc
   DEPS cqcheck_check cqcheck_files cqcheck_replay)

@@ -13,12 +13,12 @@ using Outcome = Regression::Outcome;
 
 absl::StatusOr<const PropertyResult*> Expected(const Result& result,
                                                const Trace& trace) {
-  const auto& properties = result.description.properties;
-  const int index = IndexOf(properties, trace.expect);
-  if (index < 0) {
-    return UnknownName("property", trace.expect, NamesOf(properties));
+  const PropertyResult* property = FindProperty(result, trace.expect);
+  if (property == nullptr) {
+    return UnknownName("property", trace.expect,
+                       NamesOf(result.description.properties));
   }
-  return &result.properties[index];
+  return property;
 }
 
 absl::StatusOr<Regression> MustHold(const Model& model, const Trace& trace,
