@@ -30,3 +30,21 @@ target_link_libraries(cqcheck PRIVATE cqcheck_cli)
 set_target_properties(cqcheck PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 add_dependencies(cqcheck cqcheck_models)
+
+if(CQCHECK_TESTS)
+  # The program finds its models beside itself, so a copy of it sees only these.
+  set(toy ${CMAKE_CURRENT_BINARY_DIR}/toy)
+  cqcheck_model(toy toy_model.cc ${toy}/models)
+  add_custom_command(OUTPUT ${toy}/cqcheck
+    COMMAND ${CMAKE_COMMAND} -E copy $<TARGET_FILE:cqcheck> ${toy}/cqcheck
+    DEPENDS cqcheck)
+  add_custom_target(toy_program DEPENDS ${toy}/cqcheck)
+  cqcheck_test(cli
+    SOURCES cli_test.cc
+    DEPS cqcheck_cli
+    NEEDS toy_model toy_program)
+
+  add_test(NAME corpus
+    COMMAND cqcheck replay --regress ${PROJECT_SOURCE_DIR}/corpus)
+  set_tests_properties(corpus PROPERTIES TIMEOUT 900)
+endif()

@@ -66,8 +66,9 @@ absl::StatusOr<uint64_t> ParseSize(const std::string& text) {
 
 absl::StatusOr<absl::Duration> ParseTime(const std::string& text) {
   absl::Duration time;
-  if ((absl::ParseDuration(text, &time) ||
-       absl::ParseDuration(text + "s", &time)) &&
+  double seconds = 0;
+  const bool bare = absl::SimpleAtod(text, &seconds);
+  if (absl::ParseDuration(bare ? text + "s" : text, &time) &&
       time > absl::ZeroDuration()) {
     return time;
   }

@@ -5,3 +5,4 @@ cqcheck_library(core
 cqcheck_library(files
   SOURCES files.cc trace_file.cc trace_words.cc
   DEPS cqcheck_core absl::cleanup)
+cqcheck_test(trace_file SOURCES trace_file_test.cc DEPS cqcheck_files)

@@ -9,3 +9,4 @@ cqcheck_library(reports
     result_text.cc
     story_text.cc
   DEPS cqcheck_core absl::str_format nlohmann_json::nlohmann_json)
+cqcheck_test(reports SOURCES reports_test.cc DEPS cqcheck_reports)

@@ -1,0 +1,173 @@
+#include <algorithm>
+#include <random>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
+#include "gtest/gtest.h"
+#include "reports/comparison_text.h"
+#include "reports/json.h"
+#include "reports/result_text.h"
+#include "reports/story_text.h"
+
+namespace cq {
+namespace {
+
+using absl::StrContains;
+
+testing::AssertionResult FitsAMail(const std::string& text) {
+  for (const absl::string_view line : absl::StrSplit(text, '\n')) {
+    if (line.size() > 72 || absl::EndsWith(line, " ") ||
+        !std::ranges::all_of(line, absl::ascii_isprint)) {
+      return testing::AssertionFailure() << line << "\nin\n" << text;
+    }
+  }
+  return testing::AssertionSuccess();
+}
+
+Result Violation(const std::vector<NarratedStep>& steps) {
+  Finding finding{.cause = {"in-order", "a completion is skipped", "poll_cq"},
+                  .location = {"toy.cc", 7},
+                  .story = {.steps = steps},
+                  .path = "my out/it's.trace"};
+  Result result{.command = "fuzz", .model = "toy"};
+  for (const NarratedStep& step : steps) {
+    finding.trace.steps.push_back(step.step);
+    result.description.actions.push_back({step.step.action, step.actor});
+  }
+  result.configuration.settings = {.variant = "v5", .without = {"acks"}};
+  result.properties = {{.info = {.name = "in-order", .rule = "Order is kept."},
+                        .verdict = Verdict::kViolated,
+                        .findings = {finding}}};
+  return result;
+}
+
+std::string FindingText(const Result& result) {
+  Page page;
+  WriteFinding(page, result, result.properties[0].findings[0]);
+  return page.text();
+}
+
+std::string ResultText(const Result& result) {
+  Page page;
+  WriteResult(page, result);
+  return page.text();
+}
+
+const std::vector<NarratedStep> kSteps = {
+    {{"post_send", {{"opcode", "REG_MR"}, {"signaled", "true"}}}, "consumer"},
+    {{"ack"}, "device", {}, {"writes a CQE"}},
+    {{"poll"}, "poller"}};
+
+TEST(Story, DrawsAColumnForEachActor) {
+  EXPECT_EQ(FindingText(Violation(kSteps)),
+            R"(toy v5 breaks in-order in 3 steps:
+
+    consumer        device          poller
+    |               |               |
+ 1  post_send opcode=REG_MR signaled=true
+ 2  |               ack             |
+    |                 - writes a CQE
+ 3  |               |               poll
+    |               |                 ! breaks in-order
+
+Cause: a completion is skipped, in poll_cq, at toy.cc:7
+Broken rule (in-order): Order is kept.
+Assumptions dropped: acks
+Reproduce with:
+  cqcheck replay 'my out/it'\''s.trace'
+)");
+}
+
+TEST(Story, ShowsLoopsStuckStatesAndEmptyRuns) {
+  Result result = Violation(kSteps);
+  result.properties[0].findings[0].trace.loop_start = 1;
+  EXPECT_TRUE(StrContains(FindingText(result),
+                          "true\n    == the loop starts here ==\n 2"));
+  EXPECT_TRUE(StrContains(FindingText(result), "back to step 2, for ever"));
+  result.properties[0].findings[0].trace.loop_start = 3;
+  EXPECT_TRUE(StrContains(FindingText(result), "poll\n    == stuck"));
+  EXPECT_TRUE(StrContains(FindingText(Violation({})), "in the initial state"));
+}
+
+TEST(Story, AnyRunFitsAMailAndLosesNoText) {
+  std::mt19937 random(4);
+  const auto text = [&](int longest) {
+    std::string letters(1 + random() % longest, ' ');
+    for (char& letter : letters) {
+      letter = "@@@@@@@@@@ \n\033\xff'"[random() % 15];
+    }
+    return letters;
+  };
+  for (int round = 0; round < 100; ++round) {
+    std::vector<NarratedStep> steps(1 + random() % 30);
+    int64_t marks = 0;
+    for (NarratedStep& step : steps) {
+      const size_t actor = random() % (1 + round / 3);
+      step = {
+          {text(90)}, std::string(1 + actor * 7 % 40, 'a'), {}, {text(200)}};
+      marks += std::ranges::count(step.step.action + step.notes[0], '@');
+    }
+    Result result = Violation(steps);
+    std::string& path = result.properties[0].findings[0].path;
+    path = text(200);
+    const std::string drawn = FindingText(result);
+    ASSERT_TRUE(FitsAMail(drawn));
+    ASSERT_EQ(std::ranges::count(drawn, '@'),
+              marks + std::ranges::count(path, '@'));
+  }
+}
+
+TEST(Reports, TextFromAModelStaysText) {
+  const std::string hostile = "\033[2J\r\xff\xc2\x9b";
+  Result result = Violation({{{hostile}, hostile, {}, {hostile}}});
+  result.model = result.incomplete = result.properties[0].info.name = hostile;
+  result.properties[0].findings[0].cause.tag = hostile;
+  result.properties[0].findings[0].path = hostile;
+  result.never_ran = {hostile};
+  for (const std::string& text : {ResultText(result), ResultJson(result)}) {
+    EXPECT_TRUE(std::ranges::all_of(text, [](char byte) {
+      return byte == '\n' || absl::ascii_isprint(byte);
+    })) << text;
+  }
+  EXPECT_TRUE(StrContains(ResultJson(result), R"("\u001b[2J\r\ufffd\u009b")"));
+  EXPECT_EQ(ShellQuote("a'\\\n"), R"($'a\'\\\x0a')");
+}
+
+TEST(Reports, ColourLeavesColumnsAligned) {
+  Page page(/*colour=*/true);
+  page.Table({{{"a", Tone::kGood}, {"b"}}, {{"ccc"}, {"d"}}});
+  EXPECT_EQ(page.text(), "\033[32ma\033[0m    b\nccc  d\n");
+}
+
+std::string ComparisonText(int count, const std::string& prefix) {
+  Comparison comparison{.properties = {"no-success-before-ack"}};
+  for (int i = 1; i <= count; ++i) {
+    comparison.columns.push_back(
+        {absl::StrCat(prefix, i),
+         {.properties = {
+              {.info = {"no-success-before-ack"},
+               .verdict = i == 1 ? Verdict::kViolated : Verdict::kHolds,
+               .exercised = i > 2}}}});
+  }
+  Page page;
+  WriteComparison(page, comparison);
+  return page.text();
+}
+
+TEST(Comparison, TightensItsTableToFit) {
+  const std::string few = ComparisonText(3, "v");
+  EXPECT_TRUE(StrContains(few, "ack  VIOLATED  unexercised  holds\n")) << few;
+  const std::string many = ComparisonText(12, "v");
+  EXPECT_TRUE(
+      StrContains(many, "v9 v10 v11 v12\nno-success-before-ack X  o  ."));
+  EXPECT_TRUE(StrContains(many, "Key: .=holds, X=VIOLATED, o=unexercised"));
+  EXPECT_TRUE(FitsAMail(many));
+  const std::string wordy = ComparisonText(12, "rejected-v");
+  EXPECT_TRUE(StrContains(wordy, "12=rejected-v12")) << wordy;
+  EXPECT_TRUE(FitsAMail(wordy));
+}
+
+}  // namespace
+}  // namespace cq
