@@ -10,3 +10,4 @@ cqcheck_library(check
   SOURCES check.cc verdicts.cc
   DEPS cqcheck_liveness cqcheck_replay cqcheck_search)
 add_subdirectory(analysis)
+add_subdirectory(stepping)

@@ -54,7 +54,9 @@ absl::Status Confirm(Search& search, const Search::Sighting& sighting,
 absl::Status VisitEveryState(Search& search, Verdicts& verdicts) {
   std::vector<Search::Sighting> sightings;
   for (size_t depth = 0; !search.finished(); ++depth) {
-    if (const std::string reason = verdicts.ReasonToStop(); !reason.empty()) {
+    if (const std::string reason =
+            verdicts.ReasonToStop(static_cast<int>(depth));
+        !reason.empty()) {
       return absl::ResourceExhaustedError(reason);
     }
     sightings.clear();

@@ -40,6 +40,9 @@ struct CheckOptions {
   // reported too. One that is not enabled is FailedPrecondition.
   std::vector<Step> from;
   StopAt stop_at = StopAt::kEnd;
+  // Told that every run of fewer than `steps` steps has been checked; true ends
+  // the search there, as a limit does.
+  std::function<bool(int steps)> deep_enough;
   ExpanderOptions expander;
   Tuning tuning;
   // Hears each finding as soon as it has been replayed, one at a time, and may

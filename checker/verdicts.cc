@@ -149,7 +149,10 @@ absl::Status Verdicts::Keep(Finding finding) {
   return absl::OkStatus();
 }
 
-std::string Verdicts::ReasonToStop() const {
+std::string Verdicts::ReasonToStop(int depth) const {
+  if (options_->deep_enough && options_->deep_enough(depth)) {
+    return absl::StrCat("the search stopped at depth ", depth);
+  }
   bool any = false;
   bool all = true;
   for (const PropertyResult& property : result_.properties) {

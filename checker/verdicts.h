@@ -39,8 +39,8 @@ class Verdicts {
 
   bool saw_fatal() const { return !fatal_property_.empty(); }
 
-  // Why StopAt says that the search is done, or an empty string.
-  std::string ReasonToStop() const;
+  // Why the options end the search before level `depth`, or an empty string.
+  std::string ReasonToStop(int depth) const;
 
   PropertyResult& property(int index) { return result_.properties[index]; }
 

@@ -52,6 +52,9 @@ function(cqcheck_model name source)
       CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
     add_dependencies(${name}_model ${target})
   endforeach()
+  # The fuzzer's view of which code a run has reached.
+  target_compile_options(${name}_wide PRIVATE
+    $<$<CXX_COMPILER_ID:Clang>:-fsanitize-coverage=inline-8bit-counters>)
 endfunction()
 
 # cqcheck_test(NAME SOURCES ... DEPS ... [NEEDS TARGET...]) makes NAME_test.

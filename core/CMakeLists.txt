@@ -1,6 +1,6 @@
 cqcheck_library(core
   SOURCES configuration.cc result.cc trace.cc
-  DEPS absl::status absl::statusor absl::strings absl::time)
+  DEPS absl::function_ref absl::status absl::statusor absl::strings absl::time)
 
 cqcheck_library(files
   SOURCES files.cc trace_file.cc trace_words.cc

@@ -64,6 +64,9 @@ struct DutyInfo {
   std::string clause;
 };
 
+// A set of indices into Description::duties.
+using DutySet = uint32_t;
+
 struct ActionInfo {
   std::string name;
   std::string actor;

@@ -19,15 +19,13 @@
 #include "core/configuration.h"
 #include "core/description.h"
 #include "core/result.h"
+#include "core/stepper.h"
 #include "core/trace.h"
 
 namespace cq {
 
 // A packed state: Expander::key_words() words, zero beyond key_bits().
 using Key = std::vector<uint64_t>;
-
-// A set of indices into Description::duties.
-using DutySet = uint32_t;
 
 // How a violation shows itself from a state.
 enum class Symptom : uint8_t {
@@ -157,6 +155,7 @@ class System {
   virtual absl::StatusOr<std::unique_ptr<Expander>> NewExpander(
       const ExpanderOptions& options) const = 0;
   virtual absl::StatusOr<std::unique_ptr<Runner>> NewRunner() const = 0;
+  virtual absl::StatusOr<std::unique_ptr<Stepper>> NewStepper() const = 0;
 };
 
 enum class Profile : uint8_t {

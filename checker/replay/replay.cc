@@ -21,8 +21,9 @@ absl::Status AtStep(const absl::Status& status, const Step& step) {
 
 class Replayer {
  public:
-  Replayer(const Model& model, const System& system, Runner& runner)
-      : runner_(runner), result_(replayed_.result) {
+  Replayer(const Model& model, const System& system, Runner& runner,
+           Snapshots snapshots)
+      : runner_(runner), snapshots_(snapshots), result_(replayed_.result) {
     result_.command = "replay";
     result_.model = model.name();
     result_.description = system.description();
@@ -49,6 +50,7 @@ class Replayer {
           AtStep(RunStep(trace.steps[index], index), trace.steps[index]));
     }
     if (running()) {
+      CQ_RETURN_IF_ERROR(runner_.TakeSnapshot().status());
       CQ_RETURN_IF_ERROR(loop_start < count ? JudgeLoop(loop_start)
                                             : JudgeLastState());
     }
@@ -79,7 +81,8 @@ class Replayer {
     fatal_ = outcome->fatal;
     const ActionInfo& action = result_.description.actions[outcome->action];
     // After a fatal fault the state may be out of range, and means nothing.
-    absl::StatusOr<Snapshot> after = runner_.TakeSnapshot();
+    absl::StatusOr<Snapshot> after =
+        snapshots_ == Snapshots::kNone ? Snapshot() : runner_.TakeSnapshot();
     if (!fatal_) {
       CQ_RETURN_IF_ERROR(after.status());
     }
@@ -192,6 +195,7 @@ class Replayer {
   }
 
   Runner& runner_;
+  const Snapshots snapshots_;
   Replayed replayed_;
   Result& result_;
   DutySet pending_ = 0;
@@ -204,13 +208,14 @@ class Replayer {
 
 }  // namespace
 
-absl::StatusOr<Replayed> Replay(const Model& model, const Trace& trace) {
+absl::StatusOr<Replayed> Replay(const Model& model, const Trace& trace,
+                                Snapshots snapshots) {
   CQ_ASSIGN_OR_RETURN(
       const std::unique_ptr<System> system,
       model.Instantiate(Profile::kWide, trace.settings, Purpose::kCheck));
   CQ_ASSIGN_OR_RETURN(const std::unique_ptr<Runner> runner,
                       system->NewRunner());
-  return Replayer(model, *system, *runner).Run(trace);
+  return Replayer(model, *system, *runner, snapshots).Run(trace);
 }
 
 const Finding* ExpectedFinding(const Result& result, const Trace& trace) {

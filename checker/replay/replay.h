@@ -5,6 +5,7 @@
 #ifndef CQCHECK_CHECKER_REPLAY_REPLAY_H_
 #define CQCHECK_CHECKER_REPLAY_REPLAY_H_
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
@@ -28,11 +29,16 @@ struct Replayed {
   std::vector<Step> enabled;
 };
 
+// A story's snapshots take memory in proportion to steps times ring entries.
+// With kNone, fields' ranges are checked in the last state only.
+enum class Snapshots : uint8_t { kEveryStep, kNone };
+
 // Uses the trace's settings, and ignores what it expects. A hang is found if
 // the run ends in a stuck state, or if its loop is a fair cycle with a duty
 // pending throughout. A step that the model does not have is InvalidArgument,
 // and its message begins "line N: " if the step has a line.
-absl::StatusOr<Replayed> Replay(const Model& model, const Trace& trace);
+absl::StatusOr<Replayed> Replay(const Model& model, const Trace& trace,
+                                Snapshots snapshots = Snapshots::kEveryStep);
 
 // The finding that `trace` expects, by property and cause; or null.
 const Finding* ExpectedFinding(const Result& result, const Trace& trace);

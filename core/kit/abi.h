@@ -13,7 +13,7 @@
 #include <span>
 #include <string_view>
 
-#define CQCHECK_ENTRY_POINT cqcheck_model_v1
+#define CQCHECK_ENTRY_POINT cqcheck_model_v2
 
 namespace cq {
 
@@ -125,6 +125,9 @@ class FieldVisitor {
   virtual void EnterElement(int index) = 0;
   virtual void Leave() = 0;
   virtual void Visit(const Field& field) = 0;
+  // The field just visited is a ring's size, and its entries follow. `head`
+  // counts, modulo `capacity`, the entries that left the front of a wide ring.
+  virtual void VisitRing(const void* /*head*/, int /*capacity*/) {}
   // The struct just entered has `members` members, and declared `declared`.
   virtual void Miscounted(int members, int declared) = 0;
 };
@@ -177,7 +180,10 @@ struct Context {
   int action = -1;
   // Where kList writes, with room for every action.
   std::span<int> enabled;
+  // How many actions kList found enabled, or kOne ran.
   int enabled_count = 0;
+  // The compiler's counter for each edge of the model's code, if it made any.
+  std::span<uint8_t> edges;
   uint64_t exercised = 0;
   uint32_t pending_duties = 0;
   bool narrating = false;

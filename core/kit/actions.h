@@ -84,7 +84,7 @@ class Actions {
       context_.declarations->Action(name, actor, fair, on_, where);
       return;
     }
-    if (!enabled) {
+    if ((mode_ == abi::Mode::kOne && action != context_.action) || !enabled) {
       return;
     }
     if (mode_ == abi::Mode::kList) {
@@ -93,8 +93,8 @@ class Actions {
       context_.enabled[context_.enabled_count++] = action;
       return;
     }
-    if (mode_ == abi::Mode::kOne && action != context_.action) {
-      return;
+    if (mode_ == abi::Mode::kOne) {
+      context_.enabled_count = 1;
     }
     context_.action = action;
     do {

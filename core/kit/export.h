@@ -16,6 +16,7 @@
 #define CQCHECK_CORE_KIT_EXPORT_H_
 
 #include <cstddef>
+#include <cstdint>
 #include <span>
 
 #include "core/kit/abi.h"
@@ -33,6 +34,8 @@
 namespace cq {
 inline namespace CQCHECK_PROFILE {
 namespace internal {
+
+inline constinit std::span<uint8_t> edge_counters;
 
 template <typename Model>
 class ProgramOf final : public abi::Program {
@@ -52,11 +55,16 @@ class ProgramOf final : public abi::Program {
   }
 
   int OfferActions(abi::Mode mode) override {
-    // The search gets its own copy, in which the mode is a constant.
-    if (mode == abi::Mode::kAll) {
-      Actions actions(context_, abi::Mode::kAll);
-      CQCHECK_INLINE_CALL Enter().Actions(actions);
-      return actions.offered();
+    // A profile's hot modes get their own copies, with the mode a constant.
+    if constexpr (kWide) {
+      if (mode == abi::Mode::kList) {
+        return OfferIn<abi::Mode::kList>();
+      }
+      if (mode == abi::Mode::kOne) {
+        return OfferIn<abi::Mode::kOne>();
+      }
+    } else if (mode == abi::Mode::kAll) {
+      return OfferIn<abi::Mode::kAll>();
     }
     Actions actions(context_, mode);
     Enter().Actions(actions);
@@ -94,6 +102,13 @@ class ProgramOf final : public abi::Program {
     Model model;
   };
 
+  template <abi::Mode kMode>
+  int OfferIn() {
+    Actions actions(context_, kMode);
+    CQCHECK_INLINE_CALL Enter().Actions(actions);
+    return actions.offered();
+  }
+
   Model& Enter() {
     context = &context_;
     return block_.model;
@@ -109,16 +124,23 @@ class ProgramOf final : public abi::Program {
 template <typename Model>
 abi::Program* NewProgram(abi::Context* context) {
   internal::context = context;
+  context->edges = internal::edge_counters;
   return new internal::ProgramOf<Model>(*context);
 }
 
 }  // namespace CQCHECK_PROFILE
 }  // namespace cq
 
-#define CQCHECK_MODEL(Class)                                    \
-  extern "C" [[gnu::visibility("default")]] ::cq::abi::Program* \
-  CQCHECK_ENTRY_POINT(::cq::abi::Context* context) {            \
-    return ::cq::NewProgram<Class>(context);                    \
+// Code built with -fsanitize-coverage=inline-8bit-counters calls the first of
+// these when it is loaded. Keeping it here lets a model load without libFuzzer.
+#define CQCHECK_MODEL(Class)                                         \
+  extern "C" [[gnu::visibility("hidden")]] void                      \
+  __sanitizer_cov_8bit_counters_init(uint8_t* begin, uint8_t* end) { \
+    ::cq::internal::edge_counters = {begin, end};                    \
+  }                                                                  \
+  extern "C" [[gnu::visibility("default")]] ::cq::abi::Program*      \
+  CQCHECK_ENTRY_POINT(::cq::abi::Context* context) {                 \
+    return ::cq::NewProgram<Class>(context);                         \
   }
 
 #endif  // CQCHECK_CORE_KIT_EXPORT_H_

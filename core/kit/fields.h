@@ -128,6 +128,7 @@ class Fields {
     visitor_.EnterField("size");
     Leaf(ring.size_, ValueType::kInteger, length);
     visitor_.Leave();
+    visitor_.VisitRing(&ring.head_, kCapacity);
     for (int i = 0; i < (layout_ ? kCapacity : ring.size()); ++i) {
       Element(i, i < length, ring.Slot(i), arguments...);
     }

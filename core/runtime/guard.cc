@@ -1,5 +1,6 @@
 #include "core/runtime/guard.h"
 
+#include <pthread.h>
 #include <setjmp.h>
 #include <signal.h>
 #include <sys/mman.h>
@@ -74,7 +75,8 @@ bool InstallHandlers() {
 class ThreadWatch {
  public:
   ThreadWatch() {
-    [[maybe_unused]] static const bool installed = InstallHandlers();
+    [[maybe_unused]] static const bool installed =
+        InstallHandlers() && pthread_atfork(nullptr, nullptr, OnFork) == 0;
     stack_t stack = {};
     sigaltstack(nullptr, &stack);
     if ((stack.ss_flags & SS_DISABLE) != 0) {
@@ -85,8 +87,35 @@ class ThreadWatch {
       stack = {.ss_sp = stack_, .ss_size = kSignalStackBytes};
       sigaltstack(&stack, nullptr);
     }
+    StartTimer();
+    current_ = this;
+  }
 
-    // CPU time, so that a busy or suspended machine raises no false alarm.
+  ThreadWatch(const ThreadWatch&) = delete;
+  ThreadWatch& operator=(const ThreadWatch&) = delete;
+
+  ~ThreadWatch() {
+    current_ = nullptr;
+    if (timing_) {
+      timer_delete(timer_);
+    }
+    if (stack_ != MAP_FAILED) {
+      const stack_t none = {.ss_flags = SS_DISABLE};
+      sigaltstack(&none, nullptr);
+      munmap(stack_, kSignalStackBytes);
+    }
+  }
+
+ private:
+  // A child process inherits the handlers and the stack, but no timer.
+  static void OnFork() {
+    if (current_ != nullptr) {
+      current_->StartTimer();
+    }
+  }
+
+  // CPU time, so that a busy or suspended machine raises no false alarm.
+  void StartTimer() {
     sigevent event = {};
     event.sigev_notify = SIGEV_THREAD_ID;
     event.sigev_signo = kTickSignal;
@@ -99,21 +128,7 @@ class ThreadWatch {
     }
   }
 
-  ThreadWatch(const ThreadWatch&) = delete;
-  ThreadWatch& operator=(const ThreadWatch&) = delete;
-
-  ~ThreadWatch() {
-    if (timing_) {
-      timer_delete(timer_);
-    }
-    if (stack_ != MAP_FAILED) {
-      const stack_t none = {.ss_flags = SS_DISABLE};
-      sigaltstack(&none, nullptr);
-      munmap(stack_, kSignalStackBytes);
-    }
-  }
-
- private:
+  static inline constinit thread_local ThreadWatch* current_ = nullptr;
   void* stack_ = MAP_FAILED;
   timer_t timer_ = {};
   bool timing_ = false;
@@ -133,7 +148,7 @@ absl::Status Catching(absl::FunctionRef<void()> call) {
 }  // namespace
 
 absl::Status Guarded(absl::FunctionRef<void()> call) {
-  thread_local const ThreadWatch watch;
+  thread_local ThreadWatch watch;
   sigjmp_buf here;
   sigjmp_buf* const outer = escape.load();
   const int signal = sigsetjmp(here, 0);

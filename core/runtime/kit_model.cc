@@ -3,6 +3,7 @@
 #include "core/runtime/instance.h"
 #include "core/runtime/kit_expander.h"
 #include "core/runtime/kit_runner.h"
+#include "core/runtime/kit_stepper.h"
 #include "core/status_macros.h"
 
 namespace cq {
@@ -29,6 +30,11 @@ class KitSystem final : public System {
   absl::StatusOr<std::unique_ptr<Runner>> NewRunner() const override {
     CQ_ASSIGN_OR_RETURN(std::unique_ptr<Instance> instance, NewInstance());
     return NewKitRunner(std::move(instance));
+  }
+
+  absl::StatusOr<std::unique_ptr<Stepper>> NewStepper() const override {
+    CQ_ASSIGN_OR_RETURN(std::unique_ptr<Instance> instance, NewInstance());
+    return NewKitStepper(std::move(instance));
   }
 
  private:

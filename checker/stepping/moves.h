@@ -1,0 +1,71 @@
+// Steps as numbers. A move means something in every state, so any edit of a run
+// is again a run: an action that is not enabled is skipped, and a choice takes
+// the nearest value that is legal.
+
+#ifndef CQCHECK_CHECKER_STEPPING_MOVES_H_
+#define CQCHECK_CHECKER_STEPPING_MOVES_H_
+
+#include <algorithm>
+#include <bit>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/container/inlined_vector.h"
+#include "core/kit/abi.h"
+
+namespace cq {
+
+// A choice's value, as its distance from the lowest; for an enum, the value.
+using Pick = uint32_t;
+inline constexpr Pick kHighestPick = UINT32_MAX;
+inline constexpr uint32_t kMaxPicks = 64;
+
+struct Move {
+  // An index, modulo their number, into all the actions or the enabled ones.
+  uint16_t action = 0;
+  bool among_enabled = false;
+  // In the order in which they are drawn. Those left out are 0.
+  absl::InlinedVector<Pick, 4> picks;
+
+  bool operator==(const Move&) const = default;
+};
+
+using Moves = std::vector<Move>;
+
+// How many picks there are from the lowest value to the highest.
+inline uint64_t PickCount(const abi::Choice& choice) {
+  return choice.type == ValueType::kEnum ? std::bit_width(choice.legal)
+                                         : choice.high - choice.low + 1;
+}
+
+// The legal pick that `pick` stands for. The choice must have a value.
+inline Pick LegalPick(const abi::Choice& choice, Pick pick) {
+  const uint64_t count = PickCount(choice);
+  // Dropping high bits keeps a sequence number as near to the wrap as it was.
+  if (choice.type == ValueType::kSeq && std::has_single_bit(count)) {
+    return pick & (count - 1);
+  }
+  pick = std::min<uint64_t>(pick, count - 1);
+  return choice.type == ValueType::kEnum
+             ? pick + std::countr_zero(choice.legal >> pick)
+             : pick;
+}
+
+// A move in memory is this word, and then its picks.
+inline uint32_t MoveHeader(uint32_t action, bool among_enabled, size_t picks) {
+  return action | picks << 16 | uint32_t{among_enabled} << 31;
+}
+
+// Leaves out the moves that do not fit in `max_bytes`.
+std::string EncodeMoves(std::span<const Move> moves,
+                        size_t max_bytes = SIZE_MAX);
+
+// Every string decodes. Bytes beyond the last whole word are ignored.
+Moves DecodeMoves(std::string_view bytes);
+
+}  // namespace cq
+
+#endif  // CQCHECK_CHECKER_STEPPING_MOVES_H_

@@ -1,0 +1,195 @@
+#include "checker/stepping/player.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "core/runtime/odometer.h"
+#include "core/status_macros.h"
+
+namespace cq {
+namespace {
+
+constexpr int kObservePeriod = 64;
+constexpr size_t kMaxFairMoves = 4096;
+
+class FixedPicker final : public Picker {
+ public:
+  explicit FixedPicker(std::span<const Pick> picks) : picks_(picks) {}
+
+  Pick PickFor(const abi::Choice& /*choice*/, int position) override {
+    return position < std::ssize(picks_) ? picks_[position] : 0;
+  }
+
+ private:
+  std::span<const Pick> picks_;
+};
+
+struct SamplePicker final : Picker {
+  Pick PickFor(const abi::Choice& choice, int /*position*/) override {
+    return odometer.Draw(choice) - choice.low;
+  }
+
+  Odometer odometer;
+};
+
+}  // namespace
+
+std::string_view LoggedBytes(std::span<const uint32_t> log) {
+  return {reinterpret_cast<const char*>(log.data() + 1),
+          std::min<size_t>(log[0], log.size() - 1) * 4};
+}
+
+absl::StatusOr<std::unique_ptr<Player>> Player::Create(
+    const System& system, std::span<uint32_t> log) {
+  if (system.description().actions.size() > UINT16_MAX) {
+    return absl::InvalidArgumentError("the model has over 65,535 actions");
+  }
+  CQ_ASSIGN_OR_RETURN(std::unique_ptr<Stepper> stepper, system.NewStepper());
+  return std::unique_ptr<Player>(new Player(system, std::move(stepper), log));
+}
+
+Player::Player(const System& system, std::unique_ptr<Stepper> stepper,
+               std::span<uint32_t> log)
+    : system_(system),
+      actions_(system.description().actions),
+      stepper_(std::move(stepper)),
+      log_(log),
+      log_limit_(log.size() - kMaxPicks - 2),
+      shunned_(actions_.size()) {
+  log_[0] = 0;
+}
+
+absl::Status Player::Play(absl::FunctionRef<void()> steps) {
+  log_[0] = 0;
+  steps_ = 0;
+  fatal_ = false;
+  trying_ = false;
+  picker_ = nullptr;
+  pending_.reset();
+  sightings_.clear();
+  return stepper_->Guard([&] {
+    stepper_->Reset(*this);
+    Observe();
+    steps();
+    Observe();
+  });
+}
+
+void Player::OpenStep(int action) {
+  header_ = ++log_[0];
+  log_[header_] = MoveHeader(action, /*among_enabled=*/false, 0);
+}
+
+std::span<const int> Player::Enabled() {
+  // Replaying any step evaluates the guards, and so shows a fault in one.
+  OpenStep(0);
+  const std::span<const int> enabled = stepper_->Enabled();
+  --log_[0];
+  return enabled;
+}
+
+bool Player::Run(int action, Picker& picker) {
+  OpenStep(action);
+  picker_ = &picker;
+  const bool enabled = stepper_->Take(action);
+  picker_ = nullptr;
+  log_[0] -= enabled ? 0 : 1;
+  return enabled;
+}
+
+bool Player::Take(int action, Picker& picker) {
+  if (ended() || shunned(action) || !Run(action, picker)) {
+    return false;
+  }
+  ++steps_;
+  pending_.reset();
+  if (watcher_ != nullptr && !fatal_) {
+    watcher_->AfterStep(action, steps_);
+  }
+  if (steps_ <= observed_steps_ || steps_ % kObservePeriod == 0) {
+    Observe();
+  }
+  return true;
+}
+
+bool Player::Take(const Move& move) {
+  FixedPicker picker(move.picks);
+  if (!move.among_enabled) {
+    const size_t count = actions_.size();
+    return Take(move.action < count ? move.action : move.action % count,
+                picker);
+  }
+  const std::span<const int> enabled =
+      ended() ? std::span<const int>() : Enabled();
+  return !enabled.empty() &&
+         Take(enabled[move.action % enabled.size()], picker);
+}
+
+void Player::TakeAll(std::span<const Move> moves) {
+  for (const Move& move : moves) {
+    Take(move);
+  }
+}
+
+DutySet Player::Observe() {
+  if (!pending_ && !fatal_) {
+    pending_ = stepper_->Observe();
+  }
+  return fatal_ ? 0 : *pending_;
+}
+
+std::optional<Moves> Player::FairMoves() {
+  if (ended()) {
+    return std::nullopt;
+  }
+  Moves moves;
+  const uint32_t logged = log_[0];
+  stepper_->Mark();
+  for (const int action : Enabled()) {
+    if (!actions_[action].fair) {
+      continue;
+    }
+    SamplePicker picker;
+    do {
+      if (shunned(action) || moves.size() == kMaxFairMoves) {
+        return std::nullopt;
+      }
+      trying_ = true;
+      Run(action, picker);
+      trying_ = false;
+      moves.push_back(DecodeMoves(LogBytes().substr(logged * 4)).at(0));
+      log_[0] = logged;
+      stepper_->RewindToMark();
+    } while (picker.odometer.Advance());
+  }
+  return moves;
+}
+
+int64_t Player::Choose(const abi::Choice& choice) {
+  const uint32_t position = log_[0] - header_;
+  if (choice.type == ValueType::kEnum ? choice.legal == 0
+                                      : choice.high < choice.low) [[unlikely]] {
+    ThrowBadChoice(choice, "has no values");
+  }
+  if (position == kMaxPicks) [[unlikely]] {
+    ThrowBadChoice(choice, "is one too many for a single step");
+  }
+  const Pick pick = LegalPick(choice, picker_->PickFor(choice, position));
+  log_[++log_[0]] = pick;
+  log_[header_] += MoveHeader(0, /*among_enabled=*/false, 1);
+  return choice.low + pick;
+}
+
+void Player::Violated(int cause, bool fatal) {
+  if (trying_) {
+    return;
+  }
+  fatal_ |= fatal;
+  if (std::ranges::find(sightings_, cause, &Sighting::cause) ==
+      sightings_.end()) {
+    const bool in_state = picker_ == nullptr;
+    sightings_.push_back({cause, in_state ? steps_ : steps_ + 1, in_state});
+  }
+}
+
+}  // namespace cq
