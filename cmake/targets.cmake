@@ -29,7 +29,8 @@ endfunction()
 add_custom_target(cqcheck_models)
 
 # cqcheck_model(NAME SOURCE [FOLDER]) builds NAME.PROFILE.so for each profile.
-# With no folder it is a built-in model. The target NAME_model builds them all.
+# With no folder it is a built-in model. The target NAME_model builds them all,
+# but a test that proves a model of its own asks for NAME_symbolic too.
 function(cqcheck_model name source)
   add_custom_target(${name}_model)
   if(ARGC GREATER 2)
@@ -38,7 +39,7 @@ function(cqcheck_model name source)
     set(folder ${CQCHECK_MODEL_DIR})
     add_dependencies(cqcheck_models ${name}_model)
   endif()
-  foreach(profile compact wide)
+  foreach(profile compact wide symbolic)
     set(target ${name}_${profile})
     string(TOUPPER ${profile} macro)
     add_library(${target} MODULE EXCLUDE_FROM_ALL ${source})
@@ -50,7 +51,9 @@ function(cqcheck_model name source)
       PREFIX "" OUTPUT_NAME ${name}.${profile}
       LIBRARY_OUTPUT_DIRECTORY ${folder}
       CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
-    add_dependencies(${name}_model ${target})
+    if(ARGC EQUAL 2 OR NOT profile STREQUAL symbolic)
+      add_dependencies(${name}_model ${target})
+    endif()
   endforeach()
   # The fuzzer's view of which code a run has reached.
   target_compile_options(${name}_wide PRIVATE

@@ -24,6 +24,8 @@
 
 namespace cq {
 
+class Instance;
+
 // A packed state: Expander::key_words() words, zero beyond key_bits().
 using Key = std::vector<uint64_t>;
 
@@ -156,11 +158,14 @@ class System {
       const ExpanderOptions& options) const = 0;
   virtual absl::StatusOr<std::unique_ptr<Runner>> NewRunner() const = 0;
   virtual absl::StatusOr<std::unique_ptr<Stepper>> NewStepper() const = 0;
+  // The model's own code, for an engine that has to be its host.
+  virtual absl::StatusOr<std::unique_ptr<Instance>> NewInstance() const = 0;
 };
 
 enum class Profile : uint8_t {
-  kCompact,  // A few requests, packed for every step.
-  kWide,     // Real sizes, stepped in place.
+  kCompact,   // A few requests, packed for every step.
+  kWide,      // Real sizes, stepped in place.
+  kSymbolic,  // Compact, with a Seq that is a term. Only for NewInstance().
 };
 
 class Model {

@@ -16,6 +16,9 @@ namespace cq {
 namespace {
 
 const char* ProfileName(Profile profile) {
+  if (profile == Profile::kSymbolic) {
+    return "symbolic";
+  }
   return profile == Profile::kWide ? "wide" : "compact";
 }
 

@@ -164,6 +164,31 @@ class Host {
   virtual bool FinishStep() = 0;
 };
 
+// A Seq in the symbolic profile. Up to UINT32_MAX it is that constant, so a
+// constant needs no host; above, it names a term that the host keeps.
+using SeqHandle = uint64_t;
+
+// The comparisons give 0 or 1.
+enum class SeqOperation : uint8_t {
+  kAdd,
+  kSubtract,
+  kMask,
+  kDivide,
+  kMax,
+  kLess,
+  kEqual,
+};
+
+// Serves the symbolic profile, beside the Host.
+class SeqHost {
+ public:
+  virtual ~SeqHost() = default;
+  // One operand at least is a term; for kMask and kDivide, only `a` is.
+  virtual SeqHandle Apply(SeqOperation operation, SeqHandle a, SeqHandle b) = 0;
+  virtual SeqHandle ChooseSeq(const char* name, SeqHandle low,
+                              SeqHandle high) = 0;
+};
+
 enum class Mode : uint8_t {
   kDeclare,  // Report every action; run none.
   kAll,      // Run every enabled action with every sampled choice.
@@ -188,6 +213,10 @@ struct Context {
   uint32_t pending_duties = 0;
   bool narrating = false;
   bool peeking = false;
+  // For the symbolic profile. The model sets the flag if its source has a
+  // ChooseSeq().
+  bool chooses_seq = false;
+  SeqHost* seq_host = nullptr;
 };
 
 // One instance of a model, with one state, for one thread at a time.

@@ -24,6 +24,7 @@
 #include "core/kit/context.h"
 #include "core/kit/fields.h"
 #include "core/kit/profile.h"
+#include "core/kit/seq.h"
 
 #if defined(__clang__)
 #define CQCHECK_INLINE_CALL [[clang::always_inline]]
@@ -125,6 +126,7 @@ template <typename Model>
 abi::Program* NewProgram(abi::Context* context) {
   internal::context = context;
   context->edges = internal::edge_counters;
+  context->chooses_seq = internal::chooses_seq;
   return new internal::ProgramOf<Model>(*context);
 }
 

@@ -12,6 +12,8 @@
 // profile's copy of a function for another.
 #if defined(CQCHECK_WIDE)
 #define CQCHECK_PROFILE wide
+#elif defined(CQCHECK_SYMBOLIC)
+#define CQCHECK_PROFILE symbolic
 #else
 #define CQCHECK_PROFILE compact
 #endif
@@ -23,6 +25,13 @@ inline namespace CQCHECK_PROFILE {
 inline constexpr bool kWide = true;
 #else
 inline constexpr bool kWide = false;
+#endif
+
+// The symbolic profile is the compact one, with a Seq that may be a term.
+#if defined(CQCHECK_SYMBOLIC)
+inline constexpr bool kSymbolic = true;
+#else
+inline constexpr bool kSymbolic = false;
 #endif
 
 // Picks a size by profile: `std::array<Qp, cq::Capacity(2, 4)>`.

@@ -11,6 +11,7 @@
 
 #include <cstdint>
 #include <string>
+#include <type_traits>
 
 #include "core/kit/abi.h"
 #include "core/kit/context.h"
@@ -18,6 +19,22 @@
 
 namespace cq {
 inline namespace CQCHECK_PROFILE {
+namespace internal {
+
+// Compiling a call of ChooseSeq() instantiates the second of these, which sets
+// the first. So `prove` knows without a search that a model gives it no work.
+inline bool chooses_seq = false;
+template <typename>
+inline const bool kNotesChooseSeq = (chooses_seq = true);
+
+}  // namespace internal
+
+class Seq;
+
+// Draws any value from `low` to `high`. `prove` covers them all; an exhaustive
+// search tries `sample`, or every value if none is given.
+template <typename Never = void>
+Seq ChooseSeq(const char* name, Seq low, Seq high, Sample sample = {});
 
 class Seq {
  public:
@@ -25,15 +42,26 @@ class Seq {
   // NOLINTNEXTLINE(google-explicit-constructor): `psn + 1` should read as C.
   constexpr Seq(uint32_t value) : value_(value) {}
 
-  friend Seq operator+(Seq a, Seq b) { return a.value_ + b.value_; }
-  friend Seq operator-(Seq a, Seq b) { return a.value_ - b.value_; }
-  // `mask` is one less than a power of two.
-  friend Seq operator&(Seq a, uint32_t mask) { return a.value_ & mask; }
-  friend Seq operator/(Seq a, uint32_t divisor) { return a.value_ / divisor; }
+  friend Seq operator+(Seq a, Seq b) {
+    return Apply(Operation::kAdd, a, b, a.value_ + b.value_);
+  }
+  friend Seq operator-(Seq a, Seq b) {
+    return Apply(Operation::kSubtract, a, b, a.value_ - b.value_);
+  }
+  friend Seq operator&(Seq a, uint32_t mask) {
+    return Apply(Operation::kMask, a, mask, a.value_ & mask);
+  }
+  friend Seq operator/(Seq a, uint32_t divisor) {
+    return Apply(Operation::kDivide, a, divisor, a.value_ / divisor);
+  }
 
   // Plain unsigned comparisons, which know nothing of wrapping.
-  friend bool operator==(Seq a, Seq b) { return a.value_ == b.value_; }
-  friend bool operator<(Seq a, Seq b) { return a.value_ < b.value_; }
+  friend bool operator==(Seq a, Seq b) {
+    return Apply(Operation::kEqual, a, b, a.value_ == b.value_).value_ != 0;
+  }
+  friend bool operator<(Seq a, Seq b) {
+    return Apply(Operation::kLess, a, b, a.value_ < b.value_).value_ != 0;
+  }
   friend bool operator>(Seq a, Seq b) { return b < a; }
   friend bool operator<=(Seq a, Seq b) { return !(b < a); }
   friend bool operator>=(Seq a, Seq b) { return !(a < b); }
@@ -43,19 +71,55 @@ class Seq {
   }
 
  private:
+  using Operation = abi::SeqOperation;
+  using Value = std::conditional_t<kSymbolic, abi::SeqHandle, uint32_t>;
+
+  friend Seq Max(Seq a, Seq b);
+  template <typename Never>
   friend Seq ChooseSeq(const char* name, Seq low, Seq high, Sample sample);
 
-  uint32_t value_ = 0;
+  static Seq FromHandle(abi::SeqHandle handle) {
+    Seq seq;
+    seq.value_ = static_cast<Value>(handle);
+    return seq;
+  }
+
+  // `plain` is the result if neither operand is a term.
+  [[gnu::always_inline]] static Seq Apply(Operation operation, Seq a, Seq b,
+                                          Value plain) {
+    if constexpr (kSymbolic) {
+      if ((a.value_ | b.value_) > UINT32_MAX) {
+        return FromHandle(
+            internal::context->seq_host->Apply(operation, a.value_, b.value_));
+      }
+    }
+    return static_cast<uint32_t>(plain);
+  }
+
+  Value value_ = 0;
 };
 
-// Draws any value from `low` to `high`. An exhaustive search tries `sample`, or
-// every value if none is given.
-inline Seq ChooseSeq(const char* name, Seq low, Seq high, Sample sample = {}) {
+// The larger by plain order. Unlike a comparison, it does not make `prove`
+// follow two cases.
+inline Seq Max(Seq a, Seq b) {
+  return Seq::Apply(abi::SeqOperation::kMax, a, b,
+                    a.value_ < b.value_ ? b.value_ : a.value_);
+}
+
+template <typename Never>
+Seq ChooseSeq(const char* name, Seq low, Seq high, Sample sample) {
+  if constexpr (kSymbolic) {
+    static_cast<void>(internal::kNotesChooseSeq<Never>);
+    return Seq::FromHandle(
+        internal::context->seq_host->ChooseSeq(name, low.value_, high.value_));
+  }
+  const auto first = static_cast<int64_t>(low.value_);
+  const auto last = static_cast<int64_t>(high.value_);
   if (sample.count == 0) {
-    sample = {low.value_, int64_t{high.value_} - low.value_ + 1};
+    sample = {first, last - first + 1};
   }
   return static_cast<uint32_t>(internal::context->host->Choose(
-      {name, ValueType::kSeq, low.value_, high.value_, sample, {}, 0, 0}));
+      {name, ValueType::kSeq, first, last, sample, {}, 0, 0}));
 }
 
 // Serial-number order modulo mask + 1: `b` is less than half a window past `a`.

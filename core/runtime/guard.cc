@@ -166,6 +166,10 @@ absl::Status Guarded(absl::FunctionRef<void()> call) {
   return status;
 }
 
+OutsideModel::OutsideModel() : escape_(escape.exchange(nullptr)) {}
+
+OutsideModel::~OutsideModel() { escape = static_cast<sigjmp_buf*>(escape_); }
+
 void Heartbeat() { quiet_ticks.store(0, std::memory_order_relaxed); }
 
 absl::Duration SetHangLimit(absl::Duration limit) {

@@ -18,6 +18,19 @@ namespace cq {
 
 absl::Status Guarded(absl::FunctionRef<void()> call);
 
+// While one exists, its thread is not in the model, though the model called it:
+// long work is no hang, and a crash is not the model's.
+class OutsideModel {
+ public:
+  OutsideModel();
+  OutsideModel(const OutsideModel&) = delete;
+  OutsideModel& operator=(const OutsideModel&) = delete;
+  ~OutsideModel();
+
+ private:
+  void* escape_;
+};
+
 // Tells the watchdog that a long guarded call is getting somewhere.
 void Heartbeat();
 

@@ -37,11 +37,11 @@ class KitSystem final : public System {
     return NewKitStepper(std::move(instance));
   }
 
- private:
-  absl::StatusOr<std::unique_ptr<Instance>> NewInstance() const {
+  absl::StatusOr<std::unique_ptr<Instance>> NewInstance() const override {
     return Instance::Create(factory_, &configuration_);
   }
 
+ private:
   abi::Factory factory_;
   Description description_;
   Configuration configuration_;
