@@ -1,2 +1,3 @@
 cqcheck_model(twophase twophase/twophase.cc)
 cqcheck_model(qpflush qpflush/qpflush.cc)
+cqcheck_model(rxe rxe/rxe.cc)
