@@ -33,6 +33,10 @@ inline constexpr std::array kWcStatusNames = {"SUCCESS", "FLUSH_ERR", "error"};
 enum class QpState : uint8_t { kReset, kRts, kErr };
 inline constexpr std::array kQpStateNames = {"RESET", "RTS", "ERR"};
 
+// What a driver does at RESET with the requests that it has not retired. Those
+// that it keeps may still complete, but are not owed.
+enum class Leftovers : uint8_t { kDiscarded, kKept };
+
 // What made the driver act.
 enum class Origin : uint8_t { kCall, kCqe, kWork, kTimer };
 

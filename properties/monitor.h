@@ -61,7 +61,8 @@ class Monitor {
     ledger_.qps[qp].modifying = true;
     ledger_.qps[qp].err_requested |= target == QpState::kErr;
   }
-  void ModifyReturned(int qp, QpState target, bool succeeded = true);
+  void ModifyReturned(int qp, QpState target, bool succeeded = true,
+                      Leftovers leftovers = Leftovers::kDiscarded);
 
   void DrainCalled(WorkQueue queue);
   // A drain may give up if its modify or its post fails.
@@ -166,6 +167,20 @@ class Monitor {
     Observe(qps, [](int /*cq*/) { return false; });
   }
 
+  // How many accepted requests may still complete.
+  int Outstanding(WorkQueue queue);
+
+  // For a front end that holds positions, not numbers: the request that was
+  // posted `age` posts before the latest.
+  Request Recent(WorkQueue queue, int age) {
+    const Records& records = Queue(queue);
+    return {queue, uint64_t{records.first} + records.requests.size() - 1 - age};
+  }
+
+  // Numbers the open requests from 0 again, so that a model which can post for
+  // ever stays finite. Numbers handed out before lose their meaning.
+  void Renumber(WorkQueue queue) { Queue(queue).first = 0; }
+
   // Clears what no rule can ask about any more, so that more states are equal.
   void Reduce(int qps);
 
@@ -201,7 +216,7 @@ class Monitor {
   void JudgeOrder(Request request, int place, Where where);
   void JudgeFinality(Records& queue, int place, WcStatus status, Where where);
   void JudgeOrigin(int qp, bool retires, Where where);
-  void EndLife(int qp);
+  void EndLife(int qp, Leftovers leftovers);
   bool ObserveQueue(const Records& queue, Side side, bool polling);
 
   BasicLedger<Storage>& ledger_;

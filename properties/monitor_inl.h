@@ -296,7 +296,8 @@ void Monitor<Storage, Judge>::GaveBack(int qp, Where where) {
 
 template <typename Storage, typename Judge>
 void Monitor<Storage, Judge>::ModifyReturned(int qp, QpState target,
-                                             bool succeeded) {
+                                             bool succeeded,
+                                             Leftovers leftovers) {
   judge_.Note("modify to ", target, succeeded ? " returns" : " fails");
   Qp& record = ledger_.qps[qp];
   record.modifying = false;
@@ -304,7 +305,7 @@ void Monitor<Storage, Judge>::ModifyReturned(int qp, QpState target,
     return;
   }
   if (target == QpState::kReset) {
-    EndLife(qp);
+    EndLife(qp, leftovers);
   }
   record.faulted = false;
   record.err_requested = false;
@@ -318,7 +319,9 @@ void Monitor<Storage, Judge>::ModifyReturned(int qp, QpState target,
 }
 
 template <typename Storage, typename Judge>
-void Monitor<Storage, Judge>::EndLife(int qp) {
+void Monitor<Storage, Judge>::EndLife(int qp, Leftovers leftovers) {
+  const bool discards =
+      leftovers == Leftovers::kDiscarded && judge_.Supplies(kDriverEvents);
   judge_.Exercise(Rule::kResetIsClean);
   ++ledger_.qps[qp].life;
   for (Records& queue : ledger_.qps[qp].queues) {
@@ -327,8 +330,7 @@ void Monitor<Storage, Judge>::EndLife(int qp) {
     for (RequestRecord& record : queue.requests) {
       record.previous_life = true;
       record.before_drain = false;
-      if (!record.open || record.completed ||
-          (!record.retired && judge_.Supplies(kDriverEvents))) {
+      if (!record.open || record.completed || (!record.retired && discards)) {
         record = {};
       }
     }
@@ -344,7 +346,7 @@ void Monitor<Storage, Judge>::DestroyReturned(int qp, Where where) {
   Qp& record = ledger_.qps[qp];
   Check(Rule::kNoLeak, record.resources == 0,
         "a QP is destroyed with a reference or a credit held", where);
-  EndLife(qp);
+  EndLife(qp, Leftovers::kDiscarded);
   record.faulted = record.err_requested = false;
   record.destroying = record.terminal = false;
   for (Records& queue : record.queues) {
@@ -377,6 +379,15 @@ void Monitor<Storage, Judge>::DrainReturned(WorkQueue queue, bool gave_up,
     Check(Rule::kDrainIsComplete, !unhandled,
           "a drain returns with a request unhandled", where);
   }
+}
+
+template <typename Storage, typename Judge>
+int Monitor<Storage, Judge>::Outstanding(WorkQueue queue) {
+  int count = 0;
+  for (const RequestRecord& record : Queue(queue).requests) {
+    count += record.open && !record.completed ? 1 : 0;
+  }
+  return count;
 }
 
 // Returns whether the queue has a request that could give a completion.
