@@ -1,0 +1,1 @@
+cqcheck_model(mlx5-umr mlx5_umr.cc)
