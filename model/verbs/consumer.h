@@ -1,0 +1,338 @@
+// The generic consumer: it makes any legal verbs call at any time, within the
+// bounds in Options, and reports each to the contract. It has no scenario, and
+// it need never do anything but poll.
+//
+// It keeps to three rules. It makes one blocking call at a time on a QP; it
+// does not post during a RESET or a destroy; and it moves a datagram QP from
+// SQE back to RTS only after polling a send error, as the MAD layer does.
+
+#ifndef CQCHECK_MODEL_VERBS_CONSUMER_H_
+#define CQCHECK_MODEL_VERBS_CONSUMER_H_
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+
+#include "core/kit.h"
+#include "model/verbs/options.h"
+#include "model/verbs/poller.h"
+#include "model/verbs/provider.h"
+#include "properties/contract.h"
+
+namespace verbs {
+
+struct ConsumerQp {
+  enum class Call : uint8_t { kNone, kToRts, kToErr, kToReset, kDestroy };
+  static constexpr std::array kCallNames = {"none", "to_rts", "to_err",
+                                            "to_reset", "destroy"};
+
+  // The state that the consumer last asked for, and got.
+  cq::QpState state = cq::QpState::kReset;
+  Call call = Call::kNone;
+  bool saw_send_error = false;
+  bool destroyed = false;
+
+  void Fields(cq::Fields& fields) const {
+    fields.Add("state", state, cq::kQpStateNames);
+    fields.Add("call", call, kCallNames);
+    fields.Add("saw_send_error", saw_send_error);
+    fields.Add("destroyed", destroyed);
+  }
+};
+
+// The one drain of a run.
+struct Drain {
+  enum class Step : uint8_t { kNotBegun, kModify, kPost, kWait, kOver };
+  static constexpr std::array kStepNames = {"not_begun", "modify", "post",
+                                            "wait", "over"};
+
+  Step step = Step::kNotBegun;
+  uint8_t qp = 0;
+  cq::Side side = cq::Side::kSend;
+  cq::Count marker = 0;
+
+  bool Holds(int index) const {
+    return step != Step::kNotBegun && step != Step::kOver && qp == index;
+  }
+
+  void Fields(cq::Fields& fields, const Options& options) const {
+    fields.Add("step", step, kStepNames);
+    fields.Add("qp", qp, options.qps - 1);
+    fields.Add("side", side, cq::kSideNames);
+    fields.Add("marker", marker, options.drain ? options.requests() : 0);
+  }
+};
+
+struct ConsumerState {
+  cq::Count posts = 0;
+  cq::Count resets = 0;
+  bool has_destroyed = false;
+  Drain drain;
+  std::array<ConsumerQp, cq::kMaxQps> qps{};
+  Pollers::State pollers{};
+
+  void Fields(cq::Fields& fields, const Options& options) const {
+    fields.Add("posts", posts, options.wrs);
+    fields.Add("resets", resets, options.resets);
+    fields.Add("has_destroyed", has_destroyed);
+    fields.Add("drain", drain, options);
+    fields.Add("qps", qps, options.qps);
+    fields.Add("pollers", pollers, options.cqs(), options);
+  }
+};
+
+class Consumer final : public Upcalls {
+ public:
+  Consumer(ConsumerState& state, const Options& options, cq::Contract& contract,
+           Provider& provider)
+      : state_(state),
+        options_(options),
+        contract_(contract),
+        provider_(provider),
+        pollers_(state.pollers, options, contract, provider) {
+    options.Validate();
+    for (int qp = 0; qp < options.qps; ++qp) {
+      contract.Created(qp, options.CqOf(cq::Side::kSend),
+                       options.CqOf(cq::Side::kRecv));
+    }
+  }
+
+  void Actions(cq::Actions& actions) {
+    actions.ForEach("qp", options_.qps,
+                    [&](int qp) { QpActions(actions, qp); });
+    actions.When(options_.drain, [&] {
+      actions.AddFair("drain_post_marker", "consumer",
+                      state_.drain.step == Drain::Step::kPost,
+                      [&] { PostMarker(); });
+    });
+    pollers_.Actions(actions);
+  }
+
+  void Observe() {
+    contract_.Observe(options_.qps,
+                      [&](int cq) { return pollers_.PollWouldComplete(cq); });
+  }
+
+  void Reduce() {
+    pollers_.Reduce();
+    contract_.Reduce(options_.qps);
+  }
+
+  // Whether anything can still be posted.
+  bool MayPost() const {
+    return state_.posts != static_cast<cq::Count>(options_.wrs) ||
+           (options_.drain && state_.drain.step < Drain::Step::kWait);
+  }
+
+  const Pollers& pollers() const { return pollers_; }
+
+  void Complete(int cq, cq::Request request, cq::WcStatus status,
+                cq::Where where) override {
+    pollers_.CountCompletion(cq);
+    contract_.Polled(cq, request, status, where);
+    const int qp = request.queue.qp;
+    state_.qps[qp].saw_send_error |= !options_.connected() &&
+                                     request.queue.side == cq::Side::kSend &&
+                                     status == cq::WcStatus::kError;
+    const Drain& drain = state_.drain;
+    if (drain.step == Drain::Step::kWait && drain.qp == qp &&
+        drain.side == request.queue.side && drain.marker == request.number) {
+      EndDrain(/*gave_up=*/false);
+    }
+  }
+
+  void PollReturned(int cq, cq::Where where) override {
+    pollers_.PollReturned(cq, where);
+  }
+
+  void ModifyReturned(int qp, bool succeeded) override {
+    ConsumerQp& view = state_.qps[qp];
+    const cq::QpState target = view.call == Call::kToRts ? cq::QpState::kRts
+                               : view.call == Call::kToErr
+                                   ? cq::QpState::kErr
+                                   : cq::QpState::kReset;
+    contract_.ModifyReturned(qp, target, succeeded);
+    view = {.state = succeeded ? target : view.state};
+    if (state_.drain.Holds(qp) && succeeded) {
+      state_.drain.step = Drain::Step::kPost;
+    } else if (state_.drain.Holds(qp)) {
+      EndDrain(/*gave_up=*/true);
+    }
+  }
+
+  void DestroyReturned(int qp, cq::Where where) override {
+    contract_.DestroyReturned(qp, where);
+    state_.qps[qp] = {.destroyed = true};
+  }
+
+  void comp_handler(int cq, cq::Where where) override {
+    pollers_.Handle(cq, where);
+  }
+
+ private:
+  using Call = ConsumerQp::Call;
+
+  void QpActions(cq::Actions& actions, int qp) {
+    const ConsumerQp& view = state_.qps[qp];
+    const bool in_use = view.state != cq::QpState::kReset;
+    const bool idle =
+        view.call == Call::kNone && !view.destroyed && !state_.drain.Holds(qp);
+    const bool may_modify = idle && provider_.CanModify(qp);
+    const bool may_post = in_use && view.call != Call::kToReset &&
+                          view.call != Call::kDestroy &&
+                          state_.posts != static_cast<cq::Count>(options_.wrs);
+
+    actions.Add("post_send", "consumer", may_post, [&] { PostSend(qp); });
+    actions.Add("post_recv", "consumer", may_post,
+                [&] { state_.posts += PostRecv(qp) ? 1 : 0; });
+    actions.Add("modify_to_rts", "consumer",
+                may_modify && (!in_use || (view.saw_send_error &&
+                                           view.state == cq::QpState::kRts)),
+                [&] { ModifyToRts(qp); });
+    actions.Add("modify_to_err", "consumer",
+                may_modify && view.state == cq::QpState::kRts,
+                [&] { Modify(qp, Call::kToErr, {cq::QpState::kErr}); });
+    actions.When(options_.resets > 0, [&] {
+      actions.Add("modify_to_reset", "consumer",
+                  may_modify && in_use &&
+                      state_.resets != static_cast<cq::Count>(options_.resets),
+                  [&] {
+                    ++state_.resets;
+                    Modify(qp, Call::kToReset, {cq::QpState::kReset});
+                  });
+    });
+    actions.When(options_.drain, [&] {
+      actions.Add(
+          "drain", "consumer",
+          may_modify && in_use && state_.drain.step == Drain::Step::kNotBegun,
+          [&] { BeginDrain(qp); });
+    });
+    actions.When(options_.destroy, [&] {
+      actions.Add("destroy_qp", "consumer", idle && !state_.has_destroyed, [&] {
+        state_.has_destroyed = true;
+        state_.qps[qp].call = Call::kDestroy;
+        contract_.DestroyCalled(qp);
+        provider_.destroy_qp(qp);
+      });
+      actions.Add("create_qp", "consumer", view.destroyed, [&] {
+        state_.qps[qp].destroyed = false;
+        provider_.create_qp(qp);
+      });
+    });
+  }
+
+  void PostSend(int qp) {
+    SendWr wr;
+    // To completion handling, WRITE is as SEND and LOCAL_INV as REG_MR.
+    wr.opcode = cq::ChooseEnum<Opcode>(
+        "opcode", kOpcodeNames,
+        options_.connected() ? ~0U : cq::SetOf(Opcode::kSend),
+        cq::SetOf(Opcode::kWrite, Opcode::kLocalInv));
+    wr.signaled = options_.signal_all || cq::ChooseBool("signaled");
+    wr.fence = options_.connected() && cq::ChooseBool("fence");
+    if (options_.connected() && !IsLocal(wr.opcode)) {
+      // Each sampled length is one packet longer than the one before.
+      const int64_t stride = options_.mtu + 1;
+      wr.length = cq::ChooseSeq(
+          "length", 0, static_cast<uint32_t>(options_.max_message),
+          {.count = std::min<int64_t>(options_.lengths,
+                                      options_.max_message / stride + 1),
+           .stride = stride});
+    }
+    state_.posts += Post(qp, wr) ? 1 : 0;
+  }
+
+  bool Post(int qp, SendWr& wr) {
+    const cq::WorkQueue queue{qp, cq::Side::kSend};
+    wr.wr_id = contract_.Posted(queue, wr.signaled);
+    return Accepted(queue, provider_.post_send(qp, wr));
+  }
+
+  bool PostRecv(int qp, cq::Count* number = nullptr) {
+    const cq::WorkQueue queue{qp, cq::Side::kRecv};
+    const cq::Count wr_id = contract_.Posted(queue);
+    if (number != nullptr) {
+      *number = wr_id;
+    }
+    return Accepted(queue, provider_.post_recv(qp, wr_id));
+  }
+
+  bool Accepted(cq::WorkQueue queue, bool accepted) {
+    if (!accepted) {
+      contract_.Refused(queue);
+    }
+    return accepted;
+  }
+
+  void ModifyToRts(int qp) {
+    QpAttr attr{cq::QpState::kRts};
+    if (options_.connected()) {
+      const uint32_t last = options_.psn_mask();
+      attr.sq_psn = cq::ChooseSeq(
+          "psn", 0, last,
+          {.first = last,
+           .count = std::min<int64_t>(options_.psn_starts, int64_t{last} + 1),
+           .stride = -1});
+    }
+    Modify(qp, Call::kToRts, attr);
+  }
+
+  void Modify(int qp, Call call, const QpAttr& attr) {
+    state_.qps[qp].call = call;
+    contract_.ModifyCalled(qp, attr.state);
+    provider_.modify_qp(qp, attr);
+  }
+
+  cq::WorkQueue DrainedQueue() const {
+    return {state_.drain.qp, state_.drain.side};
+  }
+
+  void BeginDrain(int qp) {
+    state_.drain = {.step = Drain::Step::kModify,
+                    .qp = static_cast<uint8_t>(qp),
+                    .side = cq::ChooseEnum<cq::Side>("side", cq::kSideNames)};
+    contract_.DrainCalled(DrainedQueue());
+    if (provider_.drain_style() == DrainStyle::kReturns) {
+      EndDrain(/*gave_up=*/false);
+    } else {
+      Modify(qp, Call::kToErr, {cq::QpState::kErr});
+    }
+  }
+
+  void PostMarker() {
+    Drain& drain = state_.drain;
+    drain.step = Drain::Step::kWait;
+    bool accepted = false;
+    if (drain.side == cq::Side::kRecv) {
+      accepted = PostRecv(drain.qp, &drain.marker);
+    } else {
+      // The core's marker is an empty WRITE, whatever the QP's type.
+      const bool core = provider_.drain_style() == DrainStyle::kCore;
+      SendWr wr{.opcode = core ? Opcode::kWrite : Opcode::kSend,
+                .signaled = options_.signal_all};
+      accepted = Post(drain.qp, wr);
+      drain.marker = wr.wr_id;
+    }
+    if (accepted) {
+      provider_.drain_posted(DrainedQueue());
+    } else {
+      EndDrain(/*gave_up=*/true);
+    }
+  }
+
+  void EndDrain(bool gave_up) {
+    contract_.DrainReturned(DrainedQueue(), gave_up,
+                            cq::Where::Here("ib_drain_qp"));
+    state_.drain = {.step = Drain::Step::kOver};
+  }
+
+  ConsumerState& state_;
+  const Options& options_;
+  cq::Contract& contract_;
+  Provider& provider_;
+  Pollers pollers_;
+};
+
+}  // namespace verbs
+
+#endif  // CQCHECK_MODEL_VERBS_CONSUMER_H_

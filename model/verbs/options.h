@@ -1,0 +1,100 @@
+// The parameters that bound what the generic consumer does.
+
+#ifndef CQCHECK_MODEL_VERBS_OPTIONS_H_
+#define CQCHECK_MODEL_VERBS_OPTIONS_H_
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+
+#include "core/kit.h"
+#include "properties/contract.h"
+
+namespace verbs {
+
+enum class QpType : uint8_t { kRc, kUd, kGsi };
+inline constexpr std::array kQpTypeNames = {"rc", "ud", "gsi"};
+
+// How the core runs a CQ's poller, which decides what a handler call does.
+enum class PollContext : uint8_t { kSoftirq, kWorkqueue, kDirect };
+inline constexpr std::array kPollContextNames = {"softirq", "workqueue",
+                                                 "direct"};
+
+inline constexpr int kMaxCqs = 2;
+
+struct Options {
+  int wrs = cq::Parameter(
+      "wrs", {.value = 3, .max = cq::kMaxWindow - 1, .fuzz = 2000, .prove = 2},
+      "Requests posted in one run");
+  int resets = cq::Parameter(
+      "resets", {.value = 1, .max = cq::Capacity(3, 64), .fuzz = 8},
+      "Moves to RESET in one run");
+  int qps = cq::Parameter("qps",
+                          {.value = 1, .min = 1, .max = cq::kMaxQps, .fuzz = 4},
+                          "QPs, all on the same CQs");
+  int depth = cq::Parameter(
+      "depth", {.value = 8, .min = 1, .max = cq::kRingCapacity, .fuzz = 256},
+      "max_send_wr and max_recv_wr");
+  QpType qp_type = cq::Option("qp_type", QpType::kRc, kQpTypeNames, "QP type");
+  bool signal_all =
+      cq::Option("signal_all", false, "Every send is signaled (sq_sig_all)");
+  bool shared_cq =
+      cq::Option("shared_cq", true, "One CQ takes sends and receives");
+
+  bool notify = cq::Feature("notify", true, "The poller may arm and sleep");
+  PollContext poller = cq::Option("poller", PollContext::kSoftirq,
+                                  kPollContextNames, "The CQs' poll context");
+  bool arm_after_full_poll = cq::Feature(
+      "arm_after_full_poll", false,
+      "The poller may also arm after a poll that filled its budget");
+  bool drain = cq::Feature("drain", false, "The consumer may drain one queue");
+  bool destroy = cq::Feature(
+      "destroy", false, "The consumer may destroy a QP and create another");
+
+  int psn_bits = cq::Parameter(
+      "psn_bits", {.value = 6, .min = 2, .max = 24, .fuzz = 24, .prove = 24},
+      "Width of sequence numbers; devices have 24");
+  int psn_starts = cq::Parameter(
+      "psn_starts", {.value = 1, .min = 1, .max = 1 << 24, .fuzz = 4096},
+      "Starting PSNs to try, downwards from the last before the wrap");
+  int mtu = cq::Parameter(
+      "mtu", {.value = 1024, .min = 256, .max = 4096, .prove = 256},
+      "Path MTU in bytes");
+  int64_t max_message = cq::LargeParameter(
+      "max_message", {.value = 1 << 24, .max = int64_t{1} << 31},
+      "Longest message in bytes");
+  int lengths = cq::Parameter(
+      "lengths", {.value = 2, .min = 1, .max = 256, .fuzz = 64},
+      "Message lengths to try: of 1 packet (empty), 2 packets, and so on");
+
+  bool connected() const { return qp_type == QpType::kRc; }
+  bool may_sleep() const { return notify && poller != PollContext::kDirect; }
+  int cqs() const { return shared_cq ? 1 : 2; }
+  int CqOf(cq::Side side) const {
+    return shared_cq ? 0 : static_cast<int>(side);
+  }
+  uint32_t psn_mask() const { return (uint32_t{1} << psn_bits) - 1; }
+
+  // Requests in one run, a drain's marker included.
+  int requests() const { return wrs + (drain ? 1 : 0); }
+  // The most that one ring can come to hold.
+  int ring_length() const { return std::min(depth, requests()); }
+  int last_life() const { return resets + (destroy ? 1 : 0); }
+
+  cq::LedgerBounds ledger_bounds(int resources) const {
+    return {.qps = qps,
+            .cqs = cqs(),
+            .requests = requests(),
+            .window = requests(),
+            .last_life = last_life(),
+            .resources = resources};
+  }
+
+  void Validate() const {
+    cq::Require((mtu & (mtu - 1)) == 0, "mtu must be a power of two");
+  }
+};
+
+}  // namespace verbs
+
+#endif  // CQCHECK_MODEL_VERBS_OPTIONS_H_

@@ -1,0 +1,178 @@
+// The consumer's side of each CQ: it polls with any budget and, after a short
+// poll, may arm the CQ and sleep until the completion handler is called.
+//
+// Polling is fair and arming is not, so one search covers both the consumer
+// that keeps polling and the one that sleeps at the worst moment.
+
+#ifndef CQCHECK_MODEL_VERBS_POLLER_H_
+#define CQCHECK_MODEL_VERBS_POLLER_H_
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <utility>
+
+#include "core/kit.h"
+#include "model/verbs/options.h"
+#include "model/verbs/provider.h"
+#include "properties/contract.h"
+
+namespace verbs {
+
+// The core's pollers ask for 16 at a time; others may ask for more.
+inline constexpr int kMaxBudget = 64;
+
+struct PollerState {
+  enum class Phase : uint8_t { kMayArm, kMustPoll, kPolling, kAsleep };
+  static constexpr std::array kPhaseNames = {"may_arm", "must_poll", "polling",
+                                             "asleep"};
+
+  Phase phase = Phase::kMayArm;
+  // These three are for the poll under way.
+  uint8_t budget = 0;
+  cq::Count completions = 0;
+  bool run_again = false;
+
+  void Fields(cq::Fields& fields, const Options& options) const {
+    fields.Add("phase", phase, kPhaseNames);
+    fields.Add("budget", budget, kMaxBudget);
+    fields.Add("completions", completions, 2 * options.requests());
+    fields.Add("run_again", run_again);
+  }
+};
+
+class Pollers {
+ public:
+  using State = std::array<PollerState, kMaxCqs>;
+  using Phase = PollerState::Phase;
+
+  Pollers(State& state, const Options& options, cq::Contract& contract,
+          Provider& provider)
+      : state_(state),
+        options_(options),
+        contract_(contract),
+        provider_(provider) {}
+
+  void Actions(cq::Actions& actions) {
+    actions.ForEach("cq", options_.cqs(), [&](int cq) {
+      const Phase phase = state_[cq].phase;
+      actions.AddFair("poll_cq", "poller",
+                      phase == Phase::kMayArm || phase == Phase::kMustPoll,
+                      [&] { Poll(cq); });
+      actions.When(options_.may_sleep(), [&] {
+        actions.Add("req_notify_cq", "poller", phase == Phase::kMayArm,
+                    [&] { Arm(cq); });
+      });
+    });
+  }
+
+  void Reduce() {
+    for (PollerState& poller : state_) {
+      if (poller.phase != Phase::kPolling) {
+        poller.completions = 0;
+      }
+    }
+  }
+
+  // Whether the poller will have polled before it next arms, and that poll will
+  // have been short.
+  bool EmptiesBeforeArming(int cq) const {
+    return state_[cq].phase == Phase::kMustPoll &&
+           !options_.arm_after_full_poll;
+  }
+
+  bool PollWouldComplete(int cq) {
+    return provider_.MostCompletions(cq) > 0 && cq::Peek([&] {
+             Start(cq, 1);
+             provider_.FinishPoll(cq);
+             return state_[cq].completions > 0;
+           });
+  }
+
+  void CountCompletion(int cq) { ++state_[cq].completions; }
+
+  void PollReturned(int cq, cq::Where where) {
+    PollerState& poller = state_[cq];
+    contract_.PollReturned(poller.budget, poller.completions, where);
+    const bool may_arm =
+        poller.budget > 0 && !poller.run_again &&
+        (poller.completions < poller.budget || options_.arm_after_full_poll);
+    poller.phase =
+        may_arm || !options_.may_sleep() ? Phase::kMayArm : Phase::kMustPoll;
+    poller.budget = 0;
+    poller.run_again = false;
+  }
+
+  void Handle(int cq, cq::Where where) {
+    PollerState& poller = state_[cq];
+    direct_is_quiet_.Check(options_.poller != PollContext::kDirect,
+                           "the handler of a directly polled CQ is called", "",
+                           where);
+    if (poller.phase == Phase::kAsleep) {
+      cq::Note("the handler wakes the poller");
+      poller.phase = Phase::kMustPoll;
+      contract_.Woke(cq);
+    } else if (!options_.may_sleep()) {
+      return;
+    } else if (options_.poller == PollContext::kSoftirq) {
+      // It is scheduled until it marks itself complete, just before it arms.
+      cq::Note("the handler call is lost: the poller is running");
+    } else if (poller.phase == Phase::kPolling) {
+      poller.run_again = true;
+    } else {
+      poller.phase = Phase::kMustPoll;
+    }
+  }
+
+ private:
+  void Poll(int cq) {
+    // A budget that is never filled stands for every larger one.
+    const int most = provider_.MostCompletions(cq);
+    const int roomy = std::min(most + 1, kMaxBudget);
+    const int budget =
+        cq::Choose("budget", 0, kMaxBudget,
+                   {.first = roomy, .count = roomy + 1, .stride = -1});
+    const Phase before = state_[cq].phase;
+    Start(cq, budget);
+    cq::Assert(std::cmp_less_equal(state_[cq].completions, most),
+               "a poll returns more than MostCompletions() allows");
+    direct_is_quiet_.Exercise();
+    if (budget == 0 && state_[cq].phase != Phase::kPolling) {
+      state_[cq].phase = before;
+    }
+  }
+
+  void Start(int cq, int budget) {
+    state_[cq] = {.phase = Phase::kPolling,
+                  .budget = static_cast<uint8_t>(budget)};
+    provider_.poll_cq(cq, budget);
+  }
+
+  void Arm(int cq) {
+    // Asleep first, so that an interrupt which arming raises at once wakes it.
+    state_[cq].phase = Phase::kAsleep;
+    contract_.Slept(cq);
+    if (provider_.req_notify_cq(cq)) {
+      cq::Note("returns 1: poll again");
+      state_[cq].phase = Phase::kMustPoll;
+      contract_.Woke(cq);
+    } else if (state_[cq].phase == Phase::kAsleep) {
+      cq::Note("returns 0: the poller sleeps");
+    }
+  }
+
+  State& state_;
+  const Options& options_;
+  cq::Contract& contract_;
+  Provider& provider_;
+  const cq::Property direct_is_quiet_{
+      "no-handler-on-direct-cq",
+      {.rule = "The driver never calls the handler of a directly polled CQ, "
+               "which the core answers with a warning.",
+       .situation = "a directly polled CQ is polled",
+       .checked = options_.poller == PollContext::kDirect}};
+};
+
+}  // namespace verbs
+
+#endif  // CQCHECK_MODEL_VERBS_POLLER_H_
