@@ -64,6 +64,14 @@ class Cli : public testing::Test {
         .size();
   }
 
+  // Traces are saved as they are found, so one shows that the search is on.
+  void SignalOnceSearching(pid_t child, int number) {
+    for (int tries = 0; tries < 6000 && SavedTraces() == 0; ++tries) {
+      std::this_thread::sleep_for(std::chrono::milliseconds(5));
+    }
+    kill(child, number);
+  }
+
   ScratchFolder folder_;
 };
 
@@ -261,23 +269,24 @@ TEST_F(Cli, ASignalGivesWhatIsKnownSoFar) {
   for (const auto& [number, variant, code] :
        {std::tuple{SIGINT, "v3", 3}, {SIGTERM, "v3", 3}, {SIGINT, "v1", 1}}) {
     fs::remove_all(folder_ / "cqcheck-out");
-    // Traces are saved as they are found, so one shows that the search is on.
     const Finished run = Shell(
         std::string("cqcheck check toy --set endless=true --json --threads 1 "
                     "--max-memory 2G --variant ") +
             variant,
-        [&](pid_t child) {
-          for (int tries = 0; tries < 6000 && SavedTraces() == 0; ++tries) {
-            std::this_thread::sleep_for(std::chrono::milliseconds(5));
-          }
-          kill(child, number);
-        });
+        [&](pid_t child) { SignalOnceSearching(child, number); });
     EXPECT_EQ(run.exit_code, code) << run.err;
     json result = json::parse(run.out);
     EXPECT_TRUE(Has(result["incomplete"], "interrupted"));
     EXPECT_EQ(result["properties"][2]["verdict"], "inconclusive");
     EXPECT_GT(result["stats"]["states"], 1);
   }
+}
+
+TEST_F(Cli, AKilledRunLeavesNoEarlierPass) {
+  Text(0, "check toy --property acked");
+  Shell("cqcheck check toy --set endless=true --threads 1 --max-memory 2G",
+        [&](pid_t child) { SignalOnceSearching(child, SIGKILL); });
+  EXPECT_EQ(SavedResult()["verdict"], "inconclusive");
 }
 
 TEST_F(Cli, MaxMemoryCoversTheWholeProcess) {

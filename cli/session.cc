@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <system_error>
 #include <utility>
 
 #include "cli/signals.h"
@@ -45,6 +46,17 @@ Page Session::NewPage() const { return Page(TakesColour(STDOUT_FILENO)); }
 
 absl::StatusOr<std::unique_ptr<Model>> Session::Load(const std::string& name) {
   return Loader().Load(name);
+}
+
+void Session::KeepResult() {
+  keep_result_ = true;
+  // In case this run is killed. Finish() reports a folder that is not writable.
+  std::error_code ignored;
+  if (std::filesystem::is_regular_file(out() / kResultFile, ignored)) {
+    WriteFileAtomically(out() / kResultFile,
+                        InconclusiveJson(command_, "the run has not finished"))
+        .IgnoreError();
+  }
 }
 
 void Session::Save(Finding& finding, const std::vector<Step>& from) {
@@ -91,7 +103,7 @@ ExitCode Session::Finish(const absl::StatusOr<Report>& outcome) {
   };
   // The file comes first, since stdout may block or be gone.
   if (keep_result_) {
-    Fail(WriteFileAtomically(out() / "result.json", json()));
+    Fail(WriteFileAtomically(out() / kResultFile, json()));
   }
   Fail(WriteAll(STDOUT_FILENO, options_.json ? json() : report.text,
                 "to stdout"));

@@ -20,6 +20,8 @@
 
 namespace cq {
 
+inline constexpr char kResultFile[] = "result.json";
+
 enum class ExitCode : uint8_t {
   kSuccess = 0,
   kViolated = 1,
@@ -58,7 +60,7 @@ class Session {
 
   // From now on the outcome goes to result.json too. So does an error, since an
   // earlier run's pass must not be taken for this one's.
-  void KeepResult() { keep_result_ = true; }
+  void KeepResult();
 
   // Writes the finding's trace under --out, and sets its path. If it cannot,
   // the trace goes to stderr. `from` is as for TracePath().

@@ -63,9 +63,10 @@ void WriteStats(Page& page, const Result& result) {
     return;
   }
   page.Paragraph(absl::StrFormat(
-      "Searched: %s, %s, depth %d, %.2f s, %s", Counted(stats.states, "state"),
-      Counted(stats.transitions, "transition"), stats.depth, stats.seconds,
-      ByteCount(stats.peak_rss_bytes)));
+      "Searched: %s, %s, depth %d", Counted(stats.states, "state"),
+      Counted(stats.transitions, "transition"), stats.depth));
+  page.Line(absl::StrFormat("Took: %.2f s, %s", stats.seconds,
+                            ByteCount(stats.peak_rss_bytes)));
 }
 
 }  // namespace
@@ -112,7 +113,8 @@ std::string VerdictRemark(const PropertyResult& property) {
       remarks.push_back(absl::StrCat(known, " known"));
     }
   } else if (!property.exercised && property.verdict != Verdict::kNotChecked) {
-    remarks.emplace_back("never exercised");
+    remarks.emplace_back(property.verdict == Verdict::kHolds ? "never exercised"
+                                                             : "not exercised");
   }
   if (property.worst_count) {
     remarks.push_back("worst count " + CountText(*property.worst_count));

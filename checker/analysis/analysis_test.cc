@@ -149,7 +149,8 @@ TEST(Assumptions, AgreesWithDroppingOneAtATime) {
     for (Fault& fault : wanted) {
       fault.property = static_cast<int>(random() % kProperties.size());
       fault.dropped = 1 << random() % 5;
-      fault.dropped |= random() % 32 & random() % 32;
+      const uint32_t bits = random();
+      fault.dropped |= bits & bits >> 5 & 31;
     }
     const Reliance reliance = Analyse(wanted);
     for (int property = 0; property <= kFatal; ++property) {
