@@ -171,6 +171,8 @@ void Monitor<Storage, Judge>::JudgeRetirement(Request request, int place,
     check(Rule::kErrorHasCause, record.fate == Fate::kFailed,
           "a request that did not fail gets an error status");
     queue.error_reported = true;
+    // It has been judged, so the flushes that follow are no second cause.
+    Faulted(request.queue.qp);
   } else {
     check(Rule::kErrorHasCause, qp.faulted || qp.err_requested,
           "a request is flushed with no fault and no ERR");
