@@ -1,6 +1,9 @@
-// A user-space program with one RC QP. It connects, posts what it likes, may
-// ask for ERR, and polls. Only the polling is certain to happen: a program that
-// had to post again, or to ask for ERR, would hide the driver's hangs.
+// A user-space program with one RC QP. It connects, posts what it likes, and
+// may ask for ERR. None of that is certain to happen: a program that had to
+// post again, or to ask for ERR, would hide the driver's hangs.
+//
+// It polls each CQE as soon as it is written. The driver never reads the CQ, so
+// a slower poller would only be able to post less.
 
 #ifndef CQCHECK_MODEL_RXE_APPLICATION_H_
 #define CQCHECK_MODEL_RXE_APPLICATION_H_
@@ -45,17 +48,19 @@ class Application {
     actions.When(sizes_.modify_to_err, [&] {
       actions.Add("modify_to_err", actor, ready, [&] { ModifyToErr(); });
     });
-    actions.AddFair("poll_cq", actor, !qp_.scq.empty(), [&] { Poll(); });
+  }
+
+  void Poll() {
+    while (!qp_.scq.empty()) {
+      const Cqe cqe = driver_.rxe_poll_cq();
+      contract_.Polled(/*cq=*/0, RequestOf(cqe.wr_id), KindOf(cqe.status));
+    }
   }
 
  private:
-  // It overfills neither the send queue nor the CQ.
   bool HasRoom() const {
-    const int posted = static_cast<int>(posted_);
-    const int unpolled =
-        qp_.scq.empty() ? 0 : posted - static_cast<int>(qp_.scq.front().wr_id);
-    return posted < sizes_.wrs && qp_.sq.size() < sizes_.ring &&
-           unpolled < sizes_.ring;
+    return static_cast<int>(posted_) < sizes_.wrs &&
+           qp_.sq.size() < sizes_.ring;
   }
 
   uint32_t GoodOpcodes() const {
@@ -96,11 +101,6 @@ class Application {
     contract_.ModifyCalled(kSendQueue.qp, cq::QpState::kErr);
     driver_.rxe_qp_error();
     contract_.ModifyReturned(kSendQueue.qp, cq::QpState::kErr);
-  }
-
-  void Poll() {
-    const Cqe cqe = driver_.rxe_poll_cq();
-    contract_.Polled(/*cq=*/0, RequestOf(cqe.wr_id), KindOf(cqe.status));
   }
 
   cq::Count& posted_;

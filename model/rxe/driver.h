@@ -89,11 +89,15 @@ class Driver : protected Parts {
     WakeRequester();
   }
 
-  // Forgets the slots that both cursors have passed.
-  void ReleaseSlots() {
+  // Forgets the slots that both cursors have passed. The driver leaves its
+  // timer running on an empty queue, where it can only be early for a later
+  // request; that request's own timer covers the case, and is charged as a
+  // loss.
+  void EndRun() {
     for (; qp.cons > 0 && qp.wqe_index > 0; --qp.cons, --qp.wqe_index) {
       qp.sq.PopFront();
     }
+    qp.retrans_timer &= !qp.sq.empty();
   }
 
  protected:

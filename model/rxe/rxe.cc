@@ -122,7 +122,8 @@ class Rxe {
     scheduled = false;
     const Task next = function();
     scheduled |= next == Task::kAgain;
-    driver_.ReleaseSlots();
+    driver_.EndRun();
+    application_.Poll();
   }
 
   Task rxe_sender() {

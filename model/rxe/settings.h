@@ -27,7 +27,7 @@ struct Sizes {
       "Requests that the application may post");
   int ring = cq::Parameter("ring",
                            {.value = 4, .min = 1, .max = kMaxRing, .fuzz = 256},
-                           "Slots in the send queue, and in the CQ");
+                           "Slots in the send queue");
   int max_write = cq::Parameter(
       "max_write", {.value = 4, .min = 1, .max = kMaxPackets, .fuzz = 160},
       "Packets in the longest WRITE");
