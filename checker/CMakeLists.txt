@@ -1,7 +1,8 @@
 cqcheck_library(search
-  SOURCES search/memory.cc search/ordered_pool.cc search/search.cc
-          search/state_store.cc
+  SOURCES search/memory.cc search/ordered_pool.cc search/recent_keys.cc
+          search/search.cc search/state_store.cc
   DEPS cqcheck_core absl::function_ref Threads::Threads)
+target_compile_options(cqcheck_search PRIVATE ${CQCHECK_SHORT_LOOPS})
 cqcheck_library(liveness
   SOURCES liveness/fair_cycles.cc liveness/subgraph.cc liveness/worst_count.cc
   DEPS cqcheck_search absl::flat_hash_map)

@@ -145,6 +145,9 @@ struct ExpanderOptions {
   bool reduce = true;
   // Keeps to plain C++ even where the CPU has something faster.
   bool portable = false;
+  // Expand() is ResourceExhausted if one batch's keys would take more. The
+  // expander is of no use after that, as after any error.
+  uint64_t max_batch_bytes = uint64_t{1} << 30;
 };
 
 // A model in one profile and one configuration. Safe to share among threads.

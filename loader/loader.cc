@@ -7,6 +7,8 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "core/runtime/guard.h"
+#include "core/runtime/instance.h"
 #include "core/runtime/kit_model.h"
 
 #define CQ_QUOTE(name) CQ_QUOTE_EXPANDED(name)
@@ -29,7 +31,13 @@ std::filesystem::path ProgramFolder() {
 
 // The object stays loaded for good: causes and fields point at its strings.
 absl::StatusOr<abi::Factory> Open(const std::filesystem::path& file) {
-  void* const library = dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL);
+  // Loading runs the constructors of the model's static objects.
+  void* library = nullptr;
+  const absl::Status status =
+      Guarded([&] { library = dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL); });
+  if (!status.ok()) {
+    return BrokenModel(absl::StrCat(status.message(), " while it was loaded"));
+  }
   if (library == nullptr) {
     return absl::InvalidArgumentError(
         absl::StrCat("cannot load the model: ", dlerror()));

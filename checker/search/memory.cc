@@ -66,14 +66,11 @@ bool Pages::Grow(size_t bytes) {
   return true;
 }
 
-void Pages::Release() {
+Pages::~Pages() {
   if (data_ != nullptr) {
     munmap(data_, mapped_bytes_);
   }
   budget_.GiveBack(bytes_);
-  data_ = nullptr;
-  bytes_ = 0;
-  mapped_bytes_ = 0;
 }
 
 }  // namespace cq

@@ -5,6 +5,7 @@
 #ifndef CQCHECK_CHECKER_SEARCH_MEMORY_H_
 #define CQCHECK_CHECKER_SEARCH_MEMORY_H_
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -42,14 +43,12 @@ class Pages {
   explicit Pages(MemoryBudget& budget) : budget_(budget) {}
   Pages(const Pages&) = delete;
   Pages& operator=(const Pages&) = delete;
-  ~Pages() { Release(); }
+  ~Pages();
 
   // Makes at least `bytes` usable. It may move them, but copies nothing.
   [[nodiscard]] bool Reserve(size_t bytes) {
     return bytes <= bytes_ || Grow(bytes);
   }
-
-  void Release();
 
   std::byte* data() const { return data_; }
   size_t bytes() const { return bytes_; }
@@ -85,22 +84,19 @@ class BudgetedVector {
     return true;
   }
 
-  // Replaces the contents with `count` zeroed elements.
+  // Replaces the contents with `count` zeroed elements. It keeps the pages that
+  // it has, since clearing one costs less than getting another.
   [[nodiscard]] bool AssignZeroes(size_t count) {
-    Release();
-    if (!ReserveMore(count)) {
+    const size_t used_bytes = pages_.bytes();
+    if (!pages_.Reserve(count * sizeof(T))) {
       return false;
     }
+    std::fill_n(pages_.data(), used_bytes, std::byte{0});
     size_ = count;
     return true;
   }
 
   void Truncate(size_t size) { size_ = size; }
-
-  void Release() {
-    pages_.Release();
-    size_ = 0;
-  }
 
   size_t size() const { return size_; }
   bool empty() const { return size_ == 0; }

@@ -12,6 +12,7 @@ namespace cq {
 namespace {
 
 constexpr size_t kBatchesPerThread = 8;
+constexpr uint64_t kLeastBatchBytes = uint64_t{4} << 20;
 
 absl::Status NotDeterministic() {
   return absl::InternalError(
@@ -34,22 +35,34 @@ Search::Search(std::unique_ptr<Expander> inspector, const Limits& limits,
 absl::StatusOr<std::unique_ptr<Search>> Search::Start(
     const System& system, std::span<const Step> from, const Limits& limits,
     const SearchOptions& options) {
+  const int threads = std::max(limits.threads, 1);
+  const size_t batches = threads == 1 ? 1 : threads * kBatchesPerThread;
+  // Batches are charged once they are made, so this bounds the overshoot.
+  ExpanderOptions expander = options.expander;
+  expander.max_batch_bytes = std::min(
+      expander.max_batch_bytes,
+      std::max(limits.max_memory_bytes / 16 / batches, kLeastBatchBytes));
   CQ_ASSIGN_OR_RETURN(std::unique_ptr<Expander> inspector,
-                      system.NewExpander(options.expander));
+                      system.NewExpander(expander));
   std::unique_ptr<Search> search(
       new Search(std::move(inspector), limits, options));
   search->from_.assign(from.begin(), from.end());
   CQ_ASSIGN_OR_RETURN(search->root_, search->inspector_->StateAfter(from));
-  const int threads = std::max(limits.threads, 1);
   for (int thread = 0; thread < threads; ++thread) {
     CQ_ASSIGN_OR_RETURN(search->expanders_.emplace_back(),
-                        system.NewExpander(options.expander));
+                        system.NewExpander(expander));
   }
-  search->batches_.resize(threads == 1 ? 1 : threads * kBatchesPerThread);
+  search->batches_.resize(batches);
   return search;
 }
 
 absl::Status Search::AddRoot() {
+  // Recording edges takes the number of every successor, seen or not.
+  while (options_.cycle_duties == 0 && recent_.size() < expanders_.size()) {
+    if (!budget_.Take(recent_.emplace_back(root_).bytes())) {
+      return OutOfMemory();
+    }
+  }
   uint64_t hash = 0;
   StateId id = 0;
   store_.Hash(root_.data(), {&hash, 1});
@@ -68,7 +81,7 @@ absl::Status Search::ExpandLevel(std::vector<Sighting>& sightings) {
   absl::Status status;
   const auto prepare = [&](int thread, size_t job) {
     const size_t start = first + job * size;
-    Prepare(*expanders_[thread], start, std::min(start + size, end),
+    Prepare(thread, start, std::min(start + size, end),
             batches_[job % batches_.size()]);
   };
   const auto commit = [&](size_t job) {
@@ -87,19 +100,26 @@ absl::Status Search::ExpandLevel(std::vector<Sighting>& sightings) {
   return status;
 }
 
-void Search::Prepare(Expander& expander, StateId first, StateId end,
-                     Batch& batch) {
+void Search::Prepare(int thread, StateId first, StateId end, Batch& batch) {
   batch.first = first;
   store_.ReadKeys(first, end, batch.parents);
-  batch.status = expander.Expand(batch.parents, batch.expansion);
-  if (batch.status.ok()) {
-    batch.hashes.resize(batch.expansion.ends.back());
-    store_.Hash(batch.expansion.keys.data(), batch.hashes);
+  batch.status = expanders_[thread]->Expand(batch.parents, batch.expansion);
+  if (!batch.status.ok()) {
+    return;
+  }
+  batch.hashes.resize(batch.expansion.ends.back());
+  store_.Hash(batch.expansion.keys.data(), batch.hashes);
+  if (!recent_.empty()) {
+    batch.hashes.resize(
+        recent_[thread].DropSeen(batch.expansion.keys.data(), batch.hashes));
   }
 }
 
 absl::Status Search::Commit(Batch& batch, std::vector<Sighting>& sightings) {
   Expansion& expansion = batch.expansion;
+  if (IsLimit(batch.status)) {
+    return batch.status;
+  }
   if (!batch.status.ok()) {
     return ExplainFault(batch.status, batch.first + expansion.ends.size());
   }
@@ -169,15 +189,11 @@ absl::StatusOr<StateId> Search::ParentOf(StateId state) {
   const auto next =
       std::ranges::upper_bound(lineages, state, {}, &Lineage::first_child);
   const StateId first = (next - 1)->first_parent;
-  const StateId end =
-      next != lineages.end()
-          ? next->first_parent
-          : std::min(first + options_.tuning.batch_states, state);
+  const StateId end = next != lineages.end() ? next->first_parent : expanded_;
   std::vector<uint64_t> parents;
   store_.ReadKeys(first, end, parents);
   Expansion expansion;
-  // A parent beyond the batch may be broken, but by then the state is found.
-  const absl::Status status = inspector_->Expand(parents, expansion);
+  CQ_RETURN_IF_ERROR(inspector_->Expand(parents, expansion));
   const Key key = store_.KeyOf(state);
   size_t successor = 0;
   for (size_t parent = 0; parent < expansion.ends.size(); ++parent) {
@@ -188,7 +204,7 @@ absl::StatusOr<StateId> Search::ParentOf(StateId state) {
       }
     }
   }
-  return status.ok() ? NotDeterministic() : status;
+  return NotDeterministic();
 }
 
 absl::StatusOr<std::vector<Step>> Search::PathTo(StateId state) {
@@ -231,8 +247,8 @@ Progress Search::progress() const {
           .states = store_.size(),
           .queued = store_.size() - expanded_,
           .transitions = transitions_,
-          // The last level has no successors, so it adds no step.
-          .depth = levels_expanded_ - (finished() ? 1 : 0),
+          // A state's invariants are checked only when it is expanded.
+          .depth = std::max(levels_expanded_ - 1, 0),
           .memory_bytes = budget_.used_bytes()};
 }
 

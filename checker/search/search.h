@@ -18,6 +18,7 @@
 #include "checker/search/limits.h"
 #include "checker/search/memory.h"
 #include "checker/search/pace.h"
+#include "checker/search/recent_keys.h"
 #include "checker/search/state_store.h"
 #include "core/system.h"
 
@@ -99,7 +100,7 @@ class Search {
          const SearchOptions& options);
 
   absl::Status AddRoot();
-  void Prepare(Expander& expander, StateId first, StateId end, Batch& batch);
+  void Prepare(int thread, StateId first, StateId end, Batch& batch);
   absl::Status Commit(Batch& batch, std::vector<Sighting>& sightings);
   bool RecordDuties(const Expansion& expansion);
   absl::StatusOr<StateId> ParentOf(StateId state);
@@ -110,6 +111,7 @@ class Search {
   Pace pace_;
   std::unique_ptr<Expander> inspector_;
   std::vector<std::unique_ptr<Expander>> expanders_;
+  std::vector<RecentKeys> recent_;  // For each thread, or for none.
   std::vector<Step> from_;
   Key root_;
   StateStore store_;

@@ -6,6 +6,8 @@
 #include <limits>
 #include <mutex>
 
+#include "checker/search/key_words.h"
+
 #if defined(__SSE2__)
 #include <emmintrin.h>
 #endif
@@ -14,9 +16,11 @@ namespace cq {
 namespace {
 
 // Out of twelve slots. Beyond this, probes start to spill into further lines.
-constexpr size_t kFullSlots = 9;
-constexpr size_t kPrefetchDistance = 24;
-constexpr StateId kRebuildBatch = 1024;
+constexpr size_t kFullSlots = 10;
+// How many probes ahead each kind of memory is asked for.
+constexpr size_t kBucketsAhead = 64;
+constexpr size_t kKeysAhead = 24;
+constexpr StateId kRebuildBatch = 2048;
 
 uint64_t Mix(uint64_t value, uint64_t odd) {
   const auto product = static_cast<unsigned __int128>(value) * odd;
@@ -57,76 +61,139 @@ StateStore::StateStore(int key_bits, MemoryBudget& budget, uint64_t hash_mask)
       buckets_(budget) {}
 
 void StateStore::Hash(const uint64_t* keys, std::span<uint64_t> hashes) const {
-  const int words = words_;
-  const uint64_t mask = hash_mask_;
-  for (uint64_t& out : hashes) {
-    uint64_t hash = 0x243f6a8885a308d3;
-    for (int i = 0; i < words; ++i) {
-      hash = Mix(hash ^ *keys++, 0x9e3779b97f4a7c15);
+  WithKeyWords(words_, [&, mask = hash_mask_](auto words) {
+    for (uint64_t& out : hashes) {
+      uint64_t hash = 0x243f6a8885a308d3;
+      for (size_t i = 0; i < words; ++i) {
+        hash = Mix(hash ^ *keys++, 0x9e3779b97f4a7c15);
+      }
+      out = Mix(hash, 0xd6e8feb86659fd93) & mask;
     }
-    out = Mix(hash, 0xd6e8feb86659fd93) & mask;
+  });
+}
+
+// The table and the arena, as values that a loop can keep in registers.
+template <typename Words>
+class StateStore::Prober {
+ public:
+  Prober(const StateStore& store, Words words)
+      : buckets_(store.buckets_.span()),
+        arena_(store.arena_.data()),
+        words_(words),
+        key_bytes_(store.key_bytes_),
+        last_word_mask_(store.last_word_mask_) {}
+
+  void PrefetchBucket(uint64_t hash) const { __builtin_prefetch(Home(hash)); }
+
+  // Fetches what a probe will read after its bucket, which must have arrived:
+  // the key that matches, or else the bucket that a full one spills into.
+  void PrefetchBeyond(uint64_t hash) const {
+    const Bucket* const bucket = Home(hash);
+    const uint32_t slots = bucket->Matching(Tag(hash));
+    const StateId id =
+        bucket->ids[std::countr_zero(slots | 1U << (kSlots - 1))];
+    const auto key = reinterpret_cast<uintptr_t>(KeyAt(id));
+    const auto spill =
+        reinterpret_cast<uintptr_t>(bucket + (bucket->used == kSlots));
+    // With masks, since a branch would mispredict.
+    const uintptr_t matches = -uintptr_t{slots != 0};
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): it is never dereferenced.
+    __builtin_prefetch(
+        reinterpret_cast<const void*>((key & matches) | (spill & ~matches)));
   }
-}
 
-StateStore::Bucket* StateStore::Home(uint64_t hash) const {
-  return &buckets_[(hash >> 32) * buckets_.size() >> 32];
-}
-
-StateStore::Bucket* StateStore::Next(Bucket* bucket) const {
-  return bucket == &buckets_.back() ? buckets_.data() : bucket + 1;
-}
-
-template <int kWords>
-bool StateStore::Holds(StateId id, const uint64_t* key) const {
-  const int last = (kWords != 0 ? kWords : words_) - 1;
-  const std::byte* const stored = arena_.data() + id * key_bytes_;
-  uint64_t difference =
-      (LoadWord(stored + last * 8) & last_word_mask_) ^ key[last];
-  for (int i = 0; i < last; ++i) {
-    difference |= LoadWord(stored + i * 8) ^ key[i];
-  }
-  return difference == 0;
-}
-
-template <int kWords>
-[[gnu::always_inline]] inline std::optional<StateId> StateStore::Probe(
-    const uint64_t* key, uint64_t hash, Bucket*& bucket) const {
-  for (bucket = Home(hash);; bucket = Next(bucket)) {
-    for (uint32_t slots = bucket->Matching(Tag(hash)); slots != 0;
-         slots &= slots - 1) {
-      const StateId id = bucket->ids[std::countr_zero(slots)];
-      if (Holds<kWords>(id, key)) {
-        return id;
+  // Returns the key's number, or else the bucket where it belongs.
+  [[gnu::always_inline]] std::optional<StateId> Probe(const uint64_t* key,
+                                                      uint64_t hash,
+                                                      Bucket*& bucket) const {
+    for (bucket = Home(hash);; bucket = Next(bucket)) {
+      for (uint32_t slots = bucket->Matching(Tag(hash)); slots != 0;
+           slots &= slots - 1) {
+        const StateId id = bucket->ids[std::countr_zero(slots)];
+        if (Holds(id, key)) {
+          return id;
+        }
+      }
+      if (bucket->used < kSlots) [[likely]] {
+        return std::nullopt;
       }
     }
-    if (bucket->used < kSlots) [[likely]] {
-      return std::nullopt;
-    }
   }
-}
 
-template <int kWords>
-void StateStore::AddAll(const uint64_t* keys, std::span<const uint64_t> hashes,
-                        StateId* ids) {
-  const int words = kWords != 0 ? kWords : words_;
-  const size_t count = hashes.size();
-  for (size_t i = 0; i < std::min(count, kPrefetchDistance); ++i) {
-    __builtin_prefetch(Home(hashes[i]));
-  }
-  for (size_t i = 0; i < count; ++i, keys += words) {
-    __builtin_prefetch(
-        Home(hashes[std::min(i + kPrefetchDistance, count - 1)]));
-    Bucket* bucket = nullptr;
-    if (const auto id = Probe<kWords>(keys, hashes[i], bucket)) {
-      ids[i] = *id;
-      continue;
+  // Where a key belongs that is known to be absent.
+  Bucket* FirstWithRoom(uint64_t hash) const {
+    Bucket* bucket = Home(hash);
+    while (bucket->used == kSlots) {
+      bucket = Next(bucket);
     }
-    // Whole words run past the key's end, into room that the next key takes.
-    std::memcpy(arena_.data() + size_ * key_bytes_, keys, words * size_t{8});
-    const uint32_t slot = bucket->used++;
-    bucket->tags[slot] = Tag(hashes[i]);
-    bucket->ids[slot] = ids[i] = size_++;
+    return bucket;
   }
+
+  // Whole words run past the key's end, into room that the next key takes.
+  void Store(StateId id, const uint64_t* key) const {
+    for (size_t i = 0; i < words_; ++i) {
+      std::memcpy(KeyAt(id) + i * 8, key + i, 8);
+    }
+  }
+
+ private:
+  Bucket* Home(uint64_t hash) const {
+    return &buckets_[(hash >> 32) * buckets_.size() >> 32];
+  }
+
+  Bucket* Next(Bucket* bucket) const {
+    return bucket == &buckets_.back() ? buckets_.data() : bucket + 1;
+  }
+
+  std::byte* KeyAt(StateId id) const { return arena_ + id * key_bytes_; }
+
+  bool Holds(StateId id, const uint64_t* key) const {
+    const size_t last = words_ - 1;
+    const std::byte* const stored = KeyAt(id);
+    uint64_t difference =
+        (LoadWord(stored + last * 8) & last_word_mask_) ^ key[last];
+    for (size_t i = 0; i < last; ++i) {
+      difference |= LoadWord(stored + i * 8) ^ key[i];
+    }
+    return difference == 0;
+  }
+
+  const std::span<Bucket> buckets_;
+  std::byte* const arena_;
+  const Words words_;
+  const size_t key_bytes_;
+  const uint64_t last_word_mask_;
+};
+
+template <typename Words>
+void StateStore::AddAll(const uint64_t* keys, std::span<const uint64_t> hashes,
+                        StateId* ids, Words words) {
+  const Prober<Words> prober(*this, words);
+  const size_t count = hashes.size();
+  for (size_t i = 0; i < std::min(count, kBucketsAhead); ++i) {
+    prober.PrefetchBucket(hashes[i]);
+  }
+  for (size_t i = 0; i < std::min(count, kKeysAhead); ++i) {
+    prober.PrefetchBeyond(hashes[i]);
+  }
+  StateId size = size_;
+  for (size_t i = 0; i < count; ++i, keys += words) {
+    if (i + kBucketsAhead < count) {
+      prober.PrefetchBucket(hashes[i + kBucketsAhead]);
+    }
+    if (i + kKeysAhead < count) {
+      prober.PrefetchBeyond(hashes[i + kKeysAhead]);
+    }
+    Bucket* bucket = nullptr;
+    if (const auto id = prober.Probe(keys, hashes[i], bucket)) {
+      ids[i] = *id;
+    } else {
+      prober.Store(size, keys);
+      bucket->Append(Tag(hashes[i]), size);
+      ids[i] = size++;
+    }
+  }
+  size_ = size;
 }
 
 bool StateStore::Add(const uint64_t* keys, std::span<const uint64_t> hashes,
@@ -134,13 +201,7 @@ bool StateStore::Add(const uint64_t* keys, std::span<const uint64_t> hashes,
   if (!MakeRoom(hashes.size())) {
     return false;
   }
-  if (words_ == 1) {
-    AddAll<1>(keys, hashes, ids);
-  } else if (words_ == 2) {
-    AddAll<2>(keys, hashes, ids);
-  } else {
-    AddAll<0>(keys, hashes, ids);
-  }
+  WithKeyWords(words_, [&](auto words) { AddAll(keys, hashes, ids, words); });
   return true;
 }
 
@@ -148,7 +209,7 @@ std::optional<StateId> StateStore::Find(const Key& key) const {
   uint64_t hash = 0;
   Hash(key.data(), {&hash, 1});
   Bucket* bucket = nullptr;
-  return Probe<0>(key.data(), hash, bucket);
+  return Prober<size_t>(*this, words_).Probe(key.data(), hash, bucket);
 }
 
 bool StateStore::MakeRoom(size_t more) {
@@ -185,6 +246,7 @@ bool StateStore::MakeRoom(size_t more) {
 }
 
 void StateStore::Rebuild() {
+  const Prober<size_t> prober(*this, words_);
   std::vector<uint64_t> keys;
   std::vector<uint64_t> hashes;
   for (size_t first = 0; first < size_; first += kRebuildBatch) {
@@ -192,41 +254,41 @@ void StateStore::Rebuild() {
     ReadKeys(first, first + count, keys);
     hashes.resize(count);
     Hash(keys.data(), hashes);
-    for (size_t i = 0; i < count; ++i) {
-      __builtin_prefetch(
-          Home(hashes[std::min(i + 2 * kPrefetchDistance, count - 1)]));
-      Bucket* bucket = Home(hashes[i]);
-      while (bucket->used == kSlots) {
-        bucket = Next(bucket);
+    for (size_t i = 0; i < count + kBucketsAhead; ++i) {
+      if (i < count) {
+        prober.PrefetchBucket(hashes[i]);
       }
-      const uint32_t slot = bucket->used++;
-      bucket->tags[slot] = Tag(hashes[i]);
-      bucket->ids[slot] = static_cast<StateId>(first + i);
+      if (i >= kBucketsAhead) {
+        const uint64_t hash = hashes[i - kBucketsAhead];
+        prober.FirstWithRoom(hash)->Append(Tag(hash),
+                                           first + i - kBucketsAhead);
+      }
     }
   }
 }
 
 void StateStore::ReadKeys(StateId first, StateId end,
                           std::vector<uint64_t>& keys) const {
-  const size_t words = words_;
-  const size_t key_bytes = key_bytes_;
-  keys.resize((end - first) * words);
+  keys.resize(static_cast<size_t>(end - first) * words_);
   const std::shared_lock lock(arena_mutex_);
-  const std::byte* stored = arena_.data() + first * key_bytes;
-  const std::byte* const stored_end = arena_.data() + end * key_bytes;
-  for (uint64_t* key = keys.data(); stored != stored_end;
-       stored += key_bytes, key += words) {
-    if (stored + words * 8 > stored_end) {
-      // Another thread may be writing the bytes that follow the last key.
-      key[words - 1] = 0;
-      std::memcpy(key, stored, key_bytes);
-      continue;
-    }
-    for (size_t i = 0; i + 1 < words; ++i) {
-      key[i] = LoadWord(stored + i * 8);
-    }
-    key[words - 1] = LoadWord(stored + (words - 1) * 8) & last_word_mask_;
-  }
+  WithKeyWords(
+      words_, [&, key_bytes = key_bytes_, mask = last_word_mask_](auto words) {
+        const std::byte* stored = arena_.data() + first * key_bytes;
+        const std::byte* const stored_end = arena_.data() + end * key_bytes;
+        uint64_t* key = keys.data();
+        for (; stored + words * 8 <= stored_end;
+             stored += key_bytes, key += words) {
+          for (size_t i = 0; i + 1 < words; ++i) {
+            key[i] = LoadWord(stored + i * 8);
+          }
+          key[words - 1] = LoadWord(stored + (words - 1) * 8) & mask;
+        }
+        // Another thread may be writing the bytes that follow the last key.
+        for (; stored != stored_end; stored += key_bytes, key += words) {
+          key[words - 1] = 0;
+          std::memcpy(key, stored, key_bytes);
+        }
+      });
 }
 
 Key StateStore::KeyOf(StateId id) const {

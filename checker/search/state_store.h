@@ -2,7 +2,7 @@
 //
 // Keys lie back to back in an arena, at their packed length, so the arena is
 // also the search's queue. The hash table holds only a state's number and a
-// one-byte tag, twelve to a cache line. To grow, it is dropped and rebuilt from
+// one-byte tag, twelve to a cache line. To grow, it is cleared and rebuilt from
 // the arena, so two tables never exist at once.
 
 #ifndef CQCHECK_CHECKER_SEARCH_STATE_STORE_H_
@@ -36,8 +36,7 @@ class StateStore {
   void Hash(const uint64_t* keys, std::span<uint64_t> hashes) const;
 
   // Adds those that are new, in order, and writes the number of each to `ids`.
-  // Returns false, and adds nothing, if there is no memory or no numbers left;
-  // after that, only reading keys is possible.
+  // Returns false, and adds nothing, if there is no memory or no numbers left.
   [[nodiscard]] bool Add(const uint64_t* keys, std::span<const uint64_t> hashes,
                          StateId* ids);
 
@@ -57,21 +56,21 @@ class StateStore {
 
     // The set of used slots that have this tag.
     uint32_t Matching(uint8_t tag) const;
+
+    void Append(uint8_t tag, StateId id) {
+      const uint32_t slot = used++;
+      tags[slot] = tag;
+      ids[slot] = id;
+    }
   };
 
-  // In these, kWords is words_ or, for any length, 0.
-  template <int kWords>
+  // Words is the type that WithKeyWords() gives.
+  template <typename Words>
+  class Prober;
+  template <typename Words>
   void AddAll(const uint64_t* keys, std::span<const uint64_t> hashes,
-              StateId* ids);
-  // Returns the key's number, or else the bucket where it belongs.
-  template <int kWords>
-  std::optional<StateId> Probe(const uint64_t* key, uint64_t hash,
-                               Bucket*& bucket) const;
-  template <int kWords>
-  bool Holds(StateId id, const uint64_t* key) const;
+              StateId* ids, Words words);
 
-  Bucket* Home(uint64_t hash) const;
-  Bucket* Next(Bucket* bucket) const;
   bool MakeRoom(size_t more);
   void Rebuild();
 

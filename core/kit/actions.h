@@ -19,6 +19,13 @@
 #include "core/kit/context.h"
 #include "core/kit/profile.h"
 
+// Actions() is fast only as one function, in which the mode is a constant.
+#if defined(__clang__)
+#define CQCHECK_INLINE_CALL [[clang::always_inline]]
+#else
+#define CQCHECK_INLINE_CALL
+#endif
+
 namespace cq {
 inline namespace CQCHECK_PROFILE {
 
@@ -52,7 +59,7 @@ class Actions {
       if (declaring()) [[unlikely]] {
         context_.declarations->EnterIndex(name, index, count);
       }
-      add(index);
+      CQCHECK_INLINE_CALL add(index);
       if (declaring()) [[unlikely]] {
         context_.declarations->LeaveIndex();
       }
@@ -65,7 +72,7 @@ class Actions {
   [[gnu::always_inline]] void When(bool on, AddSome add) {
     if (on || declaring()) {
       const bool outer = std::exchange(on_, on_ && on);
-      add();
+      CQCHECK_INLINE_CALL add();
       on_ = outer;
     }
   }

@@ -26,12 +26,6 @@
 #include "core/kit/profile.h"
 #include "core/kit/seq.h"
 
-#if defined(__clang__)
-#define CQCHECK_INLINE_CALL [[clang::always_inline]]
-#else
-#define CQCHECK_INLINE_CALL
-#endif
-
 namespace cq {
 inline namespace CQCHECK_PROFILE {
 namespace internal {

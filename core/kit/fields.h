@@ -40,6 +40,24 @@ struct Anything {
   operator T() const;  // NOLINT(google-explicit-constructor)
 };
 
+// Adds up the sizes of the members that it initialises.
+struct Sizer {
+  size_t* bytes;
+
+  template <typename T>
+  operator T() const {  // NOLINT(google-explicit-constructor)
+    *bytes += sizeof(T);
+    return T{};
+  }
+};
+
+template <typename T, size_t... kMembers>
+size_t MemberBytes(std::index_sequence<kMembers...> /*members*/) {
+  size_t bytes = 0;
+  static_cast<void>(T{(static_cast<void>(kMembers), Sizer{&bytes})...});
+  return bytes;
+}
+
 // The most initialisers that the aggregate T accepts.
 template <typename T, typename... Members>
 constexpr int CountMembers() {
@@ -66,6 +84,7 @@ class Fields {
   template <typename T, typename... Arguments>
   void Add(const char* name, const T& field, const Arguments&... arguments) {
     ++declared_;
+    declared_bytes_ += sizeof(T);
     visitor_.EnterField(name);
     Visit(field, arguments...);
     visitor_.Leave();
@@ -78,12 +97,20 @@ class Fields {
                   "a state is made of plain structs, with no constructors, "
                   "private members or heap storage");
     const int outer = std::exchange(declared_, 0);
+    const size_t outer_bytes = std::exchange(declared_bytes_, 0);
     declare();
     constexpr int kMembers = internal::CountMembers<T>();
     if (declared_ != kMembers) {
       visitor_.Miscounted(kMembers, declared_);
     }
+    if constexpr (!kWide) {
+      Assert(!layout_ ||
+                 declared_bytes_ == internal::MemberBytes<T>(
+                                        std::make_index_sequence<kMembers>()),
+             "Fields() declares only part of a member; the rest would be lost");
+    }
     declared_ = outer;
+    declared_bytes_ = outer_bytes;
   }
 
  private:
@@ -157,6 +184,7 @@ class Fields {
   bool layout_;
   bool in_use_ = true;
   int declared_ = 0;
+  size_t declared_bytes_ = 0;
 };
 
 }  // namespace CQCHECK_PROFILE

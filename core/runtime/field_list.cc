@@ -111,6 +111,12 @@ auto Collect(Instance& instance, Visitor visitor)
 absl::StatusOr<std::vector<FlatField>> ListLayout(Instance& instance) {
   CQ_ASSIGN_OR_RETURN(std::vector<FlatField> fields,
                       Collect(instance, Lister(instance, /*layout=*/true)));
+  for (const FlatField& field : fields) {
+    if (field.offset % field.declared.bytes != 0) {
+      return BrokenModel(absl::StrCat("the field ", field.path,
+                                      " is not aligned; do not pack structs"));
+    }
+  }
   std::ranges::sort(fields, {}, &FlatField::offset);
   const auto twin = std::ranges::adjacent_find(fields, {}, &FlatField::offset);
   if (twin != fields.end()) {

@@ -68,7 +68,7 @@ bool InstallHandlers() {
     Handle(signal, OnCrash);
   }
   Handle(kTickSignal, OnTick);
-  return std::atexit(OnExit) == 0;
+  return std::atexit(OnExit) == 0 && std::at_quick_exit(OnExit) == 0;
 }
 
 // A thread's stack for handling its own overflow, and its watchdog timer.

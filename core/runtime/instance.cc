@@ -54,8 +54,9 @@ Cause Instance::CauseOf(const abi::Violation& violation) const {
   std::string function = violation.where.function;
   // A body that is a lambda has no name but its action's.
   if (function == "operator()") {
-    function = context_.action >= 0 ? description_.actions[context_.action].name
-                                    : "Observe";
+    function = context_.action >= 0
+                   ? description_.actions[running_action()].name
+                   : "Observe";
   }
   return {description_.properties[violation.property].name, violation.clause,
           function, violation.tag};

@@ -46,6 +46,14 @@ class Instance {
     return context_.pending_duties;
   }
 
+  // The index of the action whose body is running. It may throw too.
+  int running_action() const {
+    if (context_.action >= action_count_) [[unlikely]] {
+      ThrowVaryingActions();
+    }
+    return context_.action;
+  }
+
   Cause CauseOf(const abi::Violation& violation) const;
   bool IsFatal(const abi::Violation& violation) const {
     return description_.properties[violation.property].kind ==

@@ -1,6 +1,5 @@
-// The Expander of a kit model. For each parent it loads the state once and runs
-// every enabled body in place; after each, the packer takes the difference as
-// the successor's key and puts the parent back.
+// The Expander of a kit model: batches for the search, and single states in
+// full for traces and liveness.
 
 #ifndef CQCHECK_CORE_RUNTIME_KIT_EXPANDER_H_
 #define CQCHECK_CORE_RUNTIME_KIT_EXPANDER_H_

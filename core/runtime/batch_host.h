@@ -1,0 +1,34 @@
+// The search's fast path through a kit model: keys only, and each cause just
+// once. For each parent it loads the state and runs every enabled body in
+// place; after each, the packer takes the successor and puts the parent back.
+
+#ifndef CQCHECK_CORE_RUNTIME_BATCH_HOST_H_
+#define CQCHECK_CORE_RUNTIME_BATCH_HOST_H_
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "core/runtime/machine.h"
+#include "core/system.h"
+
+namespace cq {
+
+class BatchHost {
+ public:
+  // `machine` must outlive it.
+  static std::unique_ptr<BatchHost> For(Machine& machine,
+                                        const ExpanderOptions& options);
+  virtual ~BatchHost() = default;
+
+  // As in Expander and Coverage.
+  virtual absl::Status Expand(std::span<const uint64_t> parents,
+                              Expansion& out) = 0;
+  virtual std::vector<uint8_t> action_ran() const = 0;
+};
+
+}  // namespace cq
+
+#endif  // CQCHECK_CORE_RUNTIME_BATCH_HOST_H_
