@@ -17,6 +17,7 @@
 #define CQCHECK_PROPERTIES_MONITOR_H_
 
 #include <cstdint>
+#include <optional>
 #include <utility>
 
 #include "core/kit/abi.h"
@@ -158,13 +159,14 @@ class Monitor {
 
   // ---- Questions about the current state. ----
 
-  // Reports what is pending for QPs 0 to `qps` - 1. `poll_would_complete(cq)`
-  // is asked only of a CQ whose consumer is asleep.
+  // Reports what is pending for QPs 0 to `qps` - 1. `next_completion(cq)` is
+  // asked only of a CQ whose consumer is asleep: it gives the status of the
+  // first completion that a poll would return, as a std::optional<WcStatus>.
   template <typename Question>
-  void Observe(int qps, Question poll_would_complete);
+  void Observe(int qps, Question next_completion);
 
   void Observe(int qps) {
-    Observe(qps, [](int /*cq*/) { return false; });
+    Observe(qps, [](int /*cq*/) { return std::optional<WcStatus>(); });
   }
 
   // How many accepted requests may still complete.

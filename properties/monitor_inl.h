@@ -4,6 +4,7 @@
 #define CQCHECK_PROPERTIES_MONITOR_INL_H_
 
 #include <array>
+#include <optional>
 
 #include "properties/monitor.h"
 
@@ -426,31 +427,35 @@ bool Monitor<Storage, Judge>::ObserveQueue(const Records& queue, Side side,
 
 template <typename Storage, typename Judge>
 template <typename Question>
-void Monitor<Storage, Judge>::Observe(int qps, Question poll_would_complete) {
+void Monitor<Storage, Judge>::Observe(int qps, Question next_completion) {
   for (int index = 0; index < qps; ++index) {
     const Qp& qp = ledger_.qps[index];
-    bool all_polling = true;
+    // A queue's flush may wait for an error that lies on the QP's other CQ.
+    const bool polling = !ledger_.cqs[qp.queues[0].cq].asleep &&
+                         !ledger_.cqs[qp.queues[1].cq].asleep;
     for (const Side side : {Side::kSend, Side::kRecv}) {
       const Records& queue = qp.queues[static_cast<int>(side)];
-      const bool polling = !ledger_.cqs[queue.cq].asleep;
-      all_polling &= polling;
+      const bool asleep = ledger_.cqs[queue.cq].asleep;
       if (queue.draining && polling) {
         judge_.Pending(Wait::kCall);
       }
       if (qp.destroying || queue.requests.empty()) {
         continue;
       }
-      if (ObserveQueue(queue, side, polling) && !polling) {
+      if (ObserveQueue(queue, side, polling) && asleep) {
         judge_.Exercise(Rule::kNoLostWakeup);
       }
-      if (!polling && poll_would_complete(static_cast<int>(queue.cq))) {
-        judge_.Pending(Wait::kWakeup);
+      if (const std::optional<WcStatus> status =
+              asleep ? next_completion(static_cast<int>(queue.cq))
+                     : std::nullopt) {
+        judge_.Pending(*status == WcStatus::kFlush ? Wait::kFlushWakeup
+                                                   : Wait::kWakeup);
       }
     }
     if (qp.modifying || qp.destroying) {
       judge_.Pending(Wait::kCall);
     }
-    if (qp.resources > 0 && all_polling) {
+    if (qp.resources > 0 && polling) {
       judge_.Pending(Wait::kResource);
     }
     if (OnlyUnsignaled(qp)) {

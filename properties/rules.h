@@ -127,6 +127,7 @@ enum class Wait : uint8_t {
   kOvertakenSlot,
   kResource,
   kWakeup,
+  kFlushWakeup,
   kOnlyUnsignaled,  // Advisory: the stretch over which CQEs are counted.
 };
 
@@ -146,6 +147,7 @@ inline constexpr auto kWaits = std::to_array<WaitInfo>({
     {Rule::kNoLeak, "an overtaken unsignaled send keeps its slot"},
     {Rule::kNoLeak, "a reference or a credit is never given back"},
     {Rule::kNoLostWakeup, "the consumer sleeps on a completion"},
+    {Rule::kNoLostWakeup, "the consumer sleeps on a flush"},
     {Rule::kQuietWhenUnsignaled, "only unsignaled sends are outstanding"},
 });
 

@@ -110,7 +110,7 @@ class Consumer final : public Upcalls {
 
   void Observe() {
     contract_.Observe(options_.qps,
-                      [&](int cq) { return pollers_.PollWouldComplete(cq); });
+                      [&](int cq) { return pollers_.NextCompletion(cq); });
   }
 
   void Reduce() {
@@ -128,7 +128,7 @@ class Consumer final : public Upcalls {
 
   void Complete(int cq, cq::Request request, cq::WcStatus status,
                 cq::Where where) override {
-    pollers_.CountCompletion(cq);
+    pollers_.CountCompletion(cq, status);
     contract_.Polled(cq, request, status, where);
     const int qp = request.queue.qp;
     state_.qps[qp].saw_send_error |= !options_.connected() &&

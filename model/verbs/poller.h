@@ -10,6 +10,7 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <optional>
 #include <utility>
 
 #include "core/kit.h"
@@ -28,15 +29,17 @@ struct PollerState {
                                              "asleep"};
 
   Phase phase = Phase::kMayArm;
-  // These three are for the poll under way.
+  // These are for the poll under way.
   uint8_t budget = 0;
   cq::Count completions = 0;
+  cq::WcStatus first_status = cq::WcStatus::kSuccess;
   bool run_again = false;
 
   void Fields(cq::Fields& fields, const Options& options) const {
     fields.Add("phase", phase, kPhaseNames);
     fields.Add("budget", budget, kMaxBudget);
     fields.Add("completions", completions, 2 * options.requests());
+    fields.Add("first_status", first_status, cq::kWcStatusNames);
     fields.Add("run_again", run_again);
   }
 };
@@ -68,6 +71,7 @@ class Pollers {
 
   void Reduce() {
     for (PollerState& poller : state_) {
+      poller.first_status = cq::WcStatus::kSuccess;
       if (poller.phase != Phase::kPolling) {
         poller.completions = 0;
       }
@@ -81,15 +85,26 @@ class Pollers {
            !options_.arm_after_full_poll;
   }
 
-  bool PollWouldComplete(int cq) {
-    return provider_.MostCompletions(cq) > 0 && cq::Peek([&] {
-             Start(cq, 1);
-             provider_.FinishPoll(cq);
-             return state_[cq].completions > 0;
-           });
+  // The status of the first completion that a poll would return, if any.
+  std::optional<cq::WcStatus> NextCompletion(int cq) {
+    if (provider_.MostCompletions(cq) == 0) {
+      return std::nullopt;
+    }
+    return cq::Peek([&]() -> std::optional<cq::WcStatus> {
+      Start(cq, 1);
+      provider_.FinishPoll(cq);
+      if (state_[cq].completions == 0) {
+        return std::nullopt;
+      }
+      return state_[cq].first_status;
+    });
   }
 
-  void CountCompletion(int cq) { ++state_[cq].completions; }
+  void CountCompletion(int cq, cq::WcStatus status) {
+    if (state_[cq].completions++ == 0) {
+      state_[cq].first_status = status;
+    }
+  }
 
   void PollReturned(int cq, cq::Where where) {
     PollerState& poller = state_[cq];
