@@ -76,10 +76,12 @@ class Lanes {
       std::string line(margin_ - 2 - number.size(), ' ');
       line += std::exchange(number, "");
       line.resize(kPageColumns, ' ');
+      // Lifelines to the right of notes would read as part of their text.
+      const int end = bullet.empty() ? start + std::ssize(part) : kPageColumns;
       const std::string words = std::exchange(bullet, "    ") + part;
       for (int other = 0;
            std::cmp_less(other, std::min(lifelines, actors_.size())); ++other) {
-        if (Start(other) < start || Start(other) > start + std::ssize(words)) {
+        if (Start(other) < start || Start(other) > end) {
           line[Start(other)] = '|';
         }
       }
