@@ -10,5 +10,9 @@ cqcheck_library(replay SOURCES replay/replay.cc DEPS cqcheck_core)
 cqcheck_library(check
   SOURCES check.cc verdicts.cc
   DEPS cqcheck_liveness cqcheck_replay cqcheck_search)
+cqcheck_test(check
+  SOURCES check_test.cc faults_test.cc random_graphs_test.cc
+          testing/graph_model.cc
+  DEPS cqcheck_check cqcheck_runtime)
 add_subdirectory(analysis)
 add_subdirectory(stepping)

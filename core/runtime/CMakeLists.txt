@@ -3,3 +3,8 @@ cqcheck_library(runtime
           kit_model.cc kit_runner.cc kit_stepper.cc packer.cc recorder.cc
   DEPS cqcheck_core absl::flat_hash_map absl::flat_hash_set absl::function_ref)
 target_compile_options(cqcheck_runtime PRIVATE ${CQCHECK_SHORT_LOOPS})
+
+cqcheck_test(kit
+  SOURCES ../kit/containers_test.cc ../kit/wide_ring_test.cc kit_model_test.cc
+          packer_test.cc
+  DEPS cqcheck_runtime)
