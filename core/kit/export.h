@@ -129,6 +129,7 @@ abi::Program* NewProgram(abi::Context* context) {
 
 // Code built with -fsanitize-coverage=inline-8bit-counters calls the first of
 // these when it is loaded. Keeping it here lets a model load without libFuzzer.
+// NOLINTBEGIN(bugprone-macro-parentheses): this is a definition.
 #define CQCHECK_MODEL(Class)                                         \
   extern "C" [[gnu::visibility("hidden")]] void                      \
   __sanitizer_cov_8bit_counters_init(uint8_t* begin, uint8_t* end) { \
@@ -138,5 +139,6 @@ abi::Program* NewProgram(abi::Context* context) {
   CQCHECK_ENTRY_POINT(::cq::abi::Context* context) {                 \
     return ::cq::NewProgram<Class>(context);                         \
   }
+// NOLINTEND(bugprone-macro-parentheses)
 
 #endif  // CQCHECK_CORE_KIT_EXPORT_H_
