@@ -3,3 +3,7 @@ cqcheck_model(qpflush qpflush/qpflush.cc)
 cqcheck_model(rxe rxe/rxe.cc)
 add_subdirectory(mlx5_umr)
 cqcheck_model(mana mana/mana.cc)
+cqcheck_test(rxe
+  SOURCES rxe/rxe_test.cc
+  DEPS cqcheck_check cqcheck_files cqcheck_loader
+  NEEDS rxe_model)

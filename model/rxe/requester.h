@@ -123,7 +123,7 @@ class Requester : Driver {
       return PauseFor(Pause::kReadDepth, wqe);
     }
     if (wqe.opcode == Opcode::kBadLkey) {
-      Reject(wqe, "finish_packet: ", Status::kLocProtErr);
+      Reject(wqe, "finish_packet: ", Status::kLocQpOpErr);
       return Error(wqe);
     }
     const Packet packet = init_req_packet(wqe);

@@ -1,0 +1,295 @@
+// The verdict table of docs/rxe.md, each row at the smallest bounds that show
+// it, and the claims on which those verdicts rest.
+
+#include <map>
+#include <memory>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_split.h"
+#include "checker/check.h"
+#include "checker/replay/replay.h"
+#include "core/configuration.h"
+#include "core/result.h"
+#include "core/system.h"
+#include "core/trace.h"
+#include "core/trace_file.h"
+#include "gtest/gtest.h"
+#include "loader/loader.h"
+
+namespace cq {
+namespace {
+
+using Words = std::set<std::string>;
+
+constexpr char kLive[] = "eventually-completes";
+constexpr char kJustified[] = "error-has-cause";
+constexpr char kCause[] = "failure-is-reported";
+constexpr char kStop[] = "nothing-runs-after-failure";
+
+// Enough for every pause, with each kind of bad request and a loss.
+#ifdef CQCHECK_SANITIZED
+constexpr char kTwoRequests[] = "wrs=2 max_write=2 max_read=1 ";
+#else
+constexpr char kTwoRequests[] = "wrs=2 ";
+#endif
+constexpr char kThreeRequests[] = "wrs=3 max_write=1 max_read=1 losses=0 ";
+constexpr char kFences[] =
+    "wrs=2 max_write=1 max_read=1 fences=true bad_requests=false "
+    "modify_to_err=false post_in_err=false ";
+
+const Model& Rxe() {
+  static const std::unique_ptr<Model> model =
+      Loader(CQCHECK_BUILD_DIR "/models").Load("rxe").value();
+  return *model;
+}
+
+Description Described() {
+  return Rxe()
+      .Instantiate(Profile::kCompact, {}, Purpose::kCheck)
+      .value()
+      ->description();
+}
+
+Settings SettingsOf(const std::string& variant, const std::string& values) {
+  Settings settings{.variant = variant};
+  for (const auto value : absl::StrSplit(values, ' ', absl::SkipEmpty())) {
+    const std::vector<std::string> parts = absl::StrSplit(value, '=');
+    settings.set.push_back({parts[0], parts[1]});
+  }
+  return settings;
+}
+
+Result Search(const std::string& variant, const std::string& values,
+              bool reduce = true) {
+  Result result = Check(Rxe(), SettingsOf(variant, values),
+                        {.expander = {.reduce = reduce}})
+                      .value();
+  EXPECT_EQ(result.incomplete, "");
+  return result;
+}
+
+Words Violated(const Result& result) {
+  Words names;
+  for (const PropertyResult& property : result.properties) {
+    if (property.verdict == Verdict::kViolated) {
+      names.insert(property.info.name);
+    }
+  }
+  return names;
+}
+
+Words Violated(const std::string& variant, const std::string& values) {
+  return Violated(Search(variant, values));
+}
+
+// The tag of each cause of the property.
+std::multiset<std::string> Tags(const Result& result, const std::string& name) {
+  std::multiset<std::string> tags;
+  for (const PropertyResult& property : result.properties) {
+    for (const Finding& finding : property.findings) {
+      if (property.info.name == name) {
+        tags.insert(finding.cause.tag);
+      }
+    }
+  }
+  return tags;
+}
+
+std::map<Cause, size_t> TraceLengths(const Result& result) {
+  std::map<Cause, size_t> lengths;
+  for (const PropertyResult& property : result.properties) {
+    for (const Finding& finding : property.findings) {
+      lengths[finding.cause] = finding.trace.steps.size();
+    }
+  }
+  return lengths;
+}
+
+int CountNotes(const Story& story, const std::string& text) {
+  int count = 0;
+  for (const NarratedStep& step : story.steps) {
+    for (const std::string& note : step.notes) {
+      count += absl::StrContains(note, text) ? 1 : 0;
+    }
+  }
+  return count;
+}
+
+std::string NoPostInErr(const std::string& values) {
+  return values + "post_in_err=false";
+}
+
+TEST(RxeTable, BeforePatchHangsOnABadOpcode) {
+  EXPECT_EQ(Violated("before-patch", NoPostInErr(kTwoRequests)), Words{kLive});
+  EXPECT_EQ(Violated("before-patch", NoPostInErr("wrs=1 bad_requests=false ")),
+            Words{});
+}
+
+TEST(RxeTable, RejectedPatchTurnsEachPauseIntoAnError) {
+  const Result result = Search("rejected-v3", NoPostInErr(kTwoRequests));
+  EXPECT_EQ(Violated(result), (Words{kJustified, "no-flush-before-stop",
+                                     "error-cqe-implies-err"}));
+  const std::multiset<std::string> pauses = {"psn-window", "skb-limit",
+                                             "read-depth"};
+  EXPECT_EQ(Tags(result, kJustified), pauses);
+  EXPECT_EQ(Tags(result, "no-flush-before-stop"), pauses);
+  // The error that leaves the QP in RTS can be followed by a success.
+  EXPECT_TRUE(
+      Violated("rejected-v3", kThreeRequests).contains("error-is-final"));
+}
+
+TEST(RxeTable, MergedFixBreaksNothing) {
+  EXPECT_EQ(Violated("merged-fix", NoPostInErr(kTwoRequests)), Words{});
+  EXPECT_EQ(Violated("merged-fix", NoPostInErr(kThreeRequests)), Words{});
+}
+
+TEST(RxeTable, APostInErrHangsUntilLinux60) {
+  for (const char* variant :
+       {"before-patch", "rejected-v3", "merged-fix", "advance-on-error"}) {
+    EXPECT_EQ(Violated(variant, "wrs=1 max_write=1 bad_requests=false"),
+              Words{kLive})
+        << variant;
+  }
+  EXPECT_EQ(Violated("linux-6.0", "wrs=1"), Words{});
+}
+
+TEST(RxeTable, AdvancingAloneRunsPastAFailure) {
+  EXPECT_EQ(Violated("advance-on-error", NoPostInErr(kThreeRequests)),
+            Words{kStop});
+}
+
+TEST(RxeTable, Linux60HangsOnlyWhenItMustResend) {
+  EXPECT_EQ(Violated("linux-6.0", kThreeRequests), Words{});
+  EXPECT_EQ(Violated("linux-6.0", NoPostInErr(kTwoRequests)), Words{kLive});
+}
+
+TEST(RxeTable, Linux612LosesTheCause) {
+  EXPECT_EQ(Violated("linux-6.12", kTwoRequests), Words{kCause});
+  EXPECT_EQ(Violated("linux-6.12", kThreeRequests), Words{kCause});
+}
+
+TEST(RxeFences, AnUnsignaledLocalOperationMustWakeTheCompleter) {
+  const std::string values = std::string(kFences) + "losses=0 ";
+  EXPECT_EQ(Violated("merged-fix", values), Words{kLive});
+  EXPECT_EQ(Violated("merged-fix", values + "local_ops_always_wake=true"),
+            Words{});
+}
+
+TEST(RxeFences, AFenceThatCountsCreditsBlocksItsOwnResend) {
+  const std::string values = std::string(kFences) + "wrs=1 ";
+  EXPECT_EQ(Violated("linux-6.12", values), Words{kLive});
+  EXPECT_EQ(Violated("linux-6.12", values + "fence_counts_reads=false"),
+            Words{});
+}
+
+TEST(RxePauses, EachIsTakenAndEndsInSuccess) {
+  for (const std::string pause : {"psn-window", "skb-limit", "read-depth"}) {
+    SCOPED_TRACE(pause);
+    const Trace trace =
+        ReadTrace(CQCHECK_SOURCE_DIR "/corpus/rxe/" + pause + "-is-pause.trace")
+            .value();
+    const Replayed run = Replay(Rxe(), trace).value();
+    EXPECT_FALSE(run.blocked_at.has_value());
+    EXPECT_EQ(Violated(run.result), Words{});
+    EXPECT_EQ(CountNotes(run.story, "pauses: " + pause), 1);
+    EXPECT_EQ(CountNotes(run.story, "as SUCCESS"),
+              CountNotes(run.story, "posts "));
+  }
+}
+
+// Where a trace expects a property to hold, a regression run skips its steps.
+TEST(RxeCorpus, EveryStepRuns) {
+  const auto paths = FindTraces(CQCHECK_SOURCE_DIR "/corpus/rxe").value();
+  for (const auto& path : paths) {
+    EXPECT_FALSE(
+        Replay(Rxe(), ReadTrace(path).value()).value().blocked_at.has_value())
+        << path;
+  }
+}
+
+// Sends one WRITE under the rejected patch, at the sizes that `fuzz` uses.
+std::multiset<std::string> BlamedAtRealSizes(int packets, bool nic_runs) {
+  Trace trace{
+      .model = "rxe",
+      .settings = Rxe()
+                      .Instantiate(Profile::kWide, {.variant = "rejected-v3"},
+                                   Purpose::kFuzz)
+                      .value()
+                      ->configuration()
+                      .settings,
+      .steps = {{"modify_to_rts", {{"sq_psn", "16777200"}}},
+                {"post_send",
+                 {{"opcode", "WRITE"}, {"packets", std::to_string(packets)}}}}};
+  for (int i = 0; i < packets; ++i) {
+    if (nic_runs && i > 0) {
+      trace.steps.push_back({"deliver_request"});
+    }
+    trace.steps.push_back({"rxe_requester"});
+  }
+  const Replayed run = Replay(Rxe(), trace).value();
+  EXPECT_FALSE(run.blocked_at.has_value());
+  return Tags(run.result, kJustified);
+}
+
+TEST(RxePauses, RealLimitsAreReachedAt130And66Packets) {
+  using Blamed = std::multiset<std::string>;
+  EXPECT_EQ(BlamedAtRealSizes(129, /*nic_runs=*/true), Blamed{});
+  EXPECT_EQ(BlamedAtRealSizes(130, /*nic_runs=*/true), Blamed{"psn-window"});
+  EXPECT_EQ(BlamedAtRealSizes(65, /*nic_runs=*/false), Blamed{});
+  EXPECT_EQ(BlamedAtRealSizes(66, /*nic_runs=*/false), Blamed{"skb-limit"});
+}
+
+TEST(RxeModel, ReductionChangesNoCauseAndNoTraceLength) {
+  const std::string values = "wrs=2 max_write=1 max_read=1 window=1 skb_high=0";
+  for (const std::string& variant : NamesOf(Described().variants)) {
+    const Result reduced = Search(variant, values);
+    const Result plain = Search(variant, values, /*reduce=*/false);
+    EXPECT_LT(reduced.stats.states, plain.stats.states) << variant;
+    EXPECT_EQ(TraceLengths(reduced), TraceLengths(plain)) << variant;
+  }
+}
+
+TEST(RxeModel, NoResultDependsOnTheStartingPsn) {
+  for (const char* variant : {"rejected-v3", "linux-6.12"}) {
+    const Result one = Search(variant, "wrs=1");
+    const Result every = Search(variant, "wrs=1 start_psns=32");
+    EXPECT_GT(every.stats.states, one.stats.states * 16) << variant;
+    EXPECT_EQ(TraceLengths(one), TraceLengths(every)) << variant;
+  }
+}
+
+TEST(RxeModel, EveryActionRunsAndEveryPropertyIsExercised) {
+  Words exercised;
+  for (const char* variant : {"merged-fix", "linux-6.12"}) {
+    for (const char* values :
+         {"wrs=1 max_write=1 rnr=true",
+          "wrs=2 max_write=1 max_read=1 losses=0 fences=true"}) {
+      const Result result = Search(variant, values);
+      for (const PropertyResult& property : result.properties) {
+        if (property.exercised) {
+          exercised.insert(property.info.name);
+        }
+      }
+      if (absl::StrContains(values, "rnr")) {
+        EXPECT_EQ(result.never_ran, std::vector<std::string>{}) << variant;
+      }
+    }
+  }
+  const std::vector<std::string> listed = NamesOf(Described().properties);
+  EXPECT_EQ(exercised, Words(listed.begin(), listed.end()));
+}
+
+TEST(RxeModel, RefusesPsnsTooNarrowToCompare) {
+  for (const char* values : {"psn_bits=4", "start_psns=33"}) {
+    const auto status = Check(Rxe(), SettingsOf("", values), {}).status();
+    EXPECT_EQ(status.code(), absl::StatusCode::kInvalidArgument);
+    EXPECT_TRUE(absl::StrContains(status.message(), "psn_bits")) << status;
+  }
+}
+
+}  // namespace
+}  // namespace cq
