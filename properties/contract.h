@@ -39,6 +39,9 @@ struct InlineStorage {
   using Queue = Ring<T, kMaxWindow>;
   template <typename T>
   using Table = std::array<T, kMaxQps>;
+  // A compact window is too short to have any.
+  static constexpr int kMaxStragglers = Capacity(1, 256);
+  using Stragglers = Ring<Number, kMaxStragglers>;
 };
 
 using Ledger = BasicLedger<InlineStorage>;

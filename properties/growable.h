@@ -7,6 +7,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <deque>
+#include <limits>
 
 namespace cq {
 
@@ -23,6 +24,9 @@ struct GrowableStorage {
     void PopFront() { this->pop_front(); }
     void Erase(int index) { this->erase(this->begin() + index); }
   };
+
+  static constexpr int kMaxStragglers = std::numeric_limits<int>::max();
+  using Stragglers = Queue<Number>;
 
   // Has an entry for any index. References stay valid as it grows.
   template <typename T>

@@ -7,6 +7,7 @@
 #ifndef CQCHECK_PROPERTIES_LEDGER_H_
 #define CQCHECK_PROPERTIES_LEDGER_H_
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 
@@ -24,6 +25,10 @@ struct LedgerBounds {
   int resources = 0;  // References and credits that one QP holds at once.
 };
 
+// How far behind an open request another may close before the blanks between
+// them are dropped; see records.h.
+inline constexpr int kLongestStretch = 64;
+
 enum class Fate : uint8_t { kRunning, kFinished, kFailed };
 inline constexpr std::array kFateNames = {"running", "finished", "failed"};
 
@@ -36,10 +41,16 @@ struct RequestRecord {
   Lanes fenced_behind = 0;  // It waits for earlier requests in these lanes.
   bool retired = false;
   bool completed = false;
-  bool overtaken = false;      // A later request has completed.
+  WcStatus status = WcStatus::kSuccess;  // With which it was handed back.
+  bool overtaken = false;                // A later request has completed.
   bool follows_error = false;  // An earlier request has completed in error.
+  // Its bad status would come from an error that the QP has recovered from.
+  bool error_is_over = false;
   bool before_drain = false;
-  bool previous_life = false;  // It may still complete, but is not owed.
+  // It may still complete, but is not owed: as a rule, its life has ended.
+  bool released = false;
+
+  bool handed_back() const { return retired || completed; }
 
   template <typename Visitor>
   void Fields(Visitor& fields) const {
@@ -50,23 +61,28 @@ struct RequestRecord {
     fields.Add("fenced_behind", fenced_behind, kAllLanes);
     fields.Add("retired", retired);
     fields.Add("completed", completed);
+    fields.Add("status", status, kWcStatusNames);
     fields.Add("overtaken", overtaken);
     fields.Add("follows_error", follows_error);
+    fields.Add("error_is_over", error_is_over);
     fields.Add("before_drain", before_drain);
-    fields.Add("previous_life", previous_life);
+    fields.Add("released", released);
   }
 };
 
 template <typename Storage>
 struct QueueRecord {
-  // The number of requests[0], which is open.
+  // The number of the first record after the stragglers.
   typename Storage::Number first = 0;
   typename Storage::Id cq = 0;
   Lanes stopped = 0;
   bool in_error = false;        // A completion has had a bad status.
   bool error_reported = false;  // A request was retired with its own error.
   bool draining = false;
-  typename Storage::template Queue<RequestRecord> requests;
+  typename Storage::template Queue<RequestRecord>
+      requests;  // The first is open.
+  // The numbers of the first few records, which no longer run in sequence.
+  typename Storage::Stragglers stragglers;
 
   template <typename Visitor>
   void Fields(Visitor& fields, const LedgerBounds& bounds) const {
@@ -77,8 +93,19 @@ struct QueueRecord {
     fields.Add("error_reported", error_reported);
     fields.Add("draining", draining);
     fields.Add("requests", requests, bounds.window);
+    fields.Add("stragglers", stragglers,
+               bounds.window > kLongestStretch
+                   ? std::min(bounds.window, Storage::kMaxStragglers)
+                   : 0,
+               bounds.requests);
   }
 };
+
+// The modify that is under way. A fault during a move to RTS may have come
+// after the device made the move, and so outlasts it.
+enum class Modifying : uint8_t { kNone, kToRts, kToRtsFaulted, kOther };
+inline constexpr std::array kModifyingNames = {"none", "to_rts",
+                                               "to_rts_faulted", "other"};
 
 template <typename Storage>
 struct QpRecord {
@@ -88,7 +115,7 @@ struct QpRecord {
   // These two are since the consumer last brought the QP to RTS.
   bool faulted = false;
   bool err_requested = false;
-  bool modifying = false;
+  Modifying modify = Modifying::kNone;
   bool destroying = false;
   bool terminal = false;
   std::array<QueueRecord<Storage>, 2> queues;
@@ -99,7 +126,7 @@ struct QpRecord {
     fields.Add("resources", resources, bounds.resources);
     fields.Add("faulted", faulted);
     fields.Add("err_requested", err_requested);
-    fields.Add("modifying", modifying);
+    fields.Add("modify", modify, kModifyingNames);
     fields.Add("destroying", destroying);
     fields.Add("terminal", terminal);
     fields.Add("queues", queues, 2, bounds);

@@ -6,7 +6,7 @@
 // each rule's verdict is the same whatever the others find.
 //
 // Judge receives the outputs:
-//   bool Supplies(EventKinds kinds);
+//   bool Supplies(EventKinds kinds) const;
 //   void Exercise(Rule rule);
 //   void Check(Rule rule, bool holds, const char* clause, const char* tag,
 //              Where where);
@@ -23,6 +23,7 @@
 #include "core/kit/abi.h"
 #include "properties/events.h"
 #include "properties/ledger.h"
+#include "properties/records.h"
 #include "properties/rules.h"
 
 namespace cq {
@@ -37,7 +38,8 @@ class Monitor {
 
   // ---- Consumer events: what can be seen from outside a driver. ----
 
-  // Without this, both queues complete on CQ 0.
+  // Without this, both queues complete on CQ 0. A QP that is made again on
+  // other CQs needs a new index if its old completions can still arrive.
   void Created(int qp, int send_cq, int recv_cq) {
     Queue({qp, Side::kSend}).cq = send_cq;
     Queue({qp, Side::kRecv}).cq = recv_cq;
@@ -47,6 +49,13 @@ class Monitor {
   Number Posted(WorkQueue queue, bool signaled = true);
   // Takes back the latest post, whose number will be used again.
   void Refused(WorkQueue queue);
+
+  // The driver may drop this request or run it, as with a send before RTS.
+  void NotOwed(Request request) {
+    if (RequestRecord* record = Find(request)) {
+      record->released = true;
+    }
+  }
 
   void Polled(int cq, Request request, WcStatus status,
               Where where = Where::Here());
@@ -59,7 +68,8 @@ class Monitor {
   }
 
   void ModifyCalled(int qp, QpState target) {
-    ledger_.qps[qp].modifying = true;
+    ledger_.qps[qp].modify =
+        target == QpState::kRts ? Modifying::kToRts : Modifying::kOther;
     ledger_.qps[qp].err_requested |= target == QpState::kErr;
   }
   void ModifyReturned(int qp, QpState target, bool succeeded = true,
@@ -108,7 +118,8 @@ class Monitor {
   void Retired(Request request, WcStatus status, bool completes,
                const char* tag = "", Where where = Where::Here());
 
-  // The QP's software state changes; joining an error list counts.
+  // The QP's software state changes; joining an error list counts. `state` is
+  // static text, and tells apart the ways of leaving a terminal state.
   void StateChanged(int qp, const char* state, bool terminal = false,
                     Where where = Where::Here());
 
@@ -136,14 +147,21 @@ class Monitor {
   // ---- Device events: the truth, which the driver must never read. ----
 
   // The lane in which the device runs a request, and the lanes whose earlier
-  // requests it waits for. Without this it runs in lane 0, unfenced.
+  // requests it waits for. Without this it runs in lane 0, unfenced. Report
+  // it in posting order.
   void Accepted(Request request, int lane, Lanes fenced_behind);
 
   // It is acknowledged, or executed locally.
   void Finished(Request request);
   void Failed(Request request);
   // A fault that is no request's own.
-  void Faulted(int qp) { ledger_.qps[qp].faulted = true; }
+  void Faulted(int qp) {
+    Qp& record = ledger_.qps[qp];
+    record.faulted = true;
+    if (record.modify == Modifying::kToRts) {
+      record.modify = Modifying::kToRtsFaulted;
+    }
+  }
 
   void Stopped(WorkQueue queue, Lanes lanes = kAllLanes) {
     Queue(queue).stopped |= lanes;
@@ -162,6 +180,8 @@ class Monitor {
   // Reports what is pending for QPs 0 to `qps` - 1. `next_completion(cq)` is
   // asked only of a CQ whose consumer is asleep: it gives the status of the
   // first completion that a poll would return, as a std::optional<WcStatus>.
+  // Requests share their waits, so a model that can post for ever needs duties
+  // of its own instead.
   template <typename Question>
   void Observe(int qps, Question next_completion);
 
@@ -175,13 +195,12 @@ class Monitor {
   // For a front end that holds positions, not numbers: the request that was
   // posted `age` posts before the latest.
   Request Recent(WorkQueue queue, int age) {
-    const Records& records = Queue(queue);
-    return {queue, uint64_t{records.first} + records.requests.size() - 1 - age};
+    return {queue, records::NextNumber(Queue(queue)) - 1 - age};
   }
 
   // Numbers the open requests from 0 again, so that a model which can post for
   // ever stays finite. Numbers handed out before lose their meaning.
-  void Renumber(WorkQueue queue) { Queue(queue).first = 0; }
+  void Renumber(WorkQueue queue);
 
   // Clears what no rule can ask about any more, so that more states are equal.
   void Reduce(int qps);
@@ -197,28 +216,38 @@ class Monitor {
   }
 
   // Its place among its queue's records, or -1 if it is closed or unknown.
-  int PlaceOf(Request request);
+  int PlaceOf(Request request) {
+    return records::PlaceOf(Queue(request.queue), request.number);
+  }
+
+  RequestRecord* Find(Request request) {
+    const int place = PlaceOf(request);
+    return place < 0 ? nullptr : &Queue(request.queue).requests[place];
+  }
 
   void Check(Rule rule, bool holds, const char* clause, Where where) {
     judge_.Check(rule, holds, clause, "", where);
   }
 
-  static bool IsStopped(const Records& queue, const RequestRecord& record) {
-    return (queue.stopped >> record.lane & 1) != 0;
-  }
-
-  static bool WaitsForEarlier(const Records& queue, int place);
-  static bool MaySucceedSilently(const Records& queue,
-                                 const RequestRecord& record);
-  static bool OnlyUnsignaled(const Qp& qp);
-  static void Close(Records& queue, int place);
-
-  void JudgeRetirement(Request request, int place, WcStatus status,
-                       const char* tag, Where where);
-  void JudgeOrder(Request request, int place, Where where);
+  // In monitor_requests.h.
+  void JudgeHandBack(Request request, int place, WcStatus status,
+                     bool completes, const char* tag, Where where);
   void JudgeFinality(Records& queue, int place, WcStatus status, Where where);
+  void JudgeOrder(Request request, int place, Where where);
+
+  // In monitor_qps.h.
   void JudgeOrigin(int qp, bool retires, Where where);
-  void EndLife(int qp, Leftovers leftovers);
+  void Resume(Qp& qp);
+  void PresumeStopped(Qp& qp);
+  void EndLife(Qp& qp, Leftovers leftovers);
+
+  // In monitor_waits.h.
+  bool IsHalted(const Records& queue, const RequestRecord& record) const;
+  bool MaySucceedSilently(const Records& queue,
+                          const RequestRecord& record) const;
+  static bool OnlyUnsignaled(const Qp& qp);
+  std::optional<Wait> WaitOf(const Records& queue, const RequestRecord& record,
+                             Side side) const;
   bool ObserveQueue(const Records& queue, Side side, bool polling);
 
   BasicLedger<Storage>& ledger_;
@@ -229,6 +258,10 @@ class Monitor {
 
 }  // namespace cq
 
-#include "properties/monitor_inl.h"  // IWYU pragma: export
+// IWYU pragma: begin_exports
+#include "properties/monitor_qps.h"
+#include "properties/monitor_requests.h"
+#include "properties/monitor_waits.h"
+// IWYU pragma: end_exports
 
 #endif  // CQCHECK_PROPERTIES_MONITOR_H_
