@@ -5,7 +5,7 @@ cqcheck_library(search
 target_compile_options(cqcheck_search PRIVATE ${CQCHECK_SHORT_LOOPS})
 cqcheck_library(liveness
   SOURCES liveness/fair_cycles.cc liveness/subgraph.cc liveness/worst_count.cc
-  DEPS cqcheck_search absl::flat_hash_map)
+  DEPS cqcheck_search)
 cqcheck_library(replay SOURCES replay/replay.cc DEPS cqcheck_core)
 cqcheck_library(check
   SOURCES check.cc verdicts.cc

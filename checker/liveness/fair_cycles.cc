@@ -2,9 +2,8 @@
 
 #include <algorithm>
 #include <bit>
-#include <deque>
+#include <utility>
 
-#include "absl/container/flat_hash_map.h"
 #include "absl/functional/function_ref.h"
 #include "checker/liveness/components.h"
 #include "checker/liveness/subgraph.h"
@@ -34,8 +33,9 @@ struct CoarseGraph {
 class Component {
  public:
   // `nodes` is sorted.
-  Component(const Subgraph& graph, std::span<const uint32_t> nodes)
-      : graph_(graph), nodes_(nodes) {}
+  Component(const Subgraph& graph, std::span<const uint32_t> nodes,
+            MemoryBudget& budget)
+      : graph_(graph), nodes_(nodes), budget_(budget) {}
 
   bool IsFair() const {
     return std::ranges::all_of(graph_.Edges(entry()), [&](const Edge& edge) {
@@ -48,7 +48,7 @@ class Component {
   // The labels of a fair cycle from the entry. Only a step that is enabled at
   // the entry can be enabled throughout, so it visits, for each such step, a
   // node that lacks it or an edge that takes it.
-  std::vector<uint32_t> FairLoop() const {
+  absl::StatusOr<std::vector<uint32_t>> FairLoop() const {
     std::vector<Edge> walk;
     for (const Edge& owed : graph_.Edges(entry())) {
       if (!owed.fair || std::ranges::any_of(walk, [&](const Edge& edge) {
@@ -57,12 +57,14 @@ class Component {
           })) {
         continue;
       }
-      Extend(walk, [&](uint32_t node) { return Serves(node, owed.label); });
+      CQ_RETURN_IF_ERROR(Extend(
+          walk, [&](uint32_t node) { return Serves(node, owed.label); }));
       if (const Edge* edge = Find(End(walk), owed.label)) {
         walk.push_back(*edge);
       }
     }
-    Extend(walk, [&](uint32_t node) { return node == entry(); });
+    CQ_RETURN_IF_ERROR(
+        Extend(walk, [&](uint32_t node) { return node == entry(); }));
     std::vector<uint32_t> labels(walk.size());
     std::ranges::transform(walk, labels.begin(), &Edge::label);
     return labels;
@@ -92,29 +94,40 @@ class Component {
   }
 
   // Walks on by a shortest path to a node that is `wanted`; there is one.
-  void Extend(std::vector<Edge>& walk,
-              absl::FunctionRef<bool(uint32_t)> wanted) const {
-    const uint32_t start = End(walk);
-    absl::flat_hash_map<uint32_t, std::pair<uint32_t, Edge>> came_by;
-    std::deque<uint32_t> queue = {start};
-    for (; !wanted(queue.front()); queue.pop_front()) {
-      for (const Edge& edge : graph_.Edges(queue.front())) {
-        if (edge.target != start && Contains(edge.target) &&
-            came_by.try_emplace(edge.target, queue.front(), edge).second) {
-          queue.push_back(edge.target);
+  absl::Status Extend(std::vector<Edge>& walk,
+                      absl::FunctionRef<bool(uint32_t)> wanted) const {
+    struct Visit {
+      uint32_t previous;  // A place in the queue.
+      Edge edge;
+    };
+    BudgetedVector<Visit> queue(budget_);
+    BudgetedVector<bool> queued(budget_);
+    if (!queue.ReserveMore(nodes_.size()) ||
+        !queued.AssignZeroes(graph_.size())) {
+      return OutOfMemory();
+    }
+    queue.PushReserved({0, {.target = End(walk)}});
+    queued[End(walk)] = true;
+    uint32_t place = 0;
+    for (; !wanted(queue[place].edge.target); ++place) {
+      for (const Edge& edge : graph_.Edges(queue[place].edge.target)) {
+        if (Contains(edge.target) &&
+            !std::exchange(queued[edge.target], true)) {
+          queue.PushReserved({place, edge});
         }
       }
     }
     const auto old_size = std::ssize(walk);
-    for (uint32_t node = queue.front(); node != start;
-         node = came_by[node].first) {
-      walk.push_back(came_by[node].second);
+    for (; place != 0; place = queue[place].previous) {
+      walk.push_back(queue[place].edge);
     }
     std::reverse(walk.begin() + old_size, walk.end());
+    return absl::OkStatus();
   }
 
   const Subgraph& graph_;
   std::span<const uint32_t> nodes_;
+  MemoryBudget& budget_;
 };
 
 class CycleFinder {
@@ -143,31 +156,32 @@ class CycleFinder {
     for (; duties != 0; duties &= duties - 1) {
       const int duty = std::countr_zero(duties);
       subgraph_.KeepOnly(duty);
-      CQ_RETURN_IF_ERROR(components_.ForEach([&](std::span<uint32_t> nodes) {
-        Consider(duty, nodes);
-        return absl::OkStatus();
-      }));
+      CQ_RETURN_IF_ERROR(components_.ForEach(
+          [&](std::span<uint32_t> nodes) { return Consider(duty, nodes); }));
     }
     return absl::OkStatus();
   }
 
  private:
-  void Consider(int duty, std::span<uint32_t> nodes) {
+  absl::Status Consider(int duty, std::span<uint32_t> nodes) {
     if (nodes.size() == 1) {
-      return;
+      return absl::OkStatus();
     }
     std::ranges::sort(nodes);
     const StateId entry = subgraph_.StateOf(nodes.front());
     const auto best = lassos_.find(duty);
-    const Component component(subgraph_, nodes);
+    const Component component(subgraph_, nodes, search_.budget());
     if ((best != lassos_.end() && best->second.entry < entry) ||
         !component.IsFair()) {
-      return;
+      return absl::OkStatus();
     }
+    CQ_ASSIGN_OR_RETURN(const std::vector<uint32_t> labels,
+                        component.FairLoop());
     Lasso& lasso = lassos_[duty] = {.entry = entry};
-    for (const uint32_t label : component.FairLoop()) {
+    for (const uint32_t label : labels) {
       lasso.loop.push_back(search_.inspector().StepOf(label));
     }
+    return absl::OkStatus();
   }
 
   Search& search_;
@@ -184,17 +198,32 @@ absl::Status FindFairCycles(Search& search, DutySet duties,
   if (duties == 0) {
     return absl::OkStatus();
   }
-  CycleFinder finder(search, duties, lassos);
+  // Components arrive farthest first, so they are listed and then examined in
+  // reverse: a near fair cycle spares the work on all the rest.
+  BudgetedVector<StateId> members(search.budget());
+  BudgetedVector<uint32_t> starts(search.budget());
   const CoarseGraph coarse{search.graph(), duties};
   uint32_t visited = 0;
-  return ComponentFinder(coarse, search.budget())
-      .ForEach([&](std::span<const StateId> states) {
-        if (states.size() > 1) {
-          return finder.Examine(states);
-        }
-        return ++visited % 65536 == 0 ? CheckLivenessPace(search)
-                                      : absl::OkStatus();
-      });
+  const auto list = [&](std::span<const StateId> states) {
+    if (states.size() > 1) {
+      if (!starts.Push(members.size()) || !members.ReserveMore(states.size())) {
+        return OutOfMemory();
+      }
+      for (const StateId state : states) {
+        members.PushReserved(state);
+      }
+    }
+    return ++visited % 65536 == 0 ? CheckLivenessPace(search)
+                                  : absl::OkStatus();
+  };
+  CQ_RETURN_IF_ERROR(ComponentFinder(coarse, search.budget()).ForEach(list));
+
+  CycleFinder finder(search, duties, lassos);
+  for (; !starts.empty(); starts.Truncate(starts.size() - 1)) {
+    CQ_RETURN_IF_ERROR(finder.Examine(members.span().subspan(starts.back())));
+    members.Truncate(starts.back());
+  }
+  return absl::OkStatus();
 }
 
 }  // namespace cq

@@ -29,6 +29,11 @@ uint64_t Mix(uint64_t value, uint64_t odd) {
 
 uint8_t Tag(uint64_t hash) { return static_cast<uint8_t>(hash); }
 
+void Prefetch(uintptr_t address) {
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): it is never dereferenced.
+  __builtin_prefetch(reinterpret_cast<const void*>(address));
+}
+
 uint64_t LoadWord(const std::byte* bytes) {
   uint64_t word = 0;
   std::memcpy(&word, bytes, sizeof(word));
@@ -97,9 +102,10 @@ class StateStore::Prober {
         reinterpret_cast<uintptr_t>(bucket + (bucket->used == kSlots));
     // With masks, since a branch would mispredict.
     const uintptr_t matches = -uintptr_t{slots != 0};
-    // NOLINTNEXTLINE(performance-no-int-to-ptr): it is never dereferenced.
-    __builtin_prefetch(
-        reinterpret_cast<const void*>((key & matches) | (spill & ~matches)));
+    Prefetch((key & matches) | (spill & ~matches));
+    if (words_ > 2) {
+      Prefetch(((key + key_bytes_ - 1) & matches) | (spill & ~matches));
+    }
   }
 
   // Returns the key's number, or else the bucket where it belongs.

@@ -53,7 +53,7 @@ class Odometer {
  public:
   static constexpr int kMaxChoices = 64;
 
-  int64_t Draw(const abi::Choice& choice) {
+  [[gnu::always_inline]] int64_t Draw(const abi::Choice& choice) {
     if (drawn_ == known_) {
       if (known_ == kMaxChoices) [[unlikely]] {
         ThrowBadChoice(choice, "is one too many for a single step");

@@ -22,14 +22,16 @@ Packer::Packer(std::span<std::byte> object, std::span<const std::byte> state,
       layout_(std::move(layout)),
       cpu_(cpu),
       blocks_(object.size() / abi::kBlockBytes),
+      parent_(blocks_),
+      frozen_(blocks_),
+      bias_(blocks_),
+      tops_(blocks_),
       packed_(object.size() / 8) {
+  std::memcpy(parent_.data(), object_, object.size());
   const auto state_begin = static_cast<size_t>(state.data() - object_);
   for (size_t byte = 0; byte < object.size(); ++byte) {
-    Block& block = blocks_[byte / abi::kBlockBytes];
-    const size_t lane = byte / 8 % kBlockWords;
-    block.parent[lane] = ReadWord(object_, byte / 8);
     if (byte < state_begin || byte >= state_begin + state.size()) {
-      block.frozen[lane] |= uint64_t{0xff} << byte % 8 * 8;
+      frozen_[byte / 8] |= uint64_t{0xff} << byte % 8 * 8;
     }
   }
   for (const FlatField& field : layout_) {
@@ -48,25 +50,23 @@ Packer::Packer(std::span<std::byte> object, std::span<const std::byte> state,
   for (const Piece& piece : pieces_) {
     piece_ends_[piece.key_word] = &piece + 1;
   }
-  small_ = blocks_.size() <= kSmallBlocks && pieces_.size() <= kSmallPieces &&
+  small_ = blocks_ <= kSmallBlocks && pieces_.size() <= kSmallPieces &&
            cpu != CpuKind::kPortable;
 }
 
 void Packer::Plan(const FlatField& field) {
   // ListLayout() has made sure that a field lies within one word.
   const size_t word = field.offset / 8;
-  Block& block = blocks_[word / kBlockWords];
-  const size_t lane = word % kBlockWords;
   const size_t shift = field.offset % 8 * 8;
   const size_t width =
       field.declared.in_use ? std::bit_width(field.declared.max) : 0;
   packed_[word].word = word;
   packed_[word].mask |= LowBits(width) << shift;
-  block.frozen[lane] |= (LowBits(field.declared.bytes * 8) & ~LowBits(width))
-                        << shift;
+  frozen_[word] |= (LowBits(field.declared.bytes * 8) & ~LowBits(width))
+                   << shift;
   if (width > 0) {
-    block.bias[lane] |= (LowBits(width) - field.declared.max) << shift;
-    block.tops[lane] |= uint64_t{1} << (shift + width - 1);
+    bias_[word] |= (LowBits(width) - field.declared.max) << shift;
+    tops_[word] |= uint64_t{1} << (shift + width - 1);
   }
 }
 
@@ -94,10 +94,7 @@ bool Packer::TakeKey(uint64_t* key) {
 }
 
 void Packer::DropChanges() {
-  for (size_t i = 0; i < blocks_.size(); ++i) {
-    std::memcpy(object_ + i * abi::kBlockBytes, blocks_[i].parent.data(),
-                abi::kBlockBytes);
-  }
+  std::memcpy(object_, parent_.data(), blocks_ * abi::kBlockBytes);
 }
 
 void Packer::ThrowIllegal() const {

@@ -12,7 +12,6 @@
 #ifndef CQCHECK_CORE_RUNTIME_PACKER_H_
 #define CQCHECK_CORE_RUNTIME_PACKER_H_
 
-#include <algorithm>
 #include <array>
 #include <bit>
 #include <cstddef>
@@ -57,22 +56,24 @@ class Packer {
 
   // Whether any byte, padding included, differs from the parent's.
   template <typename Cpu>
-  [[gnu::always_inline]] inline bool Touched() const;
+  [[gnu::always_inline]] inline bool Touched();
 
   // Restores the parent, whatever has been written.
   void DropChanges();
 
  private:
-  using Words = std::array<uint64_t, kBlockWords>;
+  // A word for each word of the object, aligned as the object is.
+  class Words {
+   public:
+    explicit Words(size_t blocks) : blocks_(blocks) {}
+    uint64_t* data() { return reinterpret_cast<uint64_t*>(blocks_.data()); }
+    uint64_t& operator[](size_t word) { return data()[word]; }
 
-  // The parent's copy of one block of the object, and the rules for its words.
-  // A bit that is in no field and not frozen is padding.
-  struct alignas(abi::kBlockBytes) Block {
-    Words parent;
-    Words frozen;  // The bits that must not change.
-    // Adding `bias` clears a field's bit in `tops` if it is out of range.
-    Words bias;
-    Words tops;
+   private:
+    struct alignas(abi::kBlockBytes) Block {
+      std::array<uint64_t, kBlockWords> words;
+    };
+    std::vector<Block> blocks_;
   };
 
   // Some bits of one word of the object, and their place in the key.
@@ -93,6 +94,9 @@ class Packer {
   [[gnu::always_inline]] inline bool TakeWhole(uint64_t* key);
   template <typename Cpu>
   [[gnu::always_inline]] inline bool TakeChanges(uint64_t* key);
+  // The set of changed words among the 64 from `first` on.
+  template <typename Cpu>
+  [[gnu::always_inline]] inline uint64_t DifferingFrom(size_t first);
 
   void Plan(const FlatField& field);
   void Place(Piece& packed);
@@ -101,7 +105,13 @@ class Packer {
   std::byte* object_;
   std::vector<FlatField> layout_;
   CpuKind cpu_;
-  std::vector<Block> blocks_;
+  size_t blocks_;
+  Words parent_;
+  // The bits that must not change. One that is in no field either is padding.
+  Words frozen_;
+  // Adding `bias_` clears a field's bit in `tops_` if it is out of range.
+  Words bias_;
+  Words tops_;
   // For each word of the object. These may run over into the next key word.
   std::vector<Piece> packed_;
   // In the key's order, each within one key word; and where each word's end.
@@ -116,27 +126,31 @@ template <typename Cpu>
 void Packer::Load(const uint64_t* key) {
   parent_key_ = key;
   std::byte* const object = object_;
-  Block* const blocks = blocks_.data();
-  for (const Piece piece : pieces_) {
-    uint64_t& parent =
-        blocks[piece.word / kBlockWords].parent[piece.word % kBlockWords];
-    const uint64_t value =
-        (parent & ~piece.mask) |
-        Cpu::Scatter(key[piece.key_word] >> piece.key_shift, piece.mask);
-    parent = value;
-    std::memcpy(object + piece.word * size_t{8}, &value, 8);
+  uint64_t* const parent = parent_.data();
+  const Piece* piece = pieces_.data();
+  for (const Piece* const end : piece_ends_) {
+    const uint64_t bits = *key++;
+    do {
+      const size_t word = piece->word;
+      const uint64_t value =
+          (parent[word] & ~piece->mask) |
+          Cpu::Scatter(bits >> piece->key_shift, piece->mask);
+      parent[word] = value;
+      std::memcpy(object + word * 8, &value, 8);
+    } while (++piece != end);
   }
 }
 
 template <typename Cpu>
-bool Packer::Touched() const {
-  uint64_t differing = 0;
-  const std::byte* now = object_;
-  for (const Block& block : blocks_) {
-    differing |= Cpu::Differing(now, block.parent.data());
-    now += abi::kBlockBytes;
+bool Packer::Touched() {
+  using Lanes = typename Cpu::Lanes;
+  const auto* const now = reinterpret_cast<const Lanes*>(object_);
+  const auto* const parent = reinterpret_cast<const Lanes*>(parent_.data());
+  Lanes differing = {};
+  for (size_t i = 0; i < blocks_ * abi::kBlockBytes / sizeof(Lanes); ++i) {
+    differing |= now[i] ^ parent[i];
   }
-  return differing != 0;
+  return Cpu::Any(differing);
 }
 
 template <typename Cpu>
@@ -156,22 +170,36 @@ bool Packer::TakeWhole(uint64_t* key) {
   }
 
   using Lanes = typename Cpu::Lanes;
-  auto* now = reinterpret_cast<Lanes*>(object);
-  for (const Block& block : blocks_) {
-    for (size_t i = 0; i < kBlockWords; i += sizeof(Lanes) / 8, ++now) {
-      const Lanes value = *now;
-      const Lanes parent = *reinterpret_cast<const Lanes*>(&block.parent[i]);
-      const Lanes frozen = *reinterpret_cast<const Lanes*>(&block.frozen[i]);
-      const Lanes bias = *reinterpret_cast<const Lanes*>(&block.bias[i]);
-      const Lanes tops = *reinterpret_cast<const Lanes*>(&block.tops[i]);
-      if (Cpu::Any(((value ^ parent) & frozen) |
-                   (value & ~(value + bias) & tops))) [[unlikely]] {
-        ThrowIllegal();
-      }
-      *now = parent;
+  auto* const now = reinterpret_cast<Lanes*>(object);
+  const auto* const parent = reinterpret_cast<const Lanes*>(parent_.data());
+  const auto* const frozen = reinterpret_cast<const Lanes*>(frozen_.data());
+  const auto* const bias = reinterpret_cast<const Lanes*>(bias_.data());
+  const auto* const tops = reinterpret_cast<const Lanes*>(tops_.data());
+  const size_t count = blocks_ * (abi::kBlockBytes / sizeof(Lanes));
+  for (size_t i = 0; i < count; ++i) {
+    if (Cpu::Any(((now[i] ^ parent[i]) & frozen[i]) |
+                 (now[i] & ~(now[i] + bias[i]) & tops[i]))) [[unlikely]] {
+      ThrowIllegal();
     }
+    now[i] = parent[i];
   }
   return changed != 0;
+}
+
+template <typename Cpu>
+uint64_t Packer::DifferingFrom(size_t first) {
+  const std::byte* const now = object_ + first * 8;
+  const uint64_t* const parent = parent_.data() + first;
+  const size_t words = blocks_ * kBlockWords - first;
+  uint64_t differing = 0;
+#pragma GCC unroll 8
+  for (size_t i = 0; i < 64; i += kBlockWords) {
+    if (i == words) {
+      break;
+    }
+    differing |= Cpu::Differing(now + i * 8, parent + i) << i;
+  }
+  return differing;
 }
 
 template <typename Cpu>
@@ -182,29 +210,20 @@ bool Packer::TakeChanges(uint64_t* key) {
     asm("");  // Keys are too short for a vector loop or a call to pay.
   }
   std::byte* const object = object_;
-  const std::span<const Block> blocks = blocks_;
+  const uint64_t* const parent = parent_.data();
   const Piece* const packed = packed_.data();
   uint64_t changed = 0;
-  constexpr size_t kGroup = 64 / kBlockWords;
-  for (size_t first = 0; first < blocks.size(); first += kGroup) {
-    uint64_t differing = 0;
-    for (size_t i = std::min(first + kGroup, blocks.size()); i-- > first;) {
-      differing = differing << kBlockWords |
-                  Cpu::Differing(object + i * abi::kBlockBytes,
-                                 blocks[i].parent.data());
-    }
-    for (; differing != 0; differing &= differing - 1) {
-      const size_t word = first * kBlockWords + std::countr_zero(differing);
-      const Block& block = blocks[word / kBlockWords];
-      const size_t lane = word % kBlockWords;
+  for (size_t first = 0; first < blocks_ * kBlockWords; first += 64) {
+    for (uint64_t differing = DifferingFrom<Cpu>(first); differing != 0;
+         differing &= differing - 1) {
+      const size_t word = first + std::countr_zero(differing);
       const uint64_t value = ReadWord(object, word);
-      const uint64_t flipped = value ^ block.parent[lane];
-      if (((flipped & block.frozen[lane]) |
-           (value & ~(value + block.bias[lane]) & block.tops[lane])) != 0)
-          [[unlikely]] {
+      const uint64_t flipped = value ^ parent[word];
+      if (((flipped & frozen_[word]) |
+           (value & ~(value + bias_[word]) & tops_[word])) != 0) [[unlikely]] {
         ThrowIllegal();
       }
-      std::memcpy(object + word * 8, &block.parent[lane], 8);
+      std::memcpy(object + word * 8, &parent[word], 8);
       const Piece piece = packed[word];
       const uint64_t bits = Cpu::Gather(flipped, piece.mask);
       key[piece.key_word] ^= bits << piece.key_shift;
