@@ -9,7 +9,8 @@ namespace cq {
 namespace {
 
 // Well within a core's own cache.
-constexpr size_t kWords = (size_t{256} << 10) / sizeof(uint64_t);
+constexpr size_t kWords = (size_t{128} << 10) / sizeof(uint64_t);
+constexpr size_t kSlotsAhead = 24;
 
 }  // namespace
 
@@ -23,24 +24,30 @@ RecentKeys::RecentKeys(const Key& stored)
 }
 
 size_t RecentKeys::DropSeen(uint64_t* keys, std::span<uint64_t> hashes) {
-  return WithKeyWords(
-      words_, [=, slots = slots_.data(), mask = slot_mask_](auto words) {
-        size_t kept = 0;
-        const uint64_t* key = keys;
-        // Every key is copied, wanted or not: a branch would mispredict.
-        for (const uint64_t hash : hashes) {
-          uint64_t* const slot = slots + (hash >> 8 & mask) * words;
-          uint64_t difference = 0;
-          for (size_t i = 0; i < words; ++i) {
-            const uint64_t word = *key++;
-            difference |= slot[i] ^ word;
-            slot[i] = keys[kept * words + i] = word;
-          }
-          hashes[kept] = hash;
-          kept += static_cast<size_t>(difference != 0);
-        }
-        return kept;
-      });
+  uint64_t* const slots = slots_.data();
+  const size_t mask = slot_mask_;
+  return WithKeyWords(words_, [=](auto words) {
+    const auto slot_of = [&](uint64_t hash) {
+      return slots + (hash >> 8 & mask) * words;
+    };
+    size_t kept = 0;
+    // Every key is copied, wanted or not: a branch would mispredict.
+    for (size_t at = 0; at < hashes.size(); ++at) {
+      if (at + kSlotsAhead < hashes.size()) {
+        __builtin_prefetch(slot_of(hashes[at + kSlotsAhead]));
+      }
+      uint64_t* const slot = slot_of(hashes[at]);
+      uint64_t difference = 0;
+      for (size_t i = 0; i < words; ++i) {
+        const uint64_t word = keys[at * words + i];
+        difference |= slot[i] ^ word;
+        slot[i] = keys[kept * words + i] = word;
+      }
+      hashes[kept] = hashes[at];
+      kept += static_cast<size_t>(difference != 0);
+    }
+    return kept;
+  });
 }
 
 }  // namespace cq
