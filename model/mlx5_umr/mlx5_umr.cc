@@ -65,8 +65,7 @@ class Mlx5Umr {
   void Observe() { callers_.Observe(); }
 
   void Reduce() {
-    contract_.Reduce(/*qps=*/1);
-    contract_.Renumber(kSendQueue);
+    ForgetHistory();
     ForgetContexts();
     if (!settings_.honest_nic) {
       ForgetUnreadCqes();
@@ -77,6 +76,22 @@ class Mlx5Umr {
   State state;
 
  private:
+  // No listed rule asks which life it is. Without honest-nic, none asks about
+  // earlier errors either.
+  void ForgetHistory() {
+    contract_.Reduce(/*qps=*/1);
+    contract_.Renumber(kSendQueue);
+    auto& qp = state.ledger.qps[kQp];
+    qp.life = 0;
+    if (!settings_.honest_nic) {
+      auto& sends = qp.queues[static_cast<int>(kSendQueue.side)];
+      qp.faulted = sends.in_error = sends.error_reported = false;
+      for (cq::RequestRecord& record : sends.requests) {
+        record.follows_error = record.error_is_over = false;
+      }
+    }
+  }
+
   // A status is read only after a wake-up, which writes it.
   void ForgetContexts() {
     for (int me = 0; me < settings_.callers; ++me) {
@@ -99,6 +114,10 @@ class Mlx5Umr {
       return;
     }
     if (!settings_.adversarial_mode) {
+      // The trusting poller sees only the slot.
+      for (Cqe& cqe : nic.cq) {
+        cqe.age %= settings_.ring;
+      }
       return;
     }
     const int pending = state.driver.pending.size();
