@@ -7,3 +7,7 @@ cqcheck_test(rxe
   SOURCES rxe/rxe_test.cc
   DEPS cqcheck_check cqcheck_files cqcheck_loader
   NEEDS rxe_model)
+
+# What `cqcheck new` copies. Only clang-tidy needs this target.
+add_library(template_lint OBJECT EXCLUDE_FROM_ALL template/driver.cc)
+target_link_libraries(template_lint PRIVATE cqcheck_options)

@@ -153,10 +153,16 @@ class Consumer final : public Upcalls {
                                    : cq::QpState::kReset;
     contract_.ModifyReturned(qp, target, succeeded);
     view = {.state = succeeded ? target : view.state};
-    if (state_.drain.Holds(qp) && succeeded) {
-      state_.drain.step = Drain::Step::kPost;
-    } else if (state_.drain.Holds(qp)) {
+    if (!state_.drain.Holds(qp)) {
+      return;
+    }
+    if (!succeeded) {
       EndDrain(/*gave_up=*/true);
+    } else if (provider_.drain_style() == DrainStyle::kNoMarker) {
+      provider_.drain_posted(DrainedQueue());
+      EndDrain(/*gave_up=*/false);
+    } else {
+      state_.drain.step = Drain::Step::kPost;
     }
   }
 
@@ -224,13 +230,15 @@ class Consumer final : public Upcalls {
   void PostSend(int qp) {
     SendWr wr;
     // To completion handling, WRITE is as SEND and LOCAL_INV as REG_MR.
-    wr.opcode = cq::ChooseEnum<Opcode>(
-        "opcode", kOpcodeNames,
-        options_.connected() ? ~0U : cq::SetOf(Opcode::kSend),
-        cq::SetOf(Opcode::kWrite, Opcode::kLocalInv));
+    if (options_.defaults.details) {
+      wr.opcode = cq::ChooseEnum<Opcode>(
+          "opcode", kOpcodeNames,
+          options_.connected() ? ~0U : cq::SetOf(Opcode::kSend),
+          cq::SetOf(Opcode::kWrite, Opcode::kLocalInv));
+    }
     wr.signaled = options_.signal_all || cq::ChooseBool("signaled");
-    wr.fence = options_.connected() && cq::ChooseBool("fence");
-    if (options_.connected() && !IsLocal(wr.opcode)) {
+    wr.fence = options_.detailed() && cq::ChooseBool("fence");
+    if (options_.detailed() && !IsLocal(wr.opcode)) {
       // Each sampled length is one packet longer than the one before.
       const int64_t stride = options_.mtu + 1;
       wr.length = cq::ChooseSeq(
@@ -266,7 +274,7 @@ class Consumer final : public Upcalls {
 
   void ModifyToRts(int qp) {
     QpAttr attr{cq::QpState::kRts};
-    if (options_.connected()) {
+    if (options_.detailed()) {
       const uint32_t last = options_.psn_mask();
       attr.sq_psn = cq::ChooseSeq(
           "psn", 0, last,

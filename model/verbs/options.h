@@ -22,34 +22,73 @@ inline constexpr std::array kPollContextNames = {"softirq", "workqueue",
 
 inline constexpr int kMaxCqs = 2;
 
-struct Options {
-  int wrs = cq::Parameter(
-      "wrs", {.value = 3, .max = cq::kMaxWindow - 1, .fuzz = 2000, .prove = 2},
-      "Requests posted in one run");
-  int resets = cq::Parameter(
-      "resets", {.value = 1, .max = cq::Capacity(3, 64), .fuzz = 8},
-      "Moves to RESET in one run");
-  int qps = cq::Parameter("qps",
-                          {.value = 1, .min = 1, .max = cq::kMaxQps, .fuzz = 4},
-                          "QPs, all on the same CQs");
-  int depth = cq::Parameter(
-      "depth", {.value = 8, .min = 1, .max = cq::kRingCapacity, .fuzz = 256},
-      "max_send_wr and max_recv_wr");
-  QpType qp_type = cq::Option("qp_type", QpType::kRc, kQpTypeNames, "QP type");
-  bool signal_all =
-      cq::Option("signal_all", false, "Every send is signaled (sq_sig_all)");
-  bool shared_cq =
-      cq::Option("shared_cq", true, "One CQ takes sends and receives");
+// What a model may choose for itself: each is the default of the parameter of
+// that name, unless it says otherwise.
+struct Defaults {
+  int wrs = 3;
+  int resets = 1;
+  int qps = 1;
+  int fuzz_qps = 4;
+  int depth = 8;
+  int fuzz_depth = 256;
+  bool signal_all = false;
+  bool shared_cq = true;
+  bool notify = true;
+  bool drain = false;
+  bool destroy = false;
 
-  bool notify = cq::Feature("notify", true, "The poller may arm and sleep");
+  // Not parameters. Without `datagrams` every QP is RC. Without `details` a
+  // send is an empty, unfenced SEND, and a modify gives no PSN.
+  bool datagrams = true;
+  bool details = true;
+};
+
+struct Options {
+  Defaults defaults;
+
+  int wrs = cq::Parameter("wrs",
+                          {.value = defaults.wrs,
+                           .max = cq::kMaxWindow - 1,
+                           .fuzz = 2000,
+                           .prove = 2},
+                          "Requests posted in one run");
+  int resets = cq::Parameter("resets",
+                             {.value = defaults.resets,
+                              .max = cq::Capacity(3, 64),
+                              .fuzz = defaults.resets > 0 ? 8 : 0},
+                             "Moves to RESET in one run");
+  int qps = cq::Parameter("qps",
+                          {.value = defaults.qps,
+                           .min = 1,
+                           .max = cq::kMaxQps,
+                           .fuzz = defaults.fuzz_qps},
+                          "QPs, all on the same CQs");
+  int depth = cq::Parameter("depth",
+                            {.value = defaults.depth,
+                             .min = 1,
+                             .max = cq::kRingCapacity,
+                             .fuzz = defaults.fuzz_depth},
+                            "max_send_wr and max_recv_wr");
+  QpType qp_type = defaults.datagrams ? cq::Option("qp_type", QpType::kRc,
+                                                   kQpTypeNames, "QP type")
+                                      : QpType::kRc;
+  bool signal_all = cq::Option("signal_all", defaults.signal_all,
+                               "Every send is signaled (sq_sig_all)");
+  bool shared_cq = cq::Option("shared_cq", defaults.shared_cq,
+                              "One CQ takes sends and receives");
+
+  bool notify =
+      cq::Feature("notify", defaults.notify, "The poller may arm and sleep");
   PollContext poller = cq::Option("poller", PollContext::kSoftirq,
                                   kPollContextNames, "The CQs' poll context");
   bool arm_after_full_poll = cq::Feature(
       "arm_after_full_poll", false,
       "The poller may also arm after a poll that filled its budget");
-  bool drain = cq::Feature("drain", false, "The consumer may drain one queue");
-  bool destroy = cq::Feature(
-      "destroy", false, "The consumer may destroy a QP and create another");
+  bool drain =
+      cq::Feature("drain", defaults.drain, "The consumer may drain one queue");
+  bool destroy =
+      cq::Feature("destroy", defaults.destroy,
+                  "The consumer may destroy a QP and create another");
 
   int psn_bits = cq::Parameter(
       "psn_bits", {.value = 6, .min = 2, .max = 24, .fuzz = 24, .prove = 24},
@@ -68,6 +107,7 @@ struct Options {
       "Message lengths to try: of 1 packet (empty), 2 packets, and so on");
 
   bool connected() const { return qp_type == QpType::kRc; }
+  bool detailed() const { return connected() && defaults.details; }
   bool may_sleep() const { return notify && poller != PollContext::kDirect; }
   int cqs() const { return shared_cq ? 1 : 2; }
   int CqOf(cq::Side side) const {

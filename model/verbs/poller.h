@@ -149,7 +149,8 @@ class Pollers {
                    {.first = roomy, .count = roomy + 1, .stride = -1});
     const Phase before = state_[cq].phase;
     Start(cq, budget);
-    cq::Assert(std::cmp_less_equal(state_[cq].completions, most),
+    cq::Assert(std::cmp_less_equal(state_[cq].completions, most) ||
+                   provider_.ContractBoundsCompletions(),
                "a poll returns more than MostCompletions() allows");
     direct_is_quiet_.Exercise();
     if (budget == 0 && state_[cq].phase != Phase::kPolling) {

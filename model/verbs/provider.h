@@ -40,6 +40,7 @@ struct QpAttr {
 enum class DrainStyle : uint8_t {
   kCore,          // No callback: modify to ERR, post a marker, wait for it.
   kCallsHandler,  // The same, with drain_posted() after the marker.
+  kNoMarker,      // Modify to ERR, call drain_posted(), and return.
   kReturns,       // It returns at once.
 };
 
@@ -69,6 +70,9 @@ class Provider {
   // No poll that starts now returns more completions than this. The poller
   // tries no larger budget than it must, and checks the claim.
   virtual int MostCompletions(int cq) const = 0;
+  // True if a poll that returns more breaks the contract anyway. That is then
+  // the driver's bug, and not a wrong claim by the model.
+  virtual bool ContractBoundsCompletions() const { return false; }
 
  protected:
   ~Provider() = default;
