@@ -15,4 +15,5 @@ cqcheck_test(check
           testing/graph_model.cc
   DEPS cqcheck_check cqcheck_runtime)
 add_subdirectory(analysis)
+add_subdirectory(minimize)
 add_subdirectory(stepping)

@@ -8,7 +8,9 @@ cqcheck_library(cli
     compare.cc
     console.cc
     describe.cc
+    fuzz.cc
     machine.cc
+    minimize.cc
     options.cc
     replay.cc
     session.cc
@@ -16,6 +18,7 @@ cqcheck_library(cli
     trace_paths.cc
   DEPS
     cqcheck_analysis
+    cqcheck_fuzz
     cqcheck_loader
     cqcheck_reports
     CLI11::CLI11

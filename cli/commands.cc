@@ -9,7 +9,9 @@ std::unique_ptr<Command> NewAssumptionsCommand();
 std::unique_ptr<Command> NewCheckCommand();
 std::unique_ptr<Command> NewCompareCommand();
 std::unique_ptr<Command> NewDescribeCommand();
+std::unique_ptr<Command> NewFuzzCommand();
 std::unique_ptr<Command> NewListCommand();
+std::unique_ptr<Command> NewMinimizeCommand();
 std::unique_ptr<Command> NewReplayCommand();
 
 std::span<const CommandEntry> Commands() {
@@ -21,6 +23,8 @@ std::span<const CommandEntry> Commands() {
       {"compare", "Show what each revision fixed and broke", NewCompareCommand},
       {"assumptions", "Find what each property asks of the device",
        NewAssumptionsCommand},
+      {"fuzz", "Run a campaign at large bounds", NewFuzzCommand},
+      {"minimize", "Shorten a trace, and keep its cause", NewMinimizeCommand},
       {"replay", "Run a trace and print it", NewReplayCommand},
   };
   return kCommands;

@@ -52,7 +52,8 @@ int OpenTemporary(const fs::path& folder, fs::path& temporary) {
   static std::atomic<uint64_t> serial = 0;
   int descriptor = -1;
   do {
-    temporary = folder / absl::StrCat(".tmp-", getpid(), "-", serial++);
+    temporary =
+        folder / absl::StrCat(kTemporaryPrefix, getpid(), "-", serial++);
     descriptor =
         open(temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
   } while (descriptor < 0 && errno == EEXIST);
@@ -84,7 +85,7 @@ absl::StatusOr<std::string> ReadFile(const fs::path& path, size_t max_bytes) {
 }
 
 absl::Status WriteFileAtomically(const fs::path& path,
-                                 std::string_view contents) {
+                                 std::string_view contents, Sync sync) {
   const std::string& name = path.native();
   std::error_code error;
   if (fs::is_other(fs::status(path, error))) {
@@ -102,14 +103,14 @@ absl::Status WriteFileAtomically(const fs::path& path,
 
   fs::path temporary;
   absl::Status status = WriteAndClose(OpenTemporary(folder, temporary),
-                                      contents, /*sync=*/true, name);
+                                      contents, sync == Sync::kNow, name);
   if (status.ok() && rename(temporary.c_str(), target.c_str()) != 0) {
     status = Failure("write", name);
   }
-  if (status.ok()) {
-    SyncFolder(folder);
-  } else {
+  if (!status.ok()) {
     unlink(temporary.c_str());
+  } else if (sync == Sync::kNow) {
+    SyncFolder(folder);
   }
   return status;
 }

@@ -5,6 +5,7 @@
 #define CQCHECK_CORE_FILES_H_
 
 #include <cstddef>
+#include <cstdint>
 #include <filesystem>
 #include <string>
 #include <string_view>
@@ -18,11 +19,19 @@ namespace cq {
 absl::StatusOr<std::string> ReadFile(const std::filesystem::path& path,
                                      size_t max_bytes = size_t{256} << 20);
 
+// The names of files that are still being written begin with this.
+inline constexpr char kTemporaryPrefix[] = ".tmp-";
+
+// kLater is for many files at once. The caller then syncs the file system, or
+// a loss of power may leave them empty.
+enum class Sync : uint8_t { kNow, kLater };
+
 // After a crash or a full disk, `path` holds either what it held before or all
 // of `contents`. Missing folders are made, and a symbolic link is followed. A
 // device or a pipe is written to, not replaced.
 absl::Status WriteFileAtomically(const std::filesystem::path& path,
-                                 std::string_view contents);
+                                 std::string_view contents,
+                                 Sync sync = Sync::kNow);
 
 // Writes all of `contents` to an open file, which errors call `name`.
 absl::Status WriteAll(int descriptor, std::string_view contents,

@@ -43,6 +43,13 @@ struct Story {
   std::vector<NarratedStep> steps;
 };
 
+// How far minimising got with a trace.
+enum class Minimality : uint8_t {
+  kUnfinished,
+  kIrreducible,  // No single step can be removed.
+  kShortest,     // Proved, within the trace's own bounds.
+};
+
 struct Finding {
   Cause cause;
   SourceLocation location;  // Where it was reported; no file for a hang.
@@ -50,6 +57,7 @@ struct Finding {
   Story story;
   std::string path;    // Of the saved trace; empty until it is saved.
   bool known = false;  // Listed, but does not fail the run.
+  std::optional<Minimality> minimality;  // From `fuzz` and `minimize`.
 };
 
 struct PropertyResult {

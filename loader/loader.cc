@@ -24,11 +24,6 @@ const char* ProfileName(Profile profile) {
   return profile == Profile::kWide ? "wide" : "compact";
 }
 
-std::filesystem::path ProgramFolder() {
-  std::error_code ignored;
-  return std::filesystem::read_symlink("/proc/self/exe", ignored).parent_path();
-}
-
 // The object stays loaded for good: causes and fields point at its strings.
 absl::StatusOr<abi::Factory> Open(const std::filesystem::path& file) {
   // Loading runs the constructors of the model's static objects.
@@ -53,6 +48,11 @@ absl::StatusOr<abi::Factory> Open(const std::filesystem::path& file) {
 }
 
 }  // namespace
+
+std::filesystem::path ProgramFolder() {
+  std::error_code ignored;
+  return std::filesystem::read_symlink("/proc/self/exe", ignored).parent_path();
+}
 
 Loader::Loader() : Loader(ProgramFolder() / "models") {}
 

@@ -14,6 +14,9 @@
 
 namespace cq {
 
+// Where the running program is.
+std::filesystem::path ProgramFolder();
+
 class Loader {
  public:
   // Looks beside the running program.

@@ -1,7 +1,7 @@
 cqcheck_library(reports
   SOURCES
     comparison_text.cc
-    json.cc
+    campaign_report.cc json.cc
     model_text.cc
     page.cc
     reliance_text.cc

@@ -51,6 +51,10 @@ Json FindingObject(const Finding& finding) {
                  {"steps", finding.trace.steps.size()},
                  {"trace", finding.path.empty() ? Json() : Json(finding.path)},
                  {"known", finding.known}};
+  if (finding.minimality) {
+    object["minimized"] = finding.minimality != Minimality::kUnfinished;
+    object["proved_shortest"] = finding.minimality == Minimality::kShortest;
+  }
   if (finding.trace.loop_start) {
     object["loop_start"] = *finding.trace.loop_start;
   }

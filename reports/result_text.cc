@@ -57,6 +57,13 @@ Cell Conclusion(const Result& result) {
   }
 }
 
+const char* MinimalityRemark(const Finding& finding) {
+  if (finding.minimality == Minimality::kUnfinished) {
+    return ", not minimised";
+  }
+  return finding.minimality == Minimality::kShortest ? ", proved shortest" : "";
+}
+
 void WriteStats(Page& page, const Result& result) {
   const Stats& stats = result.stats;
   if (stats.states == 0) {
@@ -126,8 +133,8 @@ std::string CauseLine(const Finding& finding) {
   return absl::StrCat(
       finding.cause.property, ": ", CauseText(finding.cause), "; ",
       finding.known ? "known; " : "",
-      Counted(finding.trace.steps.size(), "step"), "; ",
-      finding.path.empty() ? "not saved" : ShellQuote(finding.path));
+      Counted(finding.trace.steps.size(), "step"), MinimalityRemark(finding),
+      "; ", finding.path.empty() ? "not saved" : ShellQuote(finding.path));
 }
 
 std::string CountText(int64_t count) {

@@ -1,0 +1,148 @@
+#include "checker/minimize/trial.h"
+
+#include <utility>
+
+#include "absl/strings/ascii.h"
+#include "checker/stepping/naming.h"
+#include "checker/stepping/settle.h"
+#include "core/status_macros.h"
+
+namespace cq {
+namespace {
+
+constexpr int kSettleSteps = 20'000;
+
+}  // namespace
+
+std::string FaultKey(const absl::Status& fault) {
+  std::string key;
+  for (const char letter : fault.message()) {
+    if (!key.ends_with('=') || !absl::ascii_isdigit(letter)) {
+      key += letter;
+    }
+  }
+  return key;
+}
+
+absl::StatusOr<std::unique_ptr<Trial>> Trial::Create(const Model& model,
+                                                     const Settings& settings,
+                                                     Target target,
+                                                     size_t steps) {
+  std::unique_ptr<Trial> trial(new Trial());
+  CQ_ASSIGN_OR_RETURN(
+      trial->system_,
+      model.Instantiate(Profile::kWide, settings, Purpose::kCheck));
+  // Only the pages that runs reach are ever touched.
+  const size_t words = (2 * steps + kSettleSteps) * (kMaxPicks + 1);
+  trial->log_ = std::make_unique_for_overwrite<uint32_t[]>(words);
+  CQ_ASSIGN_OR_RETURN(
+      trial->player_,
+      Player::Create(*trial->system_, {trial->log_.get(), words}));
+  trial->player_->set_observed_steps(target.observe_always ? Player::kAlways
+                                                           : kObservedSteps);
+  trial->duties_ = LivenessDuties(trial->system_->description(), &target.cause);
+  trial->target_ = std::move(target);
+  return trial;
+}
+
+Candidate Trial::Taken(int steps, int loop_length) const {
+  Candidate taken{player_->Log(), loop_length};
+  taken.moves.resize(steps);
+  return taken;
+}
+
+std::optional<Candidate> Trial::Try(const Candidate& candidate) {
+  if (!target_.fault.empty()) {
+    return TryFault(candidate.moves);
+  }
+  return seeks_hang() ? TryHang(candidate) : TryCause(candidate.moves);
+}
+
+std::optional<Candidate> Trial::Try(const Trace& trace) {
+  const std::span steps(trace.steps);
+  const size_t loop_start = trace.loop_start.value_or(steps.size());
+  int before_loop = Player::kAlways;
+  // Whether a fault here is the target is for the next Try() to say.
+  player_
+      ->Play([&] {
+        TakeSteps(*player_, steps.first(loop_start));
+        before_loop = player_->steps();
+        TakeSteps(*player_, steps.subspan(loop_start));
+      })
+      .IgnoreError();
+  return Try(
+      Candidate{player_->Log(), std::max(0, player_->steps() - before_loop)});
+}
+
+std::optional<Candidate> Trial::TryCause(const Moves& moves) {
+  const std::vector<Player::Sighting>& sightings = player_->sightings();
+  std::optional<int> shown_after;
+  size_t examined = 0;
+  const auto shown = [&] {
+    for (; examined < sightings.size() && !shown_after; ++examined) {
+      if (player_->stepper().CauseAt(sightings[examined].cause) ==
+          target_.cause) {
+        shown_after = sightings[examined].steps;
+        cause_is_in_state_ = sightings[examined].in_state;
+      }
+    }
+    return shown_after.has_value();
+  };
+  const absl::Status status = player_->Play([&] {
+    for (size_t i = 0; i < moves.size() && !shown(); ++i) {
+      player_->Take(moves[i]);
+    }
+  });
+  return status.ok() && shown() ? std::optional(Taken(*shown_after))
+                                : std::nullopt;
+}
+
+std::optional<Candidate> Trial::TryFault(const Moves& moves) {
+  const absl::Status status = player_->Play([&] {
+    player_->TakeAll(moves);
+    if (!player_->ended()) {
+      player_->stepper().Fingerprint();
+    }
+  });
+  return FaultKey(status) == target_.fault
+             ? std::optional(Candidate{player_->Log()})
+             : std::nullopt;
+}
+
+std::optional<Candidate> Trial::TryHang(const Candidate& candidate) {
+  const std::span moves(candidate.moves);
+  std::optional<Hang> hang;
+  const absl::Status status = player_->Play([&] {
+    player_->TakeAll(moves.first(candidate.loop_start()));
+    hang = JudgeLoop(*player_, duties_, moves.last(candidate.loop_length));
+  });
+  if (!status.ok() || !hang) {
+    return std::nullopt;
+  }
+  return Taken(hang->steps, hang->steps - hang->loop_start);
+}
+
+std::optional<Candidate> Trial::TrySettling(const Candidate& candidate,
+                                            bool whole) {
+  std::optional<Hang> hang;
+  int given = 0;
+  const absl::Status status = player_->Play([&] {
+    player_->TakeAll(candidate.moves);
+    given = player_->steps();
+    hang = Settle(*player_, duties_, kSettleSteps, /*seed=*/0);
+  });
+  if (!status.ok() || !hang) {
+    return std::nullopt;
+  }
+  return whole ? Taken(hang->steps, hang->steps - hang->loop_start)
+               : Taken(given);
+}
+
+void Trial::Name(const Candidate& candidate, Trace& trace) {
+  trace.settings = system_->configuration().settings;
+  trace.steps = NameMoves(*player_, candidate.moves);
+  trace.loop_start =
+      seeks_hang() ? std::optional(candidate.loop_start()) : std::nullopt;
+}
+
+}  // namespace cq

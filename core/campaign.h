@@ -1,0 +1,74 @@
+// The outcome of a fuzz campaign as plain data. Counts cover the whole night,
+// however often it was resumed.
+
+#ifndef CQCHECK_CORE_CAMPAIGN_H_
+#define CQCHECK_CORE_CAMPAIGN_H_
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "core/result.h"
+
+namespace cq {
+
+// Alike rings, such as each QP's send queue, are counted together.
+struct RingUse {
+  std::string name;
+  uint64_t length = 0;
+  uint64_t peak = 0;
+  uint64_t full_runs = 0;
+  // Runs in which more entries passed through it than it holds.
+  uint64_t wrapped_runs = 0;
+};
+
+struct SequenceUse {
+  std::string name;
+  uint64_t wrapped_runs = 0;
+};
+
+struct CoveragePoint {
+  double seconds = 0;
+  uint64_t coverage = 0;
+};
+
+// A crash, an endless loop or a failed assertion in the model's own code.
+struct ModelFault {
+  std::string message;
+  size_t steps = 0;
+  std::string path;  // Of its trace; empty if that could not be saved.
+};
+
+struct CampaignStats {
+  std::vector<std::string> engines;
+  int jobs = 0;
+  double seconds = 0;
+  double worker_cpu_seconds = 0;
+  double minimize_cpu_seconds = 0;
+  uint64_t runs = 0;
+  uint64_t steps = 0;
+  // Edges of the model's code, plus abstract states, that the corpus reaches.
+  uint64_t coverage = 0;
+  uint64_t edges = 0;
+  uint64_t initial_coverage = 0;  // When this command began to fuzz.
+  uint64_t corpus_runs = 0;
+  uint64_t causes = 0;
+  uint64_t lost_workers = 0;
+  bool resumed = false;
+  std::vector<CoveragePoint> history;
+  std::vector<RingUse> rings;
+  std::vector<SequenceUse> sequences;
+};
+
+struct CampaignResult {
+  // Each property is violated, not-found, not-checked or inconclusive.
+  Result result;
+  CampaignStats stats;
+  std::vector<ModelFault> faults;
+  // Where earlier findings that no longer happen have been moved.
+  std::vector<std::string> retired;
+};
+
+}  // namespace cq
+
+#endif  // CQCHECK_CORE_CAMPAIGN_H_

@@ -1,0 +1,25 @@
+cqcheck_library(fuzz
+  SOURCES archive.cc campaign.cc child.cc corpus.cc features.cc folder.cc
+          ledger.cc libfuzzer.cc mutator.cc polisher.cc rig.cc slot.cc
+          summary.cc supervisor.cc walker.cc worker.cc
+  DEPS cqcheck_minimize cqcheck_runtime absl::str_format xxhash)
+
+# libFuzzer without its main(), as the compiler ships it.
+if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
+  execute_process(COMMAND ${CMAKE_CXX_COMPILER} -print-resource-dir
+    OUTPUT_VARIABLE resources OUTPUT_STRIP_TRAILING_WHITESPACE)
+  find_library(CQCHECK_LIBFUZZER
+    NAMES clang_rt.fuzzer_no_main-${CMAKE_SYSTEM_PROCESSOR}
+          clang_rt.fuzzer_no_main
+    PATHS ${resources}/lib/linux
+          ${resources}/lib/${CMAKE_SYSTEM_PROCESSOR}-pc-linux-gnu
+          ${resources}/lib/${CMAKE_SYSTEM_PROCESSOR}-unknown-linux-gnu
+    NO_DEFAULT_PATH)
+endif()
+if(CQCHECK_LIBFUZZER)
+  target_link_libraries(cqcheck_fuzz PUBLIC ${CQCHECK_LIBFUZZER})
+  set_source_files_properties(libfuzzer.cc PROPERTIES
+    COMPILE_DEFINITIONS CQCHECK_LIBFUZZER)
+else()
+  message(STATUS "No libFuzzer: `cqcheck fuzz` will have only its walks")
+endif()

@@ -1,0 +1,46 @@
+#include "fuzz/archive.h"
+
+#include <filesystem>
+#include <system_error>
+#include <vector>
+
+#include "core/files.h"
+#include "core/status_macros.h"
+#include "core/trace_file.h"
+
+namespace cq {
+
+void Archive::Offer(const std::string& moves, const std::string& file) {
+  Player& player = *rig_.player;
+  const Moves decoded = DecodeMoves(moves);
+  if (rig_.features->Play([&] { player.TakeAll(decoded); }).ok()) {
+    corpus_.Offer(player.LogBytes(), player.steps(), rig_.features->reached(),
+                  file);
+  }
+}
+
+absl::Status Archive::Save() {
+  std::vector<std::string>& dropped = corpus_.dropped_files();
+  for (Corpus::Entry& entry : corpus_.entries()) {
+    if (entry.file.empty()) {
+      const std::string text =
+          FormatTrace(rig_.TraceOf(model_, DecodeMoves(entry.moves)));
+      const std::string name = Digest(text) + kTraceExtension;
+      CQ_RETURN_IF_ERROR(
+          WriteFileAtomically(folder_.corpus() / name, text, Sync::kLater));
+      entry.file = name;
+      // A file may have been dropped for the very same run from elsewhere.
+      std::erase(dropped, name);
+    }
+  }
+  if (!dropped.empty()) {
+    folder_.Sync();
+  }
+  for (const std::string& name : std::exchange(dropped, {})) {
+    std::error_code ignored;
+    std::filesystem::remove(folder_.corpus() / name, ignored);
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace cq

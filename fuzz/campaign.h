@@ -1,0 +1,78 @@
+// A fuzz campaign: supervised worker processes, a corpus and findings on disk,
+// and a summary. The caller must have no other threads running.
+//
+//   CQ_ASSIGN_OR_RETURN(
+//       CampaignResult campaign,
+//       RunCampaign(model, {.variant = "v2"}, {.folder = "night"}));
+
+#ifndef CQCHECK_FUZZ_CAMPAIGN_H_
+#define CQCHECK_FUZZ_CAMPAIGN_H_
+
+#include <atomic>
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/time/time.h"
+#include "core/campaign.h"
+#include "core/configuration.h"
+#include "core/system.h"
+#include "core/trace.h"
+
+namespace cq {
+
+enum class Engine : uint8_t { kWalks, kLibFuzzer, kUniform };
+
+// "walks", "libfuzzer" or "uniform".
+const char* EngineName(Engine engine);
+
+// The walks, and libFuzzer if this build has it.
+std::vector<Engine> DefaultEngines();
+
+struct CampaignOptions {
+  std::filesystem::path folder;
+  // The length of the night, which may be spread over several calls.
+  absl::Duration time = absl::Minutes(1);
+  // Ends the night after about this many steps. With one job and a seed, the
+  // same runs are then played on any machine.
+  uint64_t effort = UINT64_MAX;
+  // Ends this call early, as an interrupt does.
+  absl::Duration max_time = absl::InfiniteDuration();
+  const std::atomic<bool>* interrupted = nullptr;
+
+  int jobs = 1;
+  std::vector<Engine> engines = DefaultEngines();  // Workers take turns.
+  uint64_t seed = 0;
+  // Traces to start from; those of other models are passed over.
+  std::vector<std::filesystem::path> seeds;
+  std::vector<std::string> properties;  // Empty for all.
+  bool stop_at_first = false;
+  bool minimize = true;
+  uint64_t max_memory_bytes = uint64_t{4} << 30;
+  // A worker that says nothing for this long is killed.
+  absl::Duration max_silence = absl::Seconds(30);
+
+  // Whether the cause that a trace expects is listed without failing the run.
+  std::function<bool(const Trace&)> is_known;
+  // Called once the folder is known to be this campaign's.
+  std::function<void()> on_start;
+  // Hears of each cause once. `stats` has no rings or sequences yet.
+  std::function<void(const Trace&, const CampaignStats& stats)> on_cause;
+  // Called a few times a second.
+  std::function<void(const CampaignStats& stats)> on_progress;
+  // Hears why the campaign had to stop, such as a full disk. It still returns
+  // what it has found.
+  std::function<void(const absl::Status&)> on_error;
+};
+
+// InvalidArgument is bad input, or a folder that cannot be used.
+absl::StatusOr<CampaignResult> RunCampaign(const Model& model,
+                                           const Settings& settings,
+                                           const CampaignOptions& options);
+
+}  // namespace cq
+
+#endif  // CQCHECK_FUZZ_CAMPAIGN_H_

@@ -1,0 +1,212 @@
+#include "fuzz/child.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <csignal>
+#include <cstring>
+#include <fstream>
+#include <new>
+#include <optional>
+
+#include "absl/strings/str_cat.h"
+#include "absl/time/time.h"
+#include "core/files.h"
+
+namespace cq {
+namespace {
+
+constexpr int kChildPipe = 3;
+
+void AppendWord(std::string& bytes, uint32_t word) {
+  bytes.append(reinterpret_cast<const char*>(&word), sizeof(word));
+}
+
+// Consumes one message, unless some of it has yet to arrive.
+std::optional<Message> Parse(std::string_view& buffer) {
+  std::string_view rest = buffer;
+  const auto take_word = [&](uint32_t& word) {
+    if (rest.size() < sizeof(word)) {
+      return false;
+    }
+    std::memcpy(&word, rest.data(), sizeof(word));
+    rest.remove_prefix(sizeof(word));
+    return true;
+  };
+  uint32_t header = 0;
+  if (!take_word(header)) {
+    return std::nullopt;
+  }
+  Message message{static_cast<Topic>(header & 0xff)};
+  for (uint32_t parts = header >> 8, size = 0; parts > 0; --parts) {
+    if (!take_word(size) || rest.size() < size) {
+      return std::nullopt;
+    }
+    message.parts.emplace_back(rest.substr(0, size));
+    rest.remove_prefix(size);
+  }
+  buffer = rest;
+  return message;
+}
+
+void Detach(pid_t parent, int pipe) {
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  if (getppid() != parent) {
+    _exit(1);
+  }
+  // A terminal signals the whole group, and stopping is the parent's business.
+  for (const int number : {SIGINT, SIGTERM, SIGHUP}) {
+    signal(number, SIG_IGN);
+  }
+  const rlimit no_core = {};
+  setrlimit(RLIMIT_CORE, &no_core);
+  dup2(pipe, kChildPipe);
+  const int nowhere = open("/dev/null", O_RDWR);
+  for (const int standard : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    dup2(nowhere, standard);
+  }
+  // The folder's lock is among these, and must go when the parent does.
+  closefrom(kChildPipe + 1);
+}
+
+absl::Status CannotStart() {
+  return absl::UnavailableError(
+      absl::StrCat("cannot start a worker: ", std::strerror(errno)));
+}
+
+}  // namespace
+
+void Send(const Message& message) {
+  std::string bytes;
+  AppendWord(bytes, static_cast<uint32_t>(message.topic) | message.parts.size()
+                                                               << 8);
+  for (const std::string& part : message.parts) {
+    AppendWord(bytes, part.size());
+    bytes += part;
+  }
+  if (!WriteAll(kChildPipe, bytes, "").ok()) {
+    _exit(1);
+  }
+}
+
+void FinishChild() {
+  Send({Topic::kDone});
+  _exit(0);
+}
+
+absl::StatusOr<std::unique_ptr<Child>> Child::Start(
+    absl::FunctionRef<void()> job) {
+  std::array<int, 2> ends = {};
+  if (pipe2(ends.data(), O_CLOEXEC) != 0) {
+    return CannotStart();
+  }
+  const pid_t parent = getpid();
+  const pid_t pid = fork();
+  if (pid == 0) {
+    Detach(parent, ends[1]);
+    // An exception must not unwind into this copy of the parent's stack.
+    [&]() noexcept { job(); }();
+    FinishChild();
+  }
+  const absl::Status status = pid < 0 ? CannotStart() : absl::OkStatus();
+  close(ends[1]);
+  std::unique_ptr<Child> child(new Child(pid, ends[0]));
+  // A roomy pipe lets a worker go on while its parent writes files.
+  fcntl(ends[0], F_SETPIPE_SZ, 1 << 20);
+  fcntl(ends[0], F_SETFL, O_NONBLOCK);
+  if (!status.ok()) {
+    return status;
+  }
+  return child;
+}
+
+Child::~Child() {
+  if (!ended()) {
+    Reap();
+  }
+  close(pipe_);
+}
+
+void Child::Await(std::span<Child* const> children, int milliseconds) {
+  std::vector<pollfd> pipes;
+  for (const Child* child : children) {
+    pipes.push_back({.fd = child->pipe_, .events = POLLIN});
+  }
+  poll(pipes.data(), pipes.size(), milliseconds);
+}
+
+std::vector<Message> Child::Receive() {
+  std::array<char, 1 << 18> bytes;
+  const ssize_t count = read(pipe_, bytes.data(), bytes.size());
+  std::vector<Message> messages;
+  if (count > 0) {
+    last_heard_ = Clock::now();
+    buffer_.append(bytes.data(), count);
+    std::string_view rest = buffer_;
+    while (std::optional<Message> message = Parse(rest)) {
+      done_ |= message->topic == Topic::kDone;
+      messages.push_back(*std::move(message));
+    }
+    buffer_.erase(0, buffer_.size() - rest.size());
+  } else if (count == 0 && !ended()) {
+    Reap();
+  }
+  return messages;
+}
+
+void Child::Police(uint64_t max_bytes,
+                   std::chrono::duration<double> max_silence) {
+  if (ended() || !death_.empty()) {
+    return;
+  }
+  uint64_t pages = 0;
+  std::ifstream(absl::StrCat("/proc/", pid_, "/statm")) >> pages >> pages;
+  if (pages * sysconf(_SC_PAGESIZE) > max_bytes) {
+    death_ = "it uses more memory than --max-memory allows";
+  } else if (Clock::now() - last_heard_ > max_silence) {
+    death_ = "it does not return, as if blocked";
+  }
+  if (!death_.empty()) {
+    kill(pid_, SIGKILL);
+  }
+}
+
+void Child::Reap() {
+  // This changes nothing for a process that is already on its way out.
+  kill(pid_, SIGKILL);
+  int status = 0;
+  rusage usage = {};
+  while (wait4(pid_, &status, 0, &usage) < 0 && errno == EINTR) {
+  }
+  pid_ = -1;
+  cpu_seconds_ =
+      absl::ToDoubleSeconds(absl::DurationFromTimeval(usage.ru_utime) +
+                            absl::DurationFromTimeval(usage.ru_stime));
+  if (done_) {
+    death_.clear();
+  } else if (death_.empty()) {
+    death_ = WIFEXITED(status) ? "it ends the process"
+                               : absl::StrCat("it ends the process (",
+                                              strsignal(WTERMSIG(status)), ")");
+  }
+}
+
+SharedWords::SharedWords(size_t count) {
+  void* const memory = mmap(nullptr, count * 4, PROT_READ | PROT_WRITE,
+                            MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+  if (memory == MAP_FAILED) {
+    throw std::bad_alloc();
+  }
+  words_ = {static_cast<uint32_t*>(memory), count};
+}
+
+SharedWords::~SharedWords() { munmap(words_.data(), words_.size_bytes()); }
+
+}  // namespace cq

@@ -1,0 +1,101 @@
+// A forked process that does one job and reports through a pipe. It has a copy
+// of its parent's memory, none of its files, and never outlives it.
+
+#ifndef CQCHECK_FUZZ_CHILD_H_
+#define CQCHECK_FUZZ_CHILD_H_
+
+#include <sys/types.h>
+
+#include <chrono>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/functional/function_ref.h"
+#include "absl/status/statusor.h"
+
+namespace cq {
+
+// What a child says, and the parts that follow.
+enum class Topic : uint8_t {
+  kAlive,
+  kTally,    // Tally::Take().
+  kRun,      // Encoded moves, and the corpus file that they came from, if any.
+  kFinding,  // A trace, and its Minimality as a digit.
+  kFault,    // A trace, FaultKey(), the message, and whether it can be shrunk.
+  kSlow,     // An action that does not return, and the seconds that it cost.
+  kOpening,  // The index of the file that is about to be tried.
+  kStep,     // The index and the text of a step that is about to go on.
+  kDone,
+  kDied,  // From a Slot, in the name of its worker.
+};
+
+struct Message {
+  Topic topic = Topic::kAlive;
+  std::vector<std::string> parts;
+};
+
+// In a child: sends a message; or says that the job is done, and exits.
+void Send(const Message& message);
+[[noreturn]] void FinishChild();
+
+class Child {
+ public:
+  static absl::StatusOr<std::unique_ptr<Child>> Start(
+      absl::FunctionRef<void()> job);
+
+  Child(const Child&) = delete;
+  Child& operator=(const Child&) = delete;
+  // Kills the process if it is still there.
+  ~Child();
+
+  // Waits for one of `children` to have something to say, or to end.
+  static void Await(std::span<Child* const> children, int milliseconds);
+
+  // The whole messages that have arrived.
+  std::vector<Message> Receive();
+
+  // Kills a child that has used too much memory, or said nothing for too long.
+  void Police(uint64_t max_bytes, std::chrono::duration<double> max_silence);
+
+  // These hold once Receive() has seen the end of the pipe.
+  bool ended() const { return pid_ < 0; }
+  // How it ended, unless through FinishChild().
+  const std::string& death() const { return death_; }
+  double cpu_seconds() const { return cpu_seconds_; }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  Child(pid_t pid, int pipe) : pid_(pid), pipe_(pipe) {}
+  void Reap();
+
+  pid_t pid_;
+  const int pipe_;
+  std::string buffer_;
+  Clock::time_point last_heard_ = Clock::now();
+  bool done_ = false;
+  std::string death_;
+  double cpu_seconds_ = 0;
+};
+
+// Zeroed words that a process shares with the children it starts later.
+class SharedWords {
+ public:
+  explicit SharedWords(size_t count);
+  SharedWords(const SharedWords&) = delete;
+  SharedWords& operator=(const SharedWords&) = delete;
+  ~SharedWords();
+
+  std::span<uint32_t> words() const { return words_; }
+
+ private:
+  std::span<uint32_t> words_;
+};
+
+}  // namespace cq
+
+#endif  // CQCHECK_FUZZ_CHILD_H_

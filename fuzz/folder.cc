@@ -1,0 +1,216 @@
+#include "fuzz/folder.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <unistd.h>
+#include <xxhash.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstring>
+#include <system_error>
+#include <utility>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/escaping.h"
+#include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_split.h"
+#include "core/files.h"
+#include "core/status_macros.h"
+#include "core/trace_file.h"
+
+namespace cq {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr char kFileName[] = "campaign";
+constexpr char kVersionKey[] = "cqcheck-campaign: ";
+constexpr char kSumKey[] = "checksum: ";
+constexpr size_t kDigestLength = 16;
+
+std::vector<fs::path> FilesIn(const fs::path& folder) {
+  std::vector<fs::path> files;
+  std::error_code ignored;
+  for (const auto& entry : fs::directory_iterator(folder, ignored)) {
+    files.push_back(entry.path());
+  }
+  std::ranges::sort(files);
+  return files;
+}
+
+bool ReadLine(absl::string_view line, CampaignFile& file) {
+  const std::pair<std::string, std::string> parts =
+      absl::StrSplit(line, absl::MaxSplits(": ", 1));
+  const std::string& key = parts.first;
+  std::string value;
+  if (!absl::CUnescape(parts.second, &value)) {
+    return false;
+  }
+  const std::pair<std::string, std::string> words =
+      absl::StrSplit(value, absl::MaxSplits(' ', 1));
+  Night& night = file.night;
+  for (const auto& [name, text] :
+       {std::pair("model", &file.identity.model),
+        std::pair("given", &file.identity.given),
+        std::pair("complete", &file.identity.complete),
+        std::pair("length", &night.length)}) {
+    if (key == name) {
+      *text = value;
+      return true;
+    }
+  }
+  if (key == "history") {
+    CoveragePoint& point = night.history.emplace_back();
+    return absl::SimpleAtod(words.first, &point.seconds) &&
+           absl::SimpleAtoi(words.second, &point.coverage);
+  }
+  return (key == "shifts" && absl::SimpleAtoi(value, &file.shifts)) ||
+         (key == "finished" && absl::SimpleAtob(value, &night.finished)) ||
+         (key == "seconds" && absl::SimpleAtod(value, &night.seconds)) ||
+         (key == "count" &&
+          absl::SimpleAtoi(words.first, &night.totals[words.second]));
+}
+
+}  // namespace
+
+std::string SettingsText(const Settings& settings) {
+  std::string text =
+      settings.variant.empty() ? "" : " --variant " + settings.variant;
+  for (const NamedValue& setting : settings.set) {
+    absl::StrAppend(&text, " --set ", setting.name, "=", setting.value);
+  }
+  for (const std::string& name : settings.without) {
+    absl::StrAppend(&text, " --without ", name);
+  }
+  return text.empty() ? "the default settings" : text.substr(1);
+}
+
+std::string Digest(std::string_view text) {
+  return absl::StrCat(
+      absl::Hex(XXH64(text.data(), text.size(), 0), absl::kZeroPad16));
+}
+
+std::string FormatCampaignFile(const CampaignFile& file) {
+  const Night& night = file.night;
+  std::string text = absl::StrFormat(
+      "%s%d\nmodel: %s\ngiven: %s\ncomplete: %s\nshifts: %d\nlength: %s\n"
+      "finished: %s\nseconds: %.3f\n",
+      kVersionKey, kCampaignVersion, absl::CEscape(file.identity.model),
+      absl::CEscape(file.identity.given), absl::CEscape(file.identity.complete),
+      file.shifts, night.length, night.finished ? "true" : "false",
+      night.seconds);
+  for (const auto& [name, count] : night.totals) {
+    absl::StrAppend(&text, "count: ", count, " ", absl::CEscape(name), "\n");
+  }
+  for (const CoveragePoint& point : night.history) {
+    absl::StrAppendFormat(&text, "history: %.3f %d\n", point.seconds,
+                          point.coverage);
+  }
+  return absl::StrCat(text, kSumKey, Digest(text), "\n");
+}
+
+absl::StatusOr<CampaignFile> ParseCampaignFile(const std::string& text) {
+  const std::string first_line = text.substr(0, text.find('\n'));
+  if (!first_line.starts_with(kVersionKey)) {
+    return absl::InvalidArgumentError("it is not a campaign file");
+  }
+  if (first_line != absl::StrCat(kVersionKey, kCampaignVersion)) {
+    return absl::InvalidArgumentError(absl::StrCat(
+        "it is of another version, and this cqcheck reads ", kCampaignVersion));
+  }
+  const std::string body = text.substr(0, text.rfind(kSumKey));
+  CampaignFile file;
+  bool whole = text == absl::StrCat(body, kSumKey, Digest(body), "\n");
+  const std::string lines = body.substr(first_line.size());
+  for (const absl::string_view line :
+       absl::StrSplit(lines, '\n', absl::SkipEmpty())) {
+    whole = whole && ReadLine(line, file);
+  }
+  if (!whole) {
+    return absl::InvalidArgumentError(
+        "it is damaged; delete it to start a new night on the same corpus");
+  }
+  return file;
+}
+
+absl::StatusOr<std::unique_ptr<Folder>> Folder::Open(const fs::path& path,
+                                                     const Identity& identity) {
+  std::error_code error;
+  fs::create_directories(path, error);
+  const int lock = open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+  if (lock < 0) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("cannot use the folder ", path.native(), ": ",
+                     error ? error.message() : std::strerror(errno)));
+  }
+  std::unique_ptr<Folder> folder(new Folder(path, lock));
+  // The kernel lets go of this however the process ends.
+  if (flock(lock, LOCK_EX | LOCK_NB) != 0) {
+    return absl::InvalidArgumentError(
+        errno == EWOULDBLOCK
+            ? path.native() + " is in use by another campaign"
+            : "cannot lock " + path.native() + ": " + std::strerror(errno));
+  }
+  CQ_RETURN_IF_ERROR(folder->Adopt(identity));
+  return folder;
+}
+
+Folder::~Folder() { close(lock_); }
+
+absl::Status Folder::Adopt(const Identity& identity) {
+  const fs::path file = path_ / kFileName;
+  std::error_code ignored;
+  if (fs::exists(file, ignored)) {
+    CQ_ASSIGN_OR_RETURN(const std::string text, ReadFile(file));
+    absl::StatusOr<CampaignFile> parsed = ParseCampaignFile(text);
+    if (!parsed.ok()) {
+      return absl::InvalidArgumentError(
+          absl::StrCat(file.native(), ": ", parsed.status().message()));
+    }
+    file_ = *std::move(parsed);
+    const Identity& old = file_.identity;
+    if (old.model != identity.model) {
+      return absl::InvalidArgumentError(absl::StrCat(
+          path_.native(), " holds a campaign for the model ", old.model,
+          ", not for ", identity.model, "; give another --out"));
+    }
+    if (old.given != identity.given && old.complete != identity.complete) {
+      return absl::InvalidArgumentError(absl::StrCat(
+          path_.native(), " holds a campaign with ", old.given, ", not with ",
+          identity.given, "; give another --out, and --seeds ",
+          corpus().native(), " to start from its corpus"));
+    }
+  }
+  file_.identity = identity;
+  // What a campaign that was killed had begun to write.
+  for (const fs::path& folder : {path_, corpus(), findings(), faults()}) {
+    for (const fs::path& leftover : FilesIn(folder)) {
+      if (leftover.filename().native().starts_with(kTemporaryPrefix)) {
+        fs::remove(leftover, ignored);
+      }
+    }
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Folder::SaveFile() const {
+  return WriteFileAtomically(path_ / kFileName, FormatCampaignFile(file_));
+}
+
+std::vector<fs::path> Folder::OwnTraces(const fs::path& folder) {
+  std::vector<fs::path> files = FilesIn(folder);
+  std::erase_if(files, [](const fs::path& file) {
+    const std::string stem = file.stem();
+    return file.extension() != kTraceExtension || stem.size() < kDigestLength ||
+           !std::all_of(stem.end() - kDigestLength, stem.end(),
+                        absl::ascii_isxdigit);
+  });
+  return files;
+}
+
+void Folder::Sync() const { syncfs(lock_); }
+
+}  // namespace cq

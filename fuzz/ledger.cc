@@ -1,0 +1,101 @@
+#include "fuzz/ledger.h"
+
+#include <algorithm>
+#include <system_error>
+
+#include "absl/strings/escaping.h"
+#include "absl/strings/str_cat.h"
+#include "core/files.h"
+#include "core/status_macros.h"
+#include "core/trace_file.h"
+
+namespace cq {
+
+namespace fs = std::filesystem;
+
+Message FindingMessage(const Trace& trace, Minimality minimality) {
+  return {Topic::kFinding,
+          {FormatTrace(trace), absl::StrCat(static_cast<int>(minimality))}};
+}
+
+Message FaultMessage(const Trace& trace, const std::string& key,
+                     const std::string& message, bool shrinkable) {
+  return {Topic::kFault,
+          {FormatTrace(trace), key, message, shrinkable ? "1" : "0"}};
+}
+
+fs::path Ledger::PathOf(const Key& key) const {
+  const std::string name =
+      Digest(key.first + "\n" + key.second) + kTraceExtension;
+  // A property's name is a plain word.
+  return key.first.empty()
+             ? folder_.faults() / name
+             : folder_.findings() / (key.first.substr(0, 64) + "-" + name);
+}
+
+absl::Status Ledger::Enter(const Message& message, const Entry*& added) {
+  const std::vector<std::string>& parts = message.parts;
+  Entry entry;
+  CQ_ASSIGN_OR_RETURN(entry.trace, ParseTrace(parts.at(0)));
+  std::string text = parts[0];
+  Key key(entry.trace.expect, entry.trace.cause);
+  if (message.topic == Topic::kFault) {
+    key = {"", parts.at(1)};
+    entry.fault = parts.at(2);
+    entry.to_shrink = parts.at(3) == "1";
+    entry.to_search = false;
+    absl::StrAppend(&text, "# ", absl::CEscape(entry.fault), "\n");
+  } else {
+    entry.minimality = static_cast<Minimality>(parts.at(1).at(0) - '0');
+    entry.to_shrink = entry.minimality == Minimality::kUnfinished;
+    entry.to_search = entry.minimality != Minimality::kShortest;
+  }
+
+  const auto [place, is_new] = entries_.try_emplace(key);
+  Entry& old = place->second;
+  if (is_new) {
+    added = &old;
+  } else {
+    const size_t steps = entry.trace.steps.size();
+    const size_t old_steps = old.trace.steps.size();
+    // At the same length, only minimising has anything to add.
+    if (steps > old_steps ||
+        (steps == old_steps &&
+         (entry.to_shrink || entry.minimality < old.minimality))) {
+      return absl::OkStatus();
+    }
+    entry.searched_seconds = steps == old_steps ? old.searched_seconds : 0;
+  }
+  const absl::Status saved = WriteFileAtomically(PathOf(key), text);
+  if (saved.ok() || old.path.empty()) {
+    entry.path = saved.ok() ? PathOf(key) : "";
+    old = std::move(entry);
+  }
+  if (!saved.ok() && old.path.empty()) {
+    return absl::InvalidArgumentError(absl::StrCat(
+        saved.message(), "; here is the trace that was not saved:\n", text));
+  }
+  return saved;
+}
+
+std::vector<std::string> Ledger::RetireTheRest() const {
+  std::vector<fs::path> earlier = Folder::OwnTraces(folder_.findings());
+  std::ranges::copy(Folder::OwnTraces(folder_.faults()),
+                    std::back_inserter(earlier));
+  std::vector<std::string> retired;
+  for (const fs::path& file : earlier) {
+    if (std::ranges::any_of(entries_, [&](const auto& entry) {
+          return PathOf(entry.first) == file;
+        })) {
+      continue;
+    }
+    const fs::path target = folder_.retired() / file.filename();
+    std::error_code error;
+    fs::create_directories(folder_.retired(), error);
+    fs::rename(file, target, error);
+    retired.push_back(error ? file : target);
+  }
+  return retired;
+}
+
+}  // namespace cq

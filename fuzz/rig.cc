@@ -1,0 +1,27 @@
+#include "fuzz/rig.h"
+
+#include "core/status_macros.h"
+
+namespace cq {
+
+absl::StatusOr<Rig> Rig::Create(const System& system, std::span<uint32_t> log) {
+  Rig rig;
+  CQ_ASSIGN_OR_RETURN(rig.player, Player::Create(system, log));
+  rig.player->set_observed_steps(kObservedSteps);
+  rig.features = std::make_unique<Features>(*rig.player);
+  rig.naming_log.resize(kLogWords);
+  CQ_ASSIGN_OR_RETURN(rig.namer, Player::Create(system, rig.naming_log));
+  return rig;
+}
+
+Trace Rig::TraceOf(const std::string& model, const Moves& moves,
+                   const StepHook& hook) const {
+  // A fatal invariant that the player passed over must not cut the names short,
+  // but one that ends the process has to be met where Replay() will meet it.
+  namer->set_observed_steps(hook ? Player::kAlways : 0);
+  return {.model = model,
+          .settings = namer->system().configuration().settings,
+          .steps = NameMoves(*namer, moves, hook)};
+}
+
+}  // namespace cq

@@ -1,0 +1,98 @@
+#include "fuzz/summary.h"
+
+#include <sys/resource.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "checker/minimize/shrink.h"
+
+namespace cq {
+namespace {
+
+// That of the largest single process.
+uint64_t PeakResidentBytes() {
+  rusage own = {};
+  rusage children = {};
+  getrusage(RUSAGE_SELF, &own);
+  getrusage(RUSAGE_CHILDREN, &children);
+  return static_cast<uint64_t>(std::max(own.ru_maxrss, children.ru_maxrss)) *
+         1024;
+}
+
+void Decide(const CampaignOptions& options, Result& result) {
+  bool any_checked = false;
+  std::string doubt;
+  for (PropertyResult& property : result.properties) {
+    const std::string& name = property.info.name;
+    const bool named = std::ranges::count(options.properties, name) > 0;
+    std::ranges::sort(property.findings, {}, [](const Finding& finding) {
+      return finding.trace.steps.size();
+    });
+    if (!property.findings.empty()) {
+      property.verdict = Verdict::kViolated;
+    } else if (named && !property.info.checked) {
+      doubt = name + " cannot be decided in this configuration";
+    } else if (named && !property.exercised) {
+      property.verdict = Verdict::kInconclusive;
+      doubt = name + " was never exercised";
+    } else if (property.info.checked && (named || options.properties.empty())) {
+      property.verdict = Verdict::kNotFound;
+    }
+    any_checked |= property.verdict != Verdict::kNotChecked;
+  }
+  if (result.stats.transitions == 0) {
+    doubt = "no step was taken";
+  } else if (!any_checked && doubt.empty()) {
+    doubt = "no property can be decided in this configuration";
+  }
+  if (result.incomplete.empty()) {
+    result.incomplete = doubt;
+  }
+}
+
+}  // namespace
+
+void Summarize(const Model& model, const System& system,
+               const CampaignOptions& options, const Ledger& ledger,
+               const Features& features, const Totals& totals,
+               CampaignResult& campaign) {
+  Result& result = campaign.result;
+  result.command = "fuzz";
+  result.model = model.name();
+  result.description = system.description();
+  result.configuration = system.configuration();
+  result.stats = {.transitions = campaign.stats.steps,
+                  .seconds = campaign.stats.seconds,
+                  .peak_rss_bytes = PeakResidentBytes()};
+  for (const PropertyInfo& info : result.description.properties) {
+    result.properties.push_back({.info = info});
+  }
+  for (const auto& [key, entry] : ledger.entries()) {
+    if (!entry.fault.empty()) {
+      campaign.faults.push_back(
+          {entry.fault, entry.trace.steps.size(), entry.path});
+      continue;
+    }
+    absl::StatusOr<Finding> finding = Confirm(model, entry.trace);
+    const int property = IndexOf(result.description.properties, key.first);
+    if (!finding.ok() || property < 0) {
+      campaign.faults.push_back(
+          {"the model is broken: a violation of " + key.first +
+               " does not happen each time, or not in this configuration",
+           entry.trace.steps.size(), entry.path});
+      continue;
+    }
+    finding->path = entry.path;
+    finding->minimality = entry.minimality;
+    finding->known = options.is_known && options.is_known(entry.trace);
+    result.properties[property].findings.push_back(*std::move(finding));
+  }
+  features.Summarize(totals, campaign);
+  Decide(options, result);
+  if (!campaign.faults.empty() && result.incomplete.empty()) {
+    result.incomplete = "nothing was explored past a fault in the model";
+  }
+}
+
+}  // namespace cq

@@ -1,0 +1,300 @@
+#include "fuzz/supervisor.h"
+
+#include <algorithm>
+#include <atomic>
+#include <utility>
+
+#include "fuzz/summary.h"
+
+namespace cq {
+namespace {
+
+// Shifts start short, so that the engines soon hear from each other, and grow.
+constexpr uint64_t kFirstShiftEffort = uint64_t{1} << 21;
+constexpr int kShiftDoublings = 6;
+constexpr double kMinimizeShare = 0.1;
+// The first minute's share is there at once, when most causes turn up.
+constexpr double kAdvanceSeconds = 60;
+// One search serves many causes, so it waits until no more seem to be coming.
+constexpr double kQuietSeconds = 10;
+constexpr double kShunFactor = 10;
+constexpr double kSaveSeconds = 5;
+constexpr double kUpdateSeconds = 0.1;
+constexpr double kGraceSeconds = 1;
+
+constexpr char kEffort[] = "effort";
+constexpr char kMinimizeTime[] = "minimize-microseconds";
+constexpr char kLostWorkers[] = "lost-workers";
+
+}  // namespace
+
+Supervisor::Supervisor(const Model& model, const CampaignOptions& options,
+                       const Rig& rig, Folder& folder,
+                       std::vector<Starter> starters)
+    : model_(model),
+      options_(options),
+      rig_(rig),
+      folder_(folder),
+      briefing_{.model = model,
+                .system = rig.player->system(),
+                .properties = options.properties,
+                .ledger = ledger_,
+                .corpus = archive_.corpus(),
+                .shunned = shunned_,
+                .stop = stop_.words()[0]},
+      slots_(options.jobs),
+      shifts_(options.jobs),
+      starters_(std::move(starters)) {
+  campaign_.stats.jobs = options.jobs;
+  campaign_.stats.resumed = earlier_seconds_ > 0;
+  for (const Engine engine : options.engines) {
+    campaign_.stats.engines.emplace_back(EngineName(engine));
+  }
+}
+
+double Supervisor::Elapsed() const {
+  return std::chrono::duration<double>(Clock::now() - start_).count();
+}
+
+std::vector<Child*> Supervisor::Children() const {
+  std::vector<Child*> children = {polisher_.child()};
+  for (const Slot& slot : slots_) {
+    children.push_back(slot.child());
+  }
+  std::erase(children, nullptr);
+  return children;
+}
+
+CampaignResult Supervisor::Run() {
+  while (!aborting_) {
+    CheckLimits();
+    StartWorkers();
+    StartPolishing();
+    if (Children().empty() && stopping_) {
+      break;
+    }
+    Listen();
+    if (Elapsed() - last_save_ > kSaveSeconds) {
+      Save();
+    }
+  }
+  // Workers get a moment to hand in what they are confirming.
+  const double deadline = Elapsed() + kGraceSeconds;
+  while (std::ranges::any_of(slots_, &Slot::child) && Elapsed() < deadline) {
+    Listen();
+  }
+  slots_.clear();
+  night_.finished = !aborting_;
+  Save();
+  Summarize(model_, briefing_.system, options_, ledger_, *rig_.features,
+            night_.totals, campaign_);
+  return std::move(campaign_);
+}
+
+void Supervisor::CheckLimits() {
+  const absl::Duration elapsed = absl::Seconds(Elapsed());
+  // Earlier findings are tried again however little time is left.
+  if (fuzzing_ && absl::Seconds(earlier_seconds_) + elapsed >= options_.time) {
+    Stop();
+  }
+  if (options_.interrupted != nullptr && *options_.interrupted) {
+    Abort("interrupted; the same command resumes the campaign");
+  } else if (!stopping_ && elapsed >= options_.max_time) {
+    Abort("the time limit was reached; the same command resumes the campaign");
+  }
+}
+
+void Supervisor::Stop() {
+  stopping_ = true;
+  std::atomic_ref(briefing_.stop).store(1);
+}
+
+void Supervisor::Abort(const std::string& reason) {
+  Stop();
+  if (!std::exchange(aborting_, true)) {
+    campaign_.result.incomplete = reason;
+  }
+}
+
+void Supervisor::Require(const absl::Status& status) {
+  if (!status.ok()) {
+    Abort("the campaign could not go on; the same command resumes it");
+    if (options_.on_error) {
+      options_.on_error(status);
+    }
+  }
+}
+
+void Supervisor::StartWorkers() {
+  if (stopping_ || (!fuzzing_ && slots_[0].child() != nullptr)) {
+    return;
+  }
+  if (next_starter_ < starters_.size()) {
+    Require(slots_[0].Start(briefing_, [&](Worker& worker) {
+      worker.Open(starters_, next_starter_);
+    }));
+    // One that kills its worker is passed over, not tried for ever.
+    ++next_starter_;
+    return;
+  }
+  if (!std::exchange(fuzzing_, true)) {
+    campaign_.stats.initial_coverage = archive_.corpus().Coverage();
+    // With some properties or starters passed over, silence means nothing.
+    if (options_.properties.empty() && !opening_was_partial_) {
+      campaign_.retired = ledger_.RetireTheRest();
+    }
+  }
+  for (size_t slot = 0; slot < slots_.size(); ++slot) {
+    if (!slots_[slot].child() && night_.totals[kEffort] < options_.effort) {
+      Require(StartShift(slot));
+    }
+  }
+  if (std::ranges::none_of(slots_, &Slot::child)) {
+    Stop();
+  }
+}
+
+absl::Status Supervisor::StartShift(size_t slot) {
+  const size_t engines = options_.engines.size();
+  const int shift = shifts_[slot]++;
+  const Engine engine = options_.engines[(slot + shift) % engines];
+  const uint64_t effort = std::min(
+      kFirstShiftEffort << std::min<size_t>(shift / engines, kShiftDoublings),
+      options_.effort - night_.totals[kEffort]);
+  night_.totals[kEffort] += effort;
+  briefing_.seed = Random(options_.seed).Next() + folder_.file().shifts++;
+  absl::Status status = slots_[slot].Start(
+      briefing_, [&](Worker& worker) { worker.Fuzz(engine, effort); });
+  std::erase_if(shunned_,
+                [&](const auto& action) { return action.second < Elapsed(); });
+  return status;
+}
+
+void Supervisor::StartPolishing() {
+  if (!options_.minimize || aborting_ || !(fuzzing_ || stopping_)) {
+    return;
+  }
+  const double seconds =
+      std::min(absl::ToDoubleSeconds(options_.time),
+               std::max(earlier_seconds_ + Elapsed(), kAdvanceSeconds));
+  const bool may_search = stopping_ ? std::ranges::none_of(slots_, &Slot::child)
+                                    : Elapsed() - last_cause_ > kQuietSeconds;
+  Require(polisher_.StartBatch(kMinimizeShare * seconds * options_.jobs,
+                               night_.totals[kMinimizeTime] / 1e6, may_search));
+}
+
+void Supervisor::Listen() {
+  Child::Await(Children(), /*milliseconds=*/50);
+  for (Slot& slot : slots_) {
+    if (slot.child() != nullptr) {
+      std::vector<Message> messages;
+      Require(slot.Receive(briefing_, messages));
+      for (const Message& message : messages) {
+        Hear(message);
+      }
+    }
+  }
+  if (Child* child = polisher_.child()) {
+    for (const Message& message : child->Receive()) {
+      Hear(message);
+    }
+    if (child->ended()) {
+      night_.totals[kMinimizeTime] += polisher_.EndBatch() * 1e6;
+    }
+  }
+  if (Elapsed() - last_update_ > kUpdateSeconds) {
+    last_update_ = Elapsed();
+    for (Child* child : Children()) {
+      child->Police(share_bytes_, absl::ToChronoSeconds(options_.max_silence));
+    }
+    UpdateStats();
+    if (options_.on_progress) {
+      options_.on_progress(campaign_.stats);
+    }
+  }
+}
+
+void Supervisor::Hear(const Message& message) {
+  const std::vector<std::string>& parts = message.parts;
+  switch (message.topic) {
+    case Topic::kTally:
+      rig_.features->tally().AddTo(night_.totals, parts.at(0));
+      break;
+    case Topic::kRun:
+      archive_.Offer(parts.at(0), parts.at(1));
+      break;
+    case Topic::kFinding:
+    case Topic::kFault:
+      HearFinding(message);
+      break;
+    case Topic::kSlow:
+      shunned_[parts.at(0)] = Elapsed() + kShunFactor * std::stod(parts.at(1));
+      break;
+    case Topic::kOpening:
+      next_starter_ = std::stoul(parts.at(0)) + 1;
+      break;
+    case Topic::kDied:
+      ++night_.totals[kLostWorkers];
+      break;
+    default:
+      break;
+  }
+  opening_was_partial_ |= !fuzzing_ && (message.topic == Topic::kDied ||
+                                        message.topic == Topic::kSlow);
+}
+
+void Supervisor::HearFinding(const Message& message) {
+  const Ledger::Entry* added = nullptr;
+  Require(ledger_.Enter(message, added));
+  if (added == nullptr || !added->fault.empty()) {
+    return;
+  }
+  last_cause_ = Elapsed();
+  ++campaign_.stats.causes;
+  UpdateStats();
+  if (options_.on_cause) {
+    options_.on_cause(added->trace, campaign_.stats);
+  }
+  const std::vector<PropertyInfo>& properties =
+      briefing_.system.description().properties;
+  const int property = IndexOf(properties, added->trace.expect);
+  if (options_.stop_at_first && property >= 0 &&
+      properties[property].kind != PropertyKind::kAdvisory &&
+      !(options_.is_known && options_.is_known(added->trace))) {
+    Stop();
+  }
+}
+
+void Supervisor::UpdateStats() {
+  CampaignStats& stats = campaign_.stats;
+  Totals& totals = night_.totals;
+  stats.seconds = night_.seconds = earlier_seconds_ + Elapsed();
+  stats.worker_cpu_seconds = totals[kTimeCounter] / 1e6;
+  stats.minimize_cpu_seconds = totals[kMinimizeTime] / 1e6;
+  stats.runs = totals[kRunsCounter];
+  stats.steps = totals[kStepsCounter];
+  stats.lost_workers = totals[kLostWorkers];
+  stats.coverage = archive_.corpus().Coverage();
+  stats.edges = archive_.corpus().Coverage(kStateFeatures);
+  stats.corpus_runs = archive_.corpus().entries().size();
+  // A point for each doubling of the time, and one for now.
+  std::vector<CoveragePoint>& history = night_.history;
+  const CoveragePoint now{stats.seconds, stats.coverage};
+  if (fuzzing_ &&
+      now.seconds >= (history.empty() ? 1 : 2 * history.back().seconds)) {
+    history.push_back(now);
+  }
+  stats.history = history;
+  stats.history.push_back(now);
+}
+
+void Supervisor::Save() {
+  UpdateStats();
+  absl::Status status = archive_.Save();
+  night_.finished &= status.ok();
+  status.Update(folder_.SaveFile());
+  Require(status);
+  last_save_ = Elapsed();
+}
+
+}  // namespace cq

@@ -1,0 +1,92 @@
+// The parent process of a campaign. It plays the opening, keeps each job busy
+// with one shift of an engine after another, and writes down what comes back.
+// A shift is a fresh process with the corpus as it then stands: that is how the
+// engines share their discoveries, and why memory cannot creep up all night.
+
+#ifndef CQCHECK_FUZZ_SUPERVISOR_H_
+#define CQCHECK_FUZZ_SUPERVISOR_H_
+
+#include <chrono>
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "core/campaign.h"
+#include "core/system.h"
+#include "fuzz/archive.h"
+#include "fuzz/campaign.h"
+#include "fuzz/child.h"
+#include "fuzz/folder.h"
+#include "fuzz/ledger.h"
+#include "fuzz/polisher.h"
+#include "fuzz/rig.h"
+#include "fuzz/slot.h"
+#include "fuzz/worker.h"
+
+namespace cq {
+
+class Supervisor {
+ public:
+  // Carries on with the night in `folder`. The arguments must outlive it.
+  Supervisor(const Model& model, const CampaignOptions& options, const Rig& rig,
+             Folder& folder, std::vector<Starter> starters);
+
+  CampaignResult Run();
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  // Seconds since Run() began.
+  double Elapsed() const;
+  std::vector<Child*> Children() const;
+
+  void CheckLimits();
+  void Stop();
+  void Abort(const std::string& reason);
+  void StartWorkers();
+  absl::Status StartShift(size_t slot);
+  void StartPolishing();
+  void Listen();
+  void Hear(const Message& message);
+  void HearFinding(const Message& message);
+  void UpdateStats();
+  void Save();
+  void Require(const absl::Status& status);
+
+  const Model& model_;
+  const CampaignOptions& options_;
+  const Rig& rig_;
+  Folder& folder_;
+  Night& night_ = folder_.file().night;
+  const double earlier_seconds_ = night_.seconds;
+  const Clock::time_point start_ = Clock::now();
+  // Of the memory, for each process.
+  const uint64_t share_bytes_ = options_.max_memory_bytes / (options_.jobs + 2);
+
+  Ledger ledger_{folder_};
+  Archive archive_{model_.name(), rig_, folder_};
+  SharedWords stop_{1};
+  Briefing briefing_;
+  Polisher polisher_{model_, ledger_, share_bytes_};
+  std::vector<Slot> slots_;
+  std::vector<int> shifts_;  // That each slot has begun.
+  // Actions to keep away from, and until when.
+  std::map<std::string, double> shunned_;
+
+  const std::vector<Starter> starters_;
+  size_t next_starter_ = 0;
+  bool opening_was_partial_ = false;
+  bool fuzzing_ = false;   // The opening is over.
+  bool stopping_ = false;  // No more shifts.
+  bool aborting_ = false;  // And no more waiting.
+  double last_cause_ = 0;
+  double last_save_ = 0;
+  double last_update_ = 0;
+  CampaignResult campaign_;
+};
+
+}  // namespace cq
+
+#endif  // CQCHECK_FUZZ_SUPERVISOR_H_

@@ -1,0 +1,152 @@
+#include "fuzz/walker.h"
+
+#include <algorithm>
+#include <array>
+
+#include "core/runtime/odometer.h"
+
+namespace cq {
+namespace {
+
+// A stretch ends once its steps have changed nothing for this long.
+constexpr int kIdleSteps = 48;
+
+enum class Habit : uint8_t {
+  kLowest,
+  kMostlyLowest,
+  kHighest,
+  kOneValue,
+  kTwoValues,
+  kUniform,
+  kNearLowest,
+  kNearHighest,
+  kSampled,
+  kCount,
+};
+
+}  // namespace
+
+Walker::Walker(Player& player, const Features& features, uint64_t seed)
+    : player_(player),
+      features_(features),
+      groups_(ActionGroups(player.actions())),
+      random_(seed),
+      weights_(groups_.size()),
+      group_weights_(groups_.size()) {}
+
+// Short runs are many, and long ones take most of the time.
+int Walker::DrawLength() {
+  const int scale = 16 << std::min(random_.Below(10), random_.Below(16));
+  return scale / 2 + static_cast<int>(random_.Below(scale / 2));
+}
+
+void Walker::Swarm() {
+  const int stretches = 1 + static_cast<int>(random_.Below(4));
+  const int length = DrawLength();
+  for (int stretch = 0; stretch < stretches; ++stretch) {
+    DrawWeights(/*calm=*/random_.OneIn(stretch == 0 ? 2 : 4));
+    WalkStretch(stretch == 0 || random_.OneIn(2) ? length : DrawLength());
+  }
+}
+
+void Walker::Uniform() {
+  std::ranges::fill(weights_, 1);
+  habits_ = 0;
+  WalkStretch(DrawLength());
+}
+
+// Faults are among the actions that need not happen, and a choice's first value
+// is its plainest. So a calm stretch, which has few of either, often has no
+// fault at all.
+void Walker::DrawWeights(bool calm) {
+  constexpr std::array<uint32_t, 3> kSpreads = {2, 5, 11};
+  const uint32_t spread = kSpreads[random_.Below(kSpreads.size())];
+  const uint32_t unfair_eighths = calm ? 2 : 4 + random_.Below(5);
+  const uint32_t fair_eighths = random_.OneIn(2) ? 8 : 4 + random_.Below(4);
+  // Often only one or two of several alike things, such as QPs, are busy.
+  const uint32_t busy = random_.OneIn(2)
+                            ? ~0U
+                            : 1U << random_.Skewed(4) | 1U << random_.Skewed(4);
+  for (size_t i = 0; i < weights_.size(); ++i) {
+    const ActionInfo& action = player_.actions()[i];
+    if (groups_[i] == static_cast<int>(i)) {
+      const bool on =
+          random_.Below(8) < (action.fair ? fair_eighths : unfair_eighths);
+      group_weights_[i] = on ? 1 << random_.Below(spread) : 0;
+    }
+    const bool idle = !action.fair && !action.indices.empty() &&
+                      (busy >> action.indices.front().value % 32 & 1) == 0;
+    weights_[i] = idle ? 0 : group_weights_[groups_[i]];
+  }
+  habits_ = random_.Next() | 1;
+  calm_ = calm;
+}
+
+int Walker::DrawAction(std::span<const int> enabled) {
+  uint32_t total = 0;
+  for (const int action : enabled) {
+    total += weights_[action];
+  }
+  if (total == 0) {
+    return -1;
+  }
+  // Counting, with no branch to mispredict, is faster than searching.
+  const uint32_t ticket = random_.Below(total);
+  size_t passed = 0;
+  total = 0;
+  for (const int action : enabled) {
+    total += weights_[action];
+    passed += total <= ticket;
+  }
+  return enabled[passed];
+}
+
+void Walker::WalkStretch(int steps) {
+  const int start = player_.steps();
+  const int end = std::min(start + steps, kMaxRunSteps);
+  while (player_.steps() < end && !player_.ended() &&
+         player_.steps() - std::max(start, features_.last_change()) <
+             kIdleSteps) {
+    action_ = DrawAction(player_.Enabled());
+    if (action_ < 0) {
+      return;
+    }
+    if (!player_.Take(action_, *this)) {
+      weights_[action_] = 0;
+    }
+  }
+}
+
+Pick Walker::PickFor(const abi::Choice& choice, int position) {
+  const uint64_t count = PickCount(choice);
+  if (habits_ == 0) {
+    return random_.Below(count);
+  }
+  // The same for this choice throughout the stretch.
+  Random habit(habits_ + groups_[action_] * kMaxPicks + position);
+  const uint32_t habits = static_cast<uint32_t>(Habit::kCount);
+  const uint32_t drawn = habit.Below(calm_ ? habits + 4 : habits);
+  switch (drawn < habits ? static_cast<Habit>(drawn) : Habit::kLowest) {
+    case Habit::kLowest:
+      return 0;
+    case Habit::kMostlyLowest:
+      return random_.OneIn(4 << habit.Below(7)) ? random_.Below(count) : 0;
+    case Habit::kHighest:
+      return kHighestPick;
+    case Habit::kOneValue:
+      return habit.Skewed(count);
+    case Habit::kTwoValues:
+      return Random(habit.Next() + random_.Below(2)).Below(count);
+    case Habit::kNearLowest:
+      return random_.Skewed(count);
+    case Habit::kNearHighest:
+      return count - 1 - random_.Skewed(count);
+    case Habit::kSampled:
+      return SampleValue(choice, random_.Below(SampleCount(choice))) -
+             choice.low;
+    default:
+      return random_.Below(count);
+  }
+}
+
+}  // namespace cq

@@ -1,0 +1,52 @@
+// Swarm walks. A uniform random walk hovers near its start: it polls as often
+// as it posts, and meets a fault long before a ring fills. So each stretch of a
+// walk draws its own weights for the actions, many of them zero, and its own
+// habit for each choice.
+
+#ifndef CQCHECK_FUZZ_WALKER_H_
+#define CQCHECK_FUZZ_WALKER_H_
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "checker/stepping/player.h"
+#include "checker/stepping/random.h"
+#include "fuzz/features.h"
+
+namespace cq {
+
+// The most steps that an engine chooses in one run.
+inline constexpr int kMaxRunSteps = 1 << 14;
+
+// Both walks belong inside Features::Play(), and go on from the present state.
+class Walker final : private Picker {
+ public:
+  Walker(Player& player, const Features& features, uint64_t seed);
+
+  void Swarm();
+  // Every enabled action and every value alike: the benchmark's baseline.
+  void Uniform();
+
+ private:
+  int DrawLength();
+  void DrawWeights(bool calm);
+  void WalkStretch(int steps);
+  // One of `enabled`, by weight; or -1.
+  int DrawAction(std::span<const int> enabled);
+  Pick PickFor(const abi::Choice& choice, int position) override;
+
+  Player& player_;
+  const Features& features_;
+  const std::vector<int> groups_;
+  Random random_;
+  std::vector<uint32_t> weights_;
+  std::vector<uint32_t> group_weights_;
+  uint64_t habits_ = 0;  // Seeds them; 0 for none.
+  bool calm_ = false;
+  int action_ = 0;
+};
+
+}  // namespace cq
+
+#endif  // CQCHECK_FUZZ_WALKER_H_

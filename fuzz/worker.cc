@@ -1,0 +1,322 @@
+#include "fuzz/worker.h"
+
+#include <algorithm>
+#include <atomic>
+#include <bit>
+#include <climits>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "checker/minimize/trial.h"
+#include "checker/replay/replay.h"
+#include "checker/stepping/naming.h"
+#include "core/runtime/guard.h"
+#include "core/status_macros.h"
+#include "core/trace_file.h"
+#include "fuzz/libfuzzer.h"
+#include "fuzz/walker.h"
+
+namespace cq {
+namespace {
+
+// Starting a run costs about as much as this many steps.
+constexpr int kRunEffort = 64;
+constexpr std::chrono::milliseconds kTallyPeriod{100};
+// The guard's shortest patience. A fault that took this long was a long wait.
+constexpr std::chrono::milliseconds kSlowFault{100};
+
+// Gives up on an endless loop sooner than Replay(), which has the last word.
+class Impatience {
+ public:
+  Impatience() : usual_(SetHangLimit(absl::Seconds(1))) {
+    SetHangLimit(std::min(usual_, absl::Seconds(1)));
+  }
+  Impatience(const Impatience&) = delete;
+  Impatience& operator=(const Impatience&) = delete;
+  ~Impatience() { SetHangLimit(usual_); }
+
+ private:
+  const absl::Duration usual_;
+};
+
+bool SawFatal(const Result& result) {
+  return std::ranges::any_of(result.properties, [](const auto& property) {
+    return property.info.kind == PropertyKind::kFatal &&
+           !property.findings.empty();
+  });
+}
+
+}  // namespace
+
+Worker::Worker(const Briefing& briefing, Rig rig)
+    : briefing_(briefing), rig_(std::move(rig)) {
+  for (const auto& [key, entry] : briefing.ledger.entries()) {
+    bars_[key] = static_cast<int>(entry.trace.steps.size());
+  }
+  for (int duty = 0; duty < std::ssize(description_.duties); ++duty) {
+    duty_bars_.push_back(&BarFor(CauseOfDuty(description_, duty)));
+  }
+  for (const auto& [action, until] : briefing.shunned) {
+    Shun(action);
+  }
+}
+
+int& Worker::BarFor(const Cause& cause) {
+  const bool selected =
+      briefing_.properties.empty() ||
+      std::ranges::count(briefing_.properties, cause.property) > 0;
+  return bars_
+      .try_emplace({cause.property, CauseText(cause)}, selected ? INT_MAX : 0)
+      .first->second;
+}
+
+void Worker::Shun(const std::string& action) {
+  for (int i = 0; i < std::ssize(description_.actions); ++i) {
+    if (description_.actions[i].name == action) {
+      player_.Shun(i, true);
+    }
+  }
+}
+
+bool Worker::stopped() const {
+  return std::atomic_ref(briefing_.stop).load(std::memory_order_relaxed) != 0;
+}
+
+void Worker::SendTally() {
+  static_assert(CLOCKS_PER_SEC == 1'000'000);
+  const std::clock_t cpu = std::clock();
+  features_.AddCpuMicroseconds(cpu - std::exchange(tallied_cpu_, cpu));
+  Send({Topic::kTally, {features_.tally().Take()}});
+  last_tally_ = Clock::now();
+}
+
+void Worker::Open(std::span<const Starter> starters, size_t first) {
+  for (size_t i = first; i < starters.size() && !stopped(); ++i) {
+    Send({Topic::kOpening, {absl::StrCat(i)}});
+    OpenOne(starters[i]);
+  }
+  SendTally();
+}
+
+void Worker::OpenOne(const Starter& starter) {
+  const absl::StatusOr<Trace> trace = ReadTrace(starter.file);
+  if (!trace.ok() || trace->model != briefing_.model.name()) {
+    return;
+  }
+  if (starter.use == Starter::Use::kReplay) {
+    Recheck(*trace).IgnoreError();
+    return;
+  }
+  // A file that cannot be run as it stands is left alone, for a mended model.
+  const bool whole = std::ranges::none_of(trace->steps, [&](const Step& step) {
+    const int action = IndexOf(description_.actions, step.action);
+    return action >= 0 && player_.shunned(action);
+  });
+  std::string moves;
+  const auto steps = [&] {
+    TakeSteps(player_, trace->steps);
+    moves = player_.LogBytes();
+  };
+  if (whole && Run(steps)) {
+    Send({Topic::kRun,
+          {moves, starter.use == Starter::Use::kCorpus
+                      ? starter.file.filename().native()
+                      : ""}});
+  }
+}
+
+void Worker::Fuzz(Engine engine, uint64_t effort) {
+  effort_left_ = static_cast<int64_t>(effort);
+  std::vector<std::string> corpus;
+  for (const Corpus::Entry& entry : briefing_.corpus.entries()) {
+    corpus.push_back(entry.moves);
+    std::swap(corpus.back(), corpus[random_.Below(corpus.size())]);
+  }
+  if (engine == Engine::kLibFuzzer) {
+    RunLibFuzzer({.edges = player_.stepper().edges(),
+                  .actions = static_cast<int>(description_.actions.size()),
+                  .seed = random_.Next(),
+                  .corpus = std::move(corpus),
+                  .run = [&](const Moves& moves) {
+                    FuzzOnce([&] { player_.TakeAll(moves); });
+                    return features_.reached();
+                  }});
+  }
+  Walker walker(player_, features_, random_.Next());
+  Moves start;
+  while (true) {
+    start.clear();
+    if (engine == Engine::kWalks && !corpus.empty() && random_.OneIn(4)) {
+      start = DecodeMoves(corpus[random_.Below(corpus.size())]);
+      start.resize(start.size() - random_.Skewed(start.size()));
+    }
+    FuzzOnce([&] {
+      player_.TakeAll(start);
+      engine == Engine::kWalks ? walker.Swarm() : walker.Uniform();
+    });
+  }
+}
+
+void Worker::FuzzOnce(absl::FunctionRef<void()> steps) {
+  if (effort_left_ <= 0 || stopped()) {
+    SendTally();
+    FinishChild();
+  }
+  // An invariant may be false for a single step, far into a run.
+  player_.set_observed_steps(random_.OneIn(32) ? Player::kAlways
+                                               : kObservedSteps);
+  if (Run(steps) && briefing_.corpus.Offer(player_.LogBytes(), player_.steps(),
+                                           features_.reached())) {
+    Send({Topic::kRun, {std::string(player_.LogBytes()), ""}});
+  }
+  effort_left_ -= player_.steps() + kRunEffort;
+}
+
+bool Worker::Run(absl::FunctionRef<void()> steps) {
+  const Clock::time_point start = Clock::now();
+  if (start - last_tally_ > kTallyPeriod) {
+    SendTally();
+  }
+  std::optional<Hang> hang;
+  absl::Status status;
+  {
+    const Impatience impatience;
+    status = features_.Play([&] {
+      steps();
+      if (liveness_ != 0) {
+        hang = Settle(player_, WantedDuties(), 256 + 4 * player_.steps(),
+                      random_.Next());
+      }
+      // This checks every field's range, which is too dear for every run.
+      if (!player_.ended() && random_.OneIn(8)) {
+        player_.stepper().Fingerprint();
+      }
+    });
+  }
+  if (status.ok()) {
+    ReportSightings(hang);
+    return true;
+  }
+  const Moves moves = player_.Log();
+  const bool slow = Clock::now() - start >= kSlowFault;
+  ReportSightings(std::nullopt);
+  ReportFault(status, moves, slow);
+  if (slow && !moves.empty()) {
+    const std::string& action = description_.actions[moves.back().action].name;
+    Shun(action);
+    const std::chrono::duration<double> cost = Clock::now() - start;
+    Send({Topic::kSlow, {action, absl::StrCat(cost.count())}});
+  }
+  return false;
+}
+
+DutySet Worker::WantedDuties() const {
+  DutySet wanted = 0;
+  for (size_t duty = 0; duty < duty_bars_.size(); ++duty) {
+    wanted |= DutySet{player_.steps() < *duty_bars_[duty]} << duty;
+  }
+  return wanted & liveness_;
+}
+
+void Worker::ReportSightings(const std::optional<Hang>& hang) {
+  const Stepper& stepper = player_.stepper();
+  for (const Player::Sighting& sighting : player_.sightings()) {
+    for (int cause = static_cast<int>(cause_bars_.size());
+         cause <= sighting.cause; ++cause) {
+      cause_bars_.push_back(&BarFor(stepper.CauseAt(cause)));
+    }
+    if (sighting.steps < *cause_bars_[sighting.cause]) {
+      ReportFinding(stepper.CauseAt(sighting.cause), sighting.steps,
+                    std::nullopt);
+    }
+  }
+  for (DutySet set = hang ? hang->duties : 0; set != 0; set &= set - 1) {
+    const int duty = std::countr_zero(set);
+    if (hang->steps < *duty_bars_[duty]) {
+      ReportFinding(CauseOfDuty(description_, duty), hang->steps,
+                    hang->loop_start);
+    }
+  }
+}
+
+Trace Worker::TraceOf(const Moves& moves) {
+  const Impatience impatience;
+  return rig_.TraceOf(briefing_.model.name(), moves);
+}
+
+void Worker::ReportFinding(const Cause& cause, int steps,
+                           std::optional<int> loop_start) {
+  SendTally();
+  Moves moves = player_.Log();
+  moves.resize(steps);
+  Trace trace = TraceOf(moves);
+  trace.loop_start = loop_start;
+  const absl::StatusOr<bool> fatal = Recheck(trace);
+  // Replay() checks invariants in every state, and may meet a fatal one first.
+  if (fatal.ok() && !*fatal && BarFor(cause) > steps) {
+    const std::string message = absl::StrCat(
+        "the model is broken: it is not deterministic, since a "
+        "violation of ",
+        cause.property, " does not replay");
+    Send(FaultMessage(trace, message, message, /*shrinkable=*/false));
+  }
+  // Whatever came of it, do not spend the night on runs like this one.
+  BarFor(cause) = std::min(BarFor(cause), steps);
+}
+
+void Worker::ReportFault(const absl::Status& fault, const Moves& moves,
+                         bool slow) {
+  const std::string key = FaultKey(fault);
+  // It is enough to hear of each once, since the parent will shrink it.
+  if (!bars_.try_emplace({"", key}, 0).second) {
+    return;
+  }
+  const Trace trace = TraceOf(moves);
+  const absl::Status replayed =
+      Replay(briefing_.model, trace, Snapshots::kNone).status();
+  // A step that was only slow is no fault.
+  if (!replayed.ok() || !slow) {
+    Send(FaultMessage(
+        trace, key,
+        replayed.ok() ? absl::StrCat(fault.message(), "; it does not replay")
+                      : std::string(replayed.message()),
+        /*shrinkable=*/!replayed.ok() && !slow));
+  }
+}
+
+absl::StatusOr<bool> Worker::Recheck(const Trace& trace) {
+  const absl::StatusOr<Replayed> replayed =
+      Replay(briefing_.model, trace, Snapshots::kNone);
+  if (absl::IsInternal(replayed.status())) {
+    Trace bare = trace;
+    bare.expect = bare.cause = "";
+    const std::string message(replayed.status().message());
+    Send(FaultMessage(bare, FaultKey(replayed.status()), message,
+                      /*shrinkable=*/false));
+  }
+  CQ_RETURN_IF_ERROR(replayed.status());
+  for (const PropertyResult& property : replayed->result.properties) {
+    for (const Finding& finding : property.findings) {
+      if (int& bar = BarFor(finding.cause);
+          std::ssize(finding.trace.steps) < bar) {
+        bar = static_cast<int>(finding.trace.steps.size());
+        Send(FindingMessage(finding.trace, Minimality::kUnfinished));
+      }
+    }
+  }
+  return SawFatal(replayed->result);
+}
+
+void Worker::Retrace(const Moves& moves) {
+  rig_.TraceOf(
+      briefing_.model.name(), moves, [](size_t index, const Step& step) {
+        Message message{Topic::kStep, {absl::StrCat(index), step.action}};
+        for (const NamedValue& choice : step.choices) {
+          message.parts.push_back(choice.name);
+          message.parts.push_back(choice.value);
+        }
+        Send(message);
+      });
+}
+
+}  // namespace cq

@@ -1,0 +1,110 @@
+// The jobs of a campaign's worker processes. A worker plays runs, confirms by
+// Replay() what they find, and sends its parent whatever is new. It changes
+// only its own copy of what the parent knew when it began.
+
+#ifndef CQCHECK_FUZZ_WORKER_H_
+#define CQCHECK_FUZZ_WORKER_H_
+
+#include <chrono>
+#include <cstdint>
+#include <ctime>
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "checker/stepping/player.h"
+#include "checker/stepping/random.h"
+#include "checker/stepping/settle.h"
+#include "core/system.h"
+#include "fuzz/campaign.h"
+#include "fuzz/corpus.h"
+#include "fuzz/features.h"
+#include "fuzz/ledger.h"
+#include "fuzz/rig.h"
+
+namespace cq {
+
+// A trace that a campaign tries before it fuzzes.
+struct Starter {
+  enum class Use : uint8_t {
+    kReplay,  // An earlier finding, exactly and under its own settings.
+    kSeed,    // As far as it goes, under the campaign's settings.
+    kCorpus,  // The same, for a file that merging may delete.
+  };
+  std::filesystem::path file;
+  Use use = Use::kSeed;
+};
+
+struct Briefing {
+  const Model& model;
+  const System& system;
+  const std::vector<std::string>& properties;  // Empty for all.
+  const Ledger& ledger;
+  Corpus& corpus;
+  // The names of actions that have lately cost too much time.
+  const std::map<std::string, double>& shunned;
+  uint32_t& stop;  // Shared with the parent, which sets it.
+  uint64_t seed = 0;
+};
+
+class Worker {
+ public:
+  Worker(const Briefing& briefing, Rig rig);
+
+  // Tries `starters` from the index `first` on.
+  void Open(std::span<const Starter> starters, size_t first);
+
+  // Ends the process after about `effort` steps; a run counts as several more.
+  [[noreturn]] void Fuzz(Engine engine, uint64_t effort);
+
+  // For a run during which a worker died. The first sends the steps as it goes,
+  // and the second replays them. Dying in both convicts the model.
+  void Retrace(const Moves& moves);
+  // It reports what the trace shows, and returns whether that is fatal.
+  absl::StatusOr<bool> Recheck(const Trace& trace);
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  void OpenOne(const Starter& starter);
+  // One run and its aftermath; it may end the process.
+  void FuzzOnce(absl::FunctionRef<void()> steps);
+  // Plays `steps`, lets the fair actions finish, and reports what they find.
+  // Returns false after a fault.
+  bool Run(absl::FunctionRef<void()> steps);
+  // The duties whose hang would be news.
+  DutySet WantedDuties() const;
+  void ReportSightings(const std::optional<Hang>& hang);
+  void ReportFinding(const Cause& cause, int steps,
+                     std::optional<int> loop_start);
+  void ReportFault(const absl::Status& fault, const Moves& moves, bool slow);
+  // A trace of this cause is news if it has fewer steps than this.
+  int& BarFor(const Cause& cause);
+  Trace TraceOf(const Moves& moves);
+  void Shun(const std::string& action);
+  void SendTally();
+  bool stopped() const;
+
+  const Briefing& briefing_;
+  const Rig rig_;
+  Player& player_ = *rig_.player;
+  Features& features_ = *rig_.features;
+  const Description& description_ = briefing_.system.description();
+  const DutySet liveness_ = LivenessDuties(description_);
+  Random random_{briefing_.seed};
+  std::map<Ledger::Key, int> bars_;
+  // Into that, by the stepper's index of a cause, and by duty.
+  std::vector<int*> cause_bars_;
+  std::vector<int*> duty_bars_;
+  int64_t effort_left_ = 0;
+  std::clock_t tallied_cpu_ = std::clock();
+  Clock::time_point last_tally_ = Clock::now();
+};
+
+}  // namespace cq
+
+#endif  // CQCHECK_FUZZ_WORKER_H_

@@ -1,0 +1,190 @@
+#include "reports/campaign_report.h"
+
+#include <algorithm>
+#include <cmath>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_format.h"
+#include "absl/strings/str_join.h"
+#include "absl/time/time.h"
+#include "nlohmann/json.hpp"
+#include "reports/json.h"
+#include "reports/result_text.h"
+#include "reports/story_text.h"
+
+namespace cq {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+// Longer traces are left to their files.
+constexpr size_t kMaxStoryLength = 200;
+
+std::string Time(double seconds) {
+  return absl::FormatDuration(absl::Seconds(std::round(seconds)));
+}
+
+double PerSecond(uint64_t steps, double seconds) {
+  return seconds > 0 ? static_cast<double>(steps) / seconds : 0;
+}
+
+std::string Millions(double count) {
+  return absl::StrFormat("%.1f M", count / 1e6);
+}
+
+void WriteFaults(Page& page, const std::vector<ModelFault>& faults) {
+  if (faults.empty()) {
+    return;
+  }
+  page.Gap();
+  page.Line("Faults in the model itself:", Tone::kBad);
+  for (const ModelFault& fault : faults) {
+    page.Line(absl::StrCat(
+        "  ", fault.message, "; ", Counted(fault.steps, "step"), "; ",
+        fault.path.empty() ? "not saved" : ShellQuote(fault.path)));
+  }
+}
+
+void WriteEffort(Page& page, const CampaignStats& stats) {
+  page.Paragraph(absl::StrCat(
+      "Fuzzed: ", Time(stats.seconds), stats.resumed ? " (resumed), " : ", ",
+      Counted(stats.jobs, "job"), ", ", absl::StrJoin(stats.engines, " and "),
+      "; ", Counted(stats.runs, "run"), ", ", Counted(stats.steps, "step"),
+      "; ", Millions(PerSecond(stats.steps, stats.seconds)),
+      " steps a second, or ",
+      Millions(PerSecond(stats.steps, stats.worker_cpu_seconds)),
+      " a CPU second; ", absl::StrFormat("%.1f", stats.minimize_cpu_seconds),
+      " CPU seconds of minimising"));
+  if (stats.lost_workers > 0) {
+    page.Paragraph(absl::StrCat("Workers that died, and were replaced: ",
+                                stats.lost_workers),
+                   0, 2, Tone::kDoubtful);
+  }
+  page.Paragraph(absl::StrCat(
+      "Coverage: ", stats.coverage, " (", Counted(stats.edges, "edge"), ", ",
+      Counted(stats.coverage - stats.edges, "abstract state"), "), from ",
+      stats.initial_coverage, "; ", Counted(stats.corpus_runs, "run"),
+      " in the corpus"));
+  std::vector<std::string> points;
+  points.reserve(stats.history.size());
+  for (const CoveragePoint& point : stats.history) {
+    points.push_back(absl::StrCat(Time(point.seconds), "=", point.coverage));
+  }
+  page.List("Coverage over time", points);
+}
+
+void WriteReach(Page& page, const CampaignStats& stats) {
+  const auto runs = [](uint64_t count) {
+    return count == 0 ? Cell{"never", Tone::kDoubtful}
+                      : Cell{Counted(count, "run")};
+  };
+  std::vector<Row> rows = {
+      {{"Ring or number"}, {"Peak"}, {"Full"}, {"Wrapped"}}};
+  for (const RingUse& ring : stats.rings) {
+    rows.push_back({{ring.name},
+                    {absl::StrCat(ring.peak, "/", ring.length)},
+                    runs(ring.full_runs),
+                    runs(ring.wrapped_runs)});
+  }
+  for (const SequenceUse& sequence : stats.sequences) {
+    rows.push_back({{sequence.name}, {}, {}, runs(sequence.wrapped_runs)});
+  }
+  if (rows.size() > 1) {
+    page.Gap();
+    page.Table(rows);
+    page.Gap();
+  }
+}
+
+Json StatsObject(const CampaignResult& campaign) {
+  const CampaignStats& stats = campaign.stats;
+  Json object = {{"engines", stats.engines},
+                 {"jobs", stats.jobs},
+                 {"resumed", stats.resumed},
+                 {"runs", stats.runs},
+                 {"steps", stats.steps},
+                 {"steps_per_second", PerSecond(stats.steps, stats.seconds)},
+                 {"worker_cpu_seconds", stats.worker_cpu_seconds},
+                 {"minimize_cpu_seconds", stats.minimize_cpu_seconds},
+                 {"lost_workers", stats.lost_workers},
+                 {"coverage", stats.coverage},
+                 {"edges", stats.edges},
+                 {"initial_coverage", stats.initial_coverage},
+                 {"corpus_runs", stats.corpus_runs},
+                 {"history", Json::array()},
+                 {"rings", Json::array()},
+                 {"sequences", Json::array()},
+                 {"retired", campaign.retired}};
+  for (const CoveragePoint& point : stats.history) {
+    object["history"].push_back(
+        {{"seconds", point.seconds}, {"coverage", point.coverage}});
+  }
+  for (const RingUse& ring : stats.rings) {
+    object["rings"].push_back({{"name", ring.name},
+                               {"length", ring.length},
+                               {"peak", ring.peak},
+                               {"full_runs", ring.full_runs},
+                               {"wrapped_runs", ring.wrapped_runs}});
+  }
+  for (const SequenceUse& sequence : stats.sequences) {
+    object["sequences"].push_back(
+        {{"name", sequence.name}, {"wrapped_runs", sequence.wrapped_runs}});
+  }
+  return object;
+}
+
+}  // namespace
+
+std::string CampaignStatusLine(const CampaignStats& stats) {
+  return absl::StrCat(Time(stats.seconds), ": ",
+                      Millions(PerSecond(stats.steps, stats.seconds)),
+                      " steps/s, coverage ", stats.coverage, ", corpus ",
+                      stats.corpus_runs, ", ", Counted(stats.causes, "cause"));
+}
+
+void WriteCampaign(Page& page, const CampaignResult& campaign) {
+  const Result& result = campaign.result;
+  WriteVerdicts(page, result);
+  WriteCauses(page, result);
+  WriteFaults(page, campaign.faults);
+  if (!campaign.retired.empty()) {
+    page.Gap();
+    page.Line("Earlier findings whose steps no longer show them:");
+    for (const std::string& path : campaign.retired) {
+      page.Line("  " + ShellQuote(path));
+    }
+  }
+  page.Gap();
+  WriteBounds(page, result);
+  WriteUnconfirmed(page, result);
+  WriteEffort(page, campaign.stats);
+  WriteReach(page, campaign.stats);
+  page.List("Actions that never ran", result.never_ran);
+  std::vector<std::string> unexercised;
+  for (const PropertyResult& property : result.properties) {
+    if (!property.exercised && property.verdict != Verdict::kNotChecked) {
+      unexercised.push_back(property.info.name);
+    }
+  }
+  page.List("Properties never exercised", unexercised);
+  const Finding* finding = LeadingFinding(result);
+  if (finding != nullptr && finding->trace.steps.size() <= kMaxStoryLength) {
+    WriteFinding(page, result, *finding);
+  }
+}
+
+std::string CampaignJson(const CampaignResult& campaign) {
+  Json object = ResultObject(campaign.result);
+  object["campaign"] = StatsObject(campaign);
+  object["faults"] = Json::array();
+  for (const ModelFault& fault : campaign.faults) {
+    object["faults"].push_back(
+        {{"message", fault.message},
+         {"steps", fault.steps},
+         {"trace", fault.path.empty() ? Json() : Json(fault.path)}});
+  }
+  return JsonText(object);
+}
+
+}  // namespace cq
