@@ -226,7 +226,7 @@ class Program {
   // The whole model object. Context::state is the part that steps may change.
   virtual std::span<std::byte> Object() = 0;
   virtual void VisitFields(FieldVisitor& visitor) = 0;
-  // Returns the number of actions offered, enabled or not.
+  // Returns the number of actions offered, enabled or not; 0 for kOne.
   virtual int OfferActions(Mode mode) = 0;
   virtual bool CanObserve() const = 0;
   virtual void Observe() = 0;

@@ -9,9 +9,14 @@
 // Offer the same actions, in the same order, in every state: conditions on the
 // state belong in the guard, which must change nothing. Bodies change the state
 // in place. Of equally short traces, the one with earlier actions is shown.
+//
+// Actions() may be left in the middle, once a body has run, so its local
+// variables must not own anything.
 
 #ifndef CQCHECK_CORE_KIT_ACTIONS_H_
 #define CQCHECK_CORE_KIT_ACTIONS_H_
+
+#include <setjmp.h>
 
 #include <utility>
 
@@ -31,8 +36,9 @@ inline namespace CQCHECK_PROFILE {
 
 class Actions {
  public:
-  Actions(abi::Context& context, abi::Mode mode)
-      : context_(context), mode_(mode) {}
+  // In Mode::kOne, control goes to `done` as soon as the body has run.
+  Actions(abi::Context& context, abi::Mode mode, jmp_buf* done = nullptr)
+      : context_(context), mode_(mode), done_(done) {}
 
   // An action that may happen, and may also never happen: a post, a fault.
   template <typename Body>
@@ -100,17 +106,21 @@ class Actions {
       context_.enabled[context_.enabled_count++] = action;
       return;
     }
-    if (mode_ == abi::Mode::kOne) {
-      context_.enabled_count = 1;
-    }
     context_.action = action;
     do {
       body();
     } while (mode_ == abi::Mode::kAll && context_.host->FinishStep());
+    if (mode_ == abi::Mode::kOne) {
+      // The guards that follow would mix the new state with local variables
+      // that were worked out from the old one.
+      context_.enabled_count = 1;
+      _longjmp(*done_, 1);
+    }
   }
 
   abi::Context& context_;
   const abi::Mode mode_;
+  jmp_buf* const done_;
   int offered_ = 0;
   bool on_ = true;
 };

@@ -15,6 +15,8 @@
 #ifndef CQCHECK_CORE_KIT_EXPORT_H_
 #define CQCHECK_CORE_KIT_EXPORT_H_
 
+#include <setjmp.h>
+
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -50,13 +52,17 @@ class ProgramOf final : public abi::Program {
   }
 
   int OfferActions(abi::Mode mode) override {
+    if (mode == abi::Mode::kOne) {
+      jmp_buf done;
+      if (_setjmp(done) == 0) {
+        OfferIn<abi::Mode::kOne>(&done);
+      }
+      return 0;
+    }
     // A profile's hot modes get their own copies, with the mode a constant.
     if constexpr (kWide) {
       if (mode == abi::Mode::kList) {
         return OfferIn<abi::Mode::kList>();
-      }
-      if (mode == abi::Mode::kOne) {
-        return OfferIn<abi::Mode::kOne>();
       }
     } else if (mode == abi::Mode::kAll) {
       return OfferIn<abi::Mode::kAll>();
@@ -98,8 +104,8 @@ class ProgramOf final : public abi::Program {
   };
 
   template <abi::Mode kMode>
-  int OfferIn() {
-    Actions actions(context_, kMode);
+  [[gnu::noinline]] int OfferIn(jmp_buf* done = nullptr) {
+    Actions actions(context_, kMode, done);
     CQCHECK_INLINE_CALL Enter().Actions(actions);
     return actions.offered();
   }

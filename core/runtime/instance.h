@@ -34,7 +34,7 @@ class Instance {
   void OfferActions(abi::Mode mode) {
     const int offered = program_->OfferActions(mode);
     context_.action = -1;
-    if (offered != action_count_) [[unlikely]] {
+    if (mode != abi::Mode::kOne && offered != action_count_) [[unlikely]] {
       ThrowVaryingActions();
     }
   }

@@ -194,6 +194,23 @@ TEST(Actions, MustBeOfferedInEveryState) {
                        "in some states only"));
 }
 
+TEST(Actions, NoGuardSeesTheStateAfterABody) {
+  const auto more_actions = [](Toy& toy, Actions& actions) {
+    auto& ring = toy.state.ring;
+    const bool filled = !ring.empty();
+    actions.Add("pop", "toy", filled, [&] { ring.PopFront(); });
+    actions.Add("look", "toy", filled && ring.front() == 0, [] {});
+  };
+  const auto system =
+      SystemOf({.step = [](Toy& toy) { toy.state.ring.PushBack(0); },
+                .more_actions = more_actions})
+          .value();
+  const auto runner = system->NewRunner().value();
+  EXPECT_TRUE(runner->Run({"step"}).value());
+  EXPECT_TRUE(runner->Run({"pop"}).value());
+  EXPECT_FALSE(runner->Run({"look"}).value());
+}
+
 TEST(Actions, ReduceMergesStatesUnlessTurnedOff) {
   const Script script = {.step = SetFirst,
                          .reduce = [](Toy& toy) { toy.state.pair.first %= 2; }};
