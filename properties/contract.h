@@ -85,9 +85,6 @@ class KitJudge {
 
   void Check(Rule rule, bool holds, const char* clause, const char* tag,
              Where where) const {
-    if (!holds && property(rule).checked()) [[unlikely]] {
-      cq::Note("!! ", kRules[static_cast<size_t>(rule)].name);
-    }
     property(rule).Check(holds, clause, tag, where);
   }
 

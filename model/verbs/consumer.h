@@ -113,10 +113,7 @@ class Consumer final : public Upcalls {
                       [&](int cq) { return pollers_.NextCompletion(cq); });
   }
 
-  void Reduce() {
-    pollers_.Reduce();
-    contract_.Reduce(options_.qps);
-  }
+  void Reduce() { contract_.Reduce(options_.qps); }
 
   // Whether anything can still be posted.
   bool MayPost() const {

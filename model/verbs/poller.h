@@ -11,7 +11,6 @@
 #include <array>
 #include <cstdint>
 #include <optional>
-#include <utility>
 
 #include "core/kit.h"
 #include "model/verbs/options.h"
@@ -32,14 +31,14 @@ struct PollerState {
   // These are for the poll under way.
   uint8_t budget = 0;
   cq::Count completions = 0;
-  cq::WcStatus first_status = cq::WcStatus::kSuccess;
+  bool roomy = false;  // The budget stands for every larger one.
   bool run_again = false;
 
   void Fields(cq::Fields& fields, const Options& options) const {
     fields.Add("phase", phase, kPhaseNames);
     fields.Add("budget", budget, kMaxBudget);
     fields.Add("completions", completions, 2 * options.requests());
-    fields.Add("first_status", first_status, cq::kWcStatusNames);
+    fields.Add("roomy", roomy);
     fields.Add("run_again", run_again);
   }
 };
@@ -69,15 +68,6 @@ class Pollers {
     });
   }
 
-  void Reduce() {
-    for (PollerState& poller : state_) {
-      poller.first_status = cq::WcStatus::kSuccess;
-      if (poller.phase != Phase::kPolling) {
-        poller.completions = 0;
-      }
-    }
-  }
-
   // Whether the poller will have polled before it next arms, and that poll will
   // have been short.
   bool EmptiesBeforeArming(int cq) const {
@@ -90,19 +80,20 @@ class Pollers {
     if (provider_.MostCompletions(cq) == 0) {
       return std::nullopt;
     }
-    return cq::Peek([&]() -> std::optional<cq::WcStatus> {
+    std::optional<cq::WcStatus> status;
+    peeked_status_ = &status;
+    cq::Peek([&] {
       Start(cq, 1);
       provider_.FinishPoll(cq);
-      if (state_[cq].completions == 0) {
-        return std::nullopt;
-      }
-      return state_[cq].first_status;
+      return true;
     });
+    peeked_status_ = nullptr;
+    return status;
   }
 
   void CountCompletion(int cq, cq::WcStatus status) {
-    if (state_[cq].completions++ == 0) {
-      state_[cq].first_status = status;
+    if (state_[cq].completions++ == 0 && peeked_status_ != nullptr) {
+      *peeked_status_ = status;
     }
   }
 
@@ -112,10 +103,11 @@ class Pollers {
     const bool may_arm =
         poller.budget > 0 && !poller.run_again &&
         (poller.completions < poller.budget || options_.arm_after_full_poll);
-    poller.phase =
-        may_arm || !options_.may_sleep() ? Phase::kMayArm : Phase::kMustPoll;
-    poller.budget = 0;
-    poller.run_again = false;
+    cq::Assert(!poller.roomy || poller.completions < poller.budget ||
+                   provider_.ContractBoundsCompletions(),
+               "a poll returns more than MostCompletions() allows");
+    poller = {.phase = may_arm || !options_.may_sleep() ? Phase::kMayArm
+                                                        : Phase::kMustPoll};
   }
 
   void Handle(int cq, cq::Where where) {
@@ -148,19 +140,17 @@ class Pollers {
         cq::Choose("budget", 0, kMaxBudget,
                    {.first = roomy, .count = roomy + 1, .stride = -1});
     const Phase before = state_[cq].phase;
-    Start(cq, budget);
-    cq::Assert(std::cmp_less_equal(state_[cq].completions, most) ||
-                   provider_.ContractBoundsCompletions(),
-               "a poll returns more than MostCompletions() allows");
+    Start(cq, budget, /*roomy=*/budget > most);
     direct_is_quiet_.Exercise();
     if (budget == 0 && state_[cq].phase != Phase::kPolling) {
       state_[cq].phase = before;
     }
   }
 
-  void Start(int cq, int budget) {
+  void Start(int cq, int budget, bool roomy = false) {
     state_[cq] = {.phase = Phase::kPolling,
-                  .budget = static_cast<uint8_t>(budget)};
+                  .budget = static_cast<uint8_t>(budget),
+                  .roomy = roomy};
     provider_.poll_cq(cq, budget);
   }
 
@@ -181,6 +171,8 @@ class Pollers {
   const Options& options_;
   cq::Contract& contract_;
   Provider& provider_;
+  // Not state: it is set only within NextCompletion().
+  std::optional<cq::WcStatus>* peeked_status_ = nullptr;
   const cq::Property direct_is_quiet_{
       "no-handler-on-direct-cq",
       {.rule = "The driver never calls the handler of a directly polled CQ, "
