@@ -11,3 +11,7 @@ cqcheck_test(rxe
 # What `cqcheck new` copies. Only clang-tidy needs this target.
 add_library(template_lint OBJECT EXCLUDE_FROM_ALL template/driver.cc)
 target_link_libraries(template_lint PRIVATE cqcheck_options)
+cqcheck_test(mana
+  SOURCES mana/mana_test.cc
+  DEPS cqcheck_check cqcheck_loader
+  NEEDS mana_model)
