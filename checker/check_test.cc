@@ -222,6 +222,20 @@ TEST(Liveness, StoppingWithADutyFailsWithAndWithoutFairness) {
   EXPECT_EQ(Liveness(Graph().Add(0, kFreeX, 1).Mark({1}, kOwed)), "x loop:");
 }
 
+TEST(Liveness, ShowsTheNearestCycleThoughAFartherOneLeadsToIt) {
+  const Graph graph = Graph()
+                          .Add(0, kFreeX, 1)
+                          .Add(1, kFairA, 2)
+                          .Add(2, kFairA, 1)
+                          .Add(0, kFreeY, 3)
+                          .Add(3, kFreeY, 4)
+                          .Add(4, kFairB, 5)
+                          .Add(5, kFairB, 4)
+                          .Add(5, kFreeX, 1)
+                          .Mark({1, 2, 4, 5}, kOwed);
+  EXPECT_EQ(Liveness(graph), "x loop: a a");
+}
+
 TEST(Liveness, DutiesThatTakeTurnsAreEachMet) {
   EXPECT_EQ(Liveness(Counter().Mark({0}, kOwed).Mark({1, 2}, kBlocked)),
             "holds");

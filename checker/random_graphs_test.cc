@@ -44,12 +44,16 @@ Graph RandomGraph(std::mt19937& random) {
   // so that duties hold, stick and cycle in turn.
   const int backward = below(4) * below(4);
   const bool restless = below(3) != 0;
+  // Short steps back make many small cycles, and long ones make one large.
+  const bool local = below(2) == 0;
   const auto target = [&](int from) {
     if (below(8) == 0) {
       return from;
     }
-    return below(12) < backward ? below(size)
-                                : std::min(from + 1 + below(9), size - 1);
+    if (below(12) < backward) {
+      return local ? std::max(from - 1, 0) : below(size);
+    }
+    return std::min(from + 1 + below(local ? size : 9), size - 1);
   };
   Graph graph{.ballast = std::array{0, 0, 1, 3, Graph::kMaxBallast}[below(5)]};
   for (int node = 0; node < size; ++node) {
