@@ -8,7 +8,7 @@ cqcheck_library(liveness
   DEPS cqcheck_search)
 cqcheck_library(replay SOURCES replay/replay.cc DEPS cqcheck_core)
 cqcheck_library(check
-  SOURCES check.cc verdicts.cc
+  SOURCES check.cc verdicts.cc visit.cc
   DEPS cqcheck_liveness cqcheck_replay cqcheck_search)
 cqcheck_test(check
   SOURCES check_test.cc faults_test.cc random_graphs_test.cc
@@ -17,3 +17,4 @@ cqcheck_test(check
 add_subdirectory(analysis)
 add_subdirectory(minimize)
 add_subdirectory(stepping)
+add_subdirectory(symbolic)

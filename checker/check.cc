@@ -1,7 +1,5 @@
 #include "checker/check.h"
 
-#include <sys/resource.h>
-
 #include <algorithm>
 #include <bit>
 #include <map>
@@ -12,16 +10,11 @@
 #include "checker/liveness/worst_count.h"
 #include "checker/search/search.h"
 #include "checker/verdicts.h"
+#include "checker/visit.h"
 #include "core/status_macros.h"
 
 namespace cq {
 namespace {
-
-uint64_t PeakResidentBytes() {
-  rusage usage = {};
-  getrusage(RUSAGE_SELF, &usage);
-  return static_cast<uint64_t>(usage.ru_maxrss) * 1024;
-}
 
 absl::StatusOr<Step> BreakingStep(Search& search,
                                   const Search::Sighting& sighting) {
@@ -38,37 +31,13 @@ absl::StatusOr<Step> BreakingStep(Search& search,
       sighting.cause.property + " did not happen a second time");
 }
 
-absl::Status Confirm(Search& search, const Search::Sighting& sighting,
-                     size_t depth, Verdicts& verdicts) {
-  const bool on_step = sighting.symptom == Symptom::kOnStep;
-  if (!verdicts.Sighted(sighting.cause, on_step ? depth + 1 : depth)) {
-    return absl::OkStatus();
-  }
+absl::StatusOr<std::vector<Step>> StepsOf(Search& search,
+                                          const Search::Sighting& sighting) {
   CQ_ASSIGN_OR_RETURN(std::vector<Step> steps, search.PathTo(sighting.state));
-  if (on_step) {
+  if (sighting.symptom == Symptom::kOnStep) {
     CQ_ASSIGN_OR_RETURN(steps.emplace_back(), BreakingStep(search, sighting));
   }
-  return verdicts.Add(sighting.cause, steps);
-}
-
-absl::Status VisitEveryState(Search& search, Verdicts& verdicts) {
-  std::vector<Search::Sighting> sightings;
-  for (size_t depth = 0; !search.finished(); ++depth) {
-    if (const std::string reason =
-            verdicts.ReasonToStop(static_cast<int>(depth));
-        !reason.empty()) {
-      return absl::ResourceExhaustedError(reason);
-    }
-    sightings.clear();
-    const absl::Status status = search.ExpandLevel(sightings);
-    if (status.ok() || IsLimit(status)) {
-      for (const Search::Sighting& sighting : sightings) {
-        CQ_RETURN_IF_ERROR(Confirm(search, sighting, depth, verdicts));
-      }
-    }
-    CQ_RETURN_IF_ERROR(status);
-  }
-  return absl::OkStatus();
+  return steps;
 }
 
 absl::Status AddLassos(Search& search, const Description& description,
@@ -110,7 +79,10 @@ absl::Status AddWorstCounts(Search& search, const Description& description,
 
 absl::Status Explore(Search& search, const Description& description,
                      Verdicts& verdicts) {
-  CQ_RETURN_IF_ERROR(VisitEveryState(search, verdicts));
+  CQ_RETURN_IF_ERROR(
+      VisitEveryState(search, verdicts, [&](const Search::Sighting& sighting) {
+        return StepsOf(search, sighting);
+      }));
   CQ_RETURN_IF_ERROR(AddLassos(search, description, verdicts));
   return AddWorstCounts(search, description, verdicts);
 }
@@ -146,12 +118,7 @@ absl::StatusOr<Result> Check(const Model& model, const Settings& settings,
 
   Result result = verdicts.Finish(
       search->coverage(), std::string(status.message()), search->finished());
-  const Progress progress = search->progress();
-  result.stats = {.states = progress.states,
-                  .transitions = progress.transitions,
-                  .depth = progress.depth,
-                  .seconds = absl::ToDoubleSeconds(absl::Now() - start),
-                  .peak_rss_bytes = PeakResidentBytes()};
+  result.stats = StatsOf(*search, start);
   return result;
 }
 

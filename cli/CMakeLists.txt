@@ -12,6 +12,7 @@ cqcheck_library(cli
     machine.cc
     minimize.cc
     options.cc
+    prove.cc
     replay.cc
     session.cc
     signals.cc
@@ -21,6 +22,7 @@ cqcheck_library(cli
     cqcheck_fuzz
     cqcheck_loader
     cqcheck_reports
+    cqcheck_symbolic
     CLI11::CLI11
     xxhash)
 # Parsing a few words needs no optimiser, and CLI11 keeps one busy for long.

@@ -12,6 +12,7 @@ std::unique_ptr<Command> NewDescribeCommand();
 std::unique_ptr<Command> NewFuzzCommand();
 std::unique_ptr<Command> NewListCommand();
 std::unique_ptr<Command> NewMinimizeCommand();
+std::unique_ptr<Command> NewProveCommand();
 std::unique_ptr<Command> NewReplayCommand();
 
 std::span<const CommandEntry> Commands() {
@@ -20,6 +21,8 @@ std::span<const CommandEntry> Commands() {
       {"describe", "Show a model's settings, actions and properties",
        NewDescribeCommand},
       {"check", "Search every run within the bounds", NewCheckCommand},
+      {"prove", "Search for every sequence number and length at once",
+       NewProveCommand},
       {"compare", "Show what each revision fixed and broke", NewCompareCommand},
       {"assumptions", "Find what each property asks of the device",
        NewAssumptionsCommand},

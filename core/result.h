@@ -68,6 +68,8 @@ struct PropertyResult {
   // For an advisory: the most violations in one stretch, or kUnbounded.
   std::optional<int64_t> worst_count;
   static constexpr int64_t kUnbounded = -1;
+  // From `prove`, for liveness: fair cycles were not looked for.
+  bool stuck_states_only = false;
   // From `assumptions`: one minimal set under which it holds.
   std::optional<std::vector<std::string>> needs;
 };
@@ -82,6 +84,22 @@ struct Stats {
   uint64_t peak_rss_bytes = 0;
 };
 
+// What `prove` ranged over.
+struct Proof {
+  struct Choice {
+    std::string name;  // "ACTION CHOICE".
+    int64_t low = 0;
+    int64_t high = 0;
+    // The bounds depend on the state, and lie within these.
+    bool varies = false;
+  };
+
+  std::vector<Choice> every_value;
+  // The other choices for which the model has a search skip some values.
+  std::vector<std::string> sampled;
+  uint64_t queries = 0;
+};
+
 struct Result {
   std::string command;
   std::string model;
@@ -94,6 +112,7 @@ struct Result {
   std::string incomplete;
   // The names of actions that no explored state enabled.
   std::vector<std::string> never_ran;
+  std::optional<Proof> proof;
 };
 
 // Null if the model has no such property.

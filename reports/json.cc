@@ -76,10 +76,25 @@ Json PropertyObject(const PropertyResult& property) {
   } else if (property.worst_count) {
     object["worst_count"] = *property.worst_count;
   }
+  if (property.stuck_states_only) {
+    object["stuck_states_only"] = true;
+  }
   if (property.needs) {
     object["needs"] = *property.needs;
   }
   return object;
+}
+
+Json ProofObject(const Proof& proof) {
+  const auto choice_object = [](const Proof::Choice& choice) -> Json {
+    return {{"choice", choice.name},
+            {"low", choice.low},
+            {"high", choice.high},
+            {"varies", choice.varies}};
+  };
+  return {{"every_value", ListOf(proof.every_value, choice_object)},
+          {"sampled", proof.sampled},
+          {"queries", proof.queries}};
 }
 
 Json ParameterObject(const ModelCard& model, size_t index) {
@@ -146,6 +161,9 @@ Json ResultObject(const Result& result) {
                      {"peak_rss_bytes", stats.peak_rss_bytes}};
   object["properties"] = ListOf(result.properties, PropertyObject);
   object["never_ran"] = result.never_ran;
+  if (result.proof) {
+    object["proof"] = ProofObject(*result.proof);
+  }
   return object;
 }
 

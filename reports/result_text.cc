@@ -25,12 +25,14 @@ Cell Conclusion(const Result& result) {
   int holding = 0;
   bool known = false;
   bool skipped = false;
+  bool cycles_skipped = false;
   for (const PropertyResult& property : result.properties) {
     if (!IsAdvisory(property)) {
       known |= OnlyKnown(property);
       failing += property.verdict == Verdict::kViolated && !OnlyKnown(property);
       holding += property.verdict == Verdict::kHolds;
       skipped |= property.verdict == Verdict::kNotChecked;
+      cycles_skipped |= property.stuck_states_only;
     }
   }
   switch (OverallVerdict(result)) {
@@ -49,9 +51,13 @@ Cell Conclusion(const Result& result) {
         return {"no property that can fail a run was checked.",
                 Tone::kDoubtful};
       }
-      return {absl::StrCat("every property", skipped ? " checked" : "",
-                           " holds within these bounds."),
-              Tone::kGood};
+      return {
+          absl::StrCat("every property", skipped ? " checked" : "",
+                       " holds within these bounds",
+                       cycles_skipped
+                           ? "; for liveness, only stuck states were checked."
+                           : "."),
+          Tone::kGood};
     default:
       return {"inconclusive.", Tone::kDoubtful};
   }
@@ -76,6 +82,28 @@ void WriteStats(Page& page, const Result& result) {
                             ByteCount(stats.peak_rss_bytes)));
 }
 
+void WriteProof(Page& page, const Proof& proof) {
+  if (proof.every_value.empty()) {
+    page.Paragraph(
+        "No symbolic value was drawn, so `check` already covers what was "
+        "searched.");
+    return;
+  }
+  page.Line("Ranged over every value of:");
+  std::vector<Row> rows;
+  rows.reserve(proof.every_value.size());
+  for (const Proof::Choice& choice : proof.every_value) {
+    rows.push_back(
+        {{choice.name},
+         {absl::StrCat(choice.low, " to ", choice.high,
+                       choice.varies ? ", as the state allows" : "")}});
+  }
+  page.Table(rows, 2);
+  page.List("Sampled, as in check", proof.sampled);
+  page.Paragraph("Z3 was asked " + Counted(proof.queries, "query", "queries") +
+                 ".");
+}
+
 }  // namespace
 
 void WriteResult(Page& page, const Result& result) {
@@ -83,6 +111,9 @@ void WriteResult(Page& page, const Result& result) {
   WriteCauses(page, result);
   page.Gap();
   WriteBounds(page, result);
+  if (result.proof) {
+    WriteProof(page, *result.proof);
+  }
   WriteUnconfirmed(page, result);
   page.List(result.incomplete.empty() ? "Actions that never ran"
                                       : "Actions that had not run yet",
@@ -122,6 +153,9 @@ std::string VerdictRemark(const PropertyResult& property) {
   } else if (!property.exercised && property.verdict != Verdict::kNotChecked) {
     remarks.emplace_back(property.verdict == Verdict::kHolds ? "never exercised"
                                                              : "not exercised");
+  }
+  if (property.stuck_states_only && property.findings.empty()) {
+    remarks.emplace_back("stuck states only");
   }
   if (property.worst_count) {
     remarks.push_back("worst count " + CountText(*property.worst_count));

@@ -20,6 +20,16 @@ inline absl::Status OutOfMemory() {
   return absl::ResourceExhaustedError("the memory limit was reached");
 }
 
+// A limit's status if the run has been interrupted or is past its deadline.
+inline absl::Status LimitReached(const Limits& limits) {
+  if (limits.interrupted != nullptr && limits.interrupted->load()) {
+    return absl::ResourceExhaustedError("the run was interrupted");
+  }
+  return absl::Now() >= limits.deadline
+             ? absl::ResourceExhaustedError("the time limit was reached")
+             : absl::OkStatus();
+}
+
 // For one thread at a time.
 class Pace {
  public:
@@ -27,13 +37,10 @@ class Pace {
 
   // Call this often. It returns a limit's status when it is time to stop.
   absl::Status Check(const Progress& progress) {
-    if (limits_.interrupted != nullptr && limits_.interrupted->load()) {
-      return absl::ResourceExhaustedError("the run was interrupted");
+    if (absl::Status reached = LimitReached(limits_); !reached.ok()) {
+      return reached;
     }
     const absl::Time now = absl::Now();
-    if (now >= limits_.deadline) {
-      return absl::ResourceExhaustedError("the time limit was reached");
-    }
     if (now >= next_report_ && limits_.on_progress) {
       next_report_ = now + absl::Milliseconds(100);
       limits_.on_progress(progress);

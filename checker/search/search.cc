@@ -35,6 +35,15 @@ Search::Search(std::unique_ptr<Expander> inspector, const Limits& limits,
 absl::StatusOr<std::unique_ptr<Search>> Search::Start(
     const System& system, std::span<const Step> from, const Limits& limits,
     const SearchOptions& options) {
+  const auto new_expander = [&](const ExpanderOptions& expander) {
+    return system.NewExpander(expander);
+  };
+  return Start(new_expander, from, limits, options);
+}
+
+absl::StatusOr<std::unique_ptr<Search>> Search::Start(
+    ExpanderFactory new_expander, std::span<const Step> from,
+    const Limits& limits, const SearchOptions& options) {
   const int threads = std::max(limits.threads, 1);
   const size_t batches = threads == 1 ? 1 : threads * kBatchesPerThread;
   // Batches are charged once they are made, so this bounds the overshoot.
@@ -43,14 +52,14 @@ absl::StatusOr<std::unique_ptr<Search>> Search::Start(
       expander.max_batch_bytes,
       std::max(limits.max_memory_bytes / 16 / batches, kLeastBatchBytes));
   CQ_ASSIGN_OR_RETURN(std::unique_ptr<Expander> inspector,
-                      system.NewExpander(expander));
+                      new_expander(expander));
   std::unique_ptr<Search> search(
       new Search(std::move(inspector), limits, options));
   search->from_.assign(from.begin(), from.end());
   CQ_ASSIGN_OR_RETURN(search->root_, search->inspector_->StateAfter(from));
   for (int thread = 0; thread < threads; ++thread) {
     CQ_ASSIGN_OR_RETURN(search->expanders_.emplace_back(),
-                        system.NewExpander(expander));
+                        new_expander(expander));
   }
   search->batches_.resize(batches);
   return search;

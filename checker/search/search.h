@@ -14,6 +14,7 @@
 #include <span>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "checker/search/limits.h"
 #include "checker/search/memory.h"
@@ -62,6 +63,14 @@ class Search {
       const System& system, std::span<const Step> from, const Limits& limits,
       const SearchOptions& options);
 
+  // The same, for states that are not a System's own.
+  using ExpanderFactory =
+      absl::FunctionRef<absl::StatusOr<std::unique_ptr<Expander>>(
+          const ExpanderOptions&)>;
+  static absl::StatusOr<std::unique_ptr<Search>> Start(
+      ExpanderFactory new_expander, std::span<const Step> from,
+      const Limits& limits, const SearchOptions& options);
+
   bool finished() const { return expanded_ == store_.size() && expanded_ > 0; }
 
   // Expands the next level, and appends what it shows, in order of state. After
@@ -70,6 +79,8 @@ class Search {
 
   // The steps, after `from`, of the first shortest path to a state.
   absl::StatusOr<std::vector<Step>> PathTo(StateId state);
+  // The state before it on that path. The first state, 0, has none.
+  absl::StatusOr<StateId> ParentOf(StateId state);
 
   Progress progress() const;
   Coverage coverage() const;
@@ -103,7 +114,6 @@ class Search {
   void Prepare(int thread, StateId first, StateId end, Batch& batch);
   absl::Status Commit(Batch& batch, std::vector<Sighting>& sightings);
   bool RecordDuties(const Expansion& expansion);
-  absl::StatusOr<StateId> ParentOf(StateId state);
   absl::Status ExplainFault(const absl::Status& fault, StateId state);
 
   const SearchOptions options_;

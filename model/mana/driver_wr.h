@@ -37,7 +37,7 @@ inline bool Driver::mana_ib_post_send_rc(int qp, const verbs::SendWr& wr) {
   } else {
     rc.mmq_fence_owed = has_.fence_mmq_after_sq;
     const auto mtu = static_cast<uint32_t>(config_.verbs.mtu);
-    packets = wr.length == 0 ? 1 : (wr.length + (mtu - 1)) / mtu;
+    packets = cq::Max(1, (wr.length + (mtu - 1)) / mtu);
     rc.next_psn = (rc.next_psn + packets) & mask;
   }
 

@@ -1,0 +1,74 @@
+// Path conditions: sets of literals that all hold. Every condition here can be
+// met, so a question about one more literal needs only the literals that share
+// variables with it. Such slices recur, and each goes to the solver once.
+//
+// Whatever may ask the solver belongs inside Solver::Attempt().
+
+#ifndef CQCHECK_CHECKER_SYMBOLIC_CONDITIONS_H_
+#define CQCHECK_CHECKER_SYMBOLIC_CONDITIONS_H_
+
+#include <cstdint>
+#include <optional>
+#include <utility>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "checker/symbolic/lists.h"
+#include "checker/symbolic/solver.h"
+#include "checker/symbolic/terms.h"
+
+namespace cq {
+
+// Condition{} is always true.
+enum class Condition : uint32_t {};
+
+class Conditions {
+ public:
+  Conditions(Terms& terms, Solver& solver) : terms_(terms), solver_(solver) {}
+
+  // Sorted.
+  const std::vector<Term>& operator[](Condition condition) const {
+    return lists_[condition];
+  }
+
+  // The caller knows that the results of these two can be met.
+  Condition Of(std::vector<Term> literals);
+  Condition And(Condition condition, Term literal);
+
+  // Whether some values meet both.
+  bool Allows(Condition condition, Term literal);
+  bool Implies(Condition condition, Term literal) {
+    return !Allows(condition, terms_.Not(literal));
+  }
+  bool Implies(Condition stronger, Condition weaker);
+
+  // "`a` or `b`", if they differ only in one literal and its opposite.
+  std::optional<Condition> Either(Condition a, Condition b);
+
+  // `term`, less the remainders that `condition` keeps within one period.
+  Term Unwrap(Condition condition, Term term);
+
+  // What `condition` says about the `live` variables: the values of those that
+  // can meet it stay the same. Other variables remain only where no way to
+  // remove them is known.
+  Condition Project(Condition condition, const std::vector<Term>& live);
+
+ private:
+  // The literals that shared variables connect to `variables`.
+  std::vector<Term> Slice(std::vector<Term> literals,
+                          std::vector<Term> variables) const;
+  std::optional<Condition> Eliminate(Condition condition, Term variable);
+  Condition WithoutImplied(Condition condition);
+
+  Terms& terms_;
+  Solver& solver_;
+  Lists<Condition, Term> lists_;
+  absl::flat_hash_map<Condition, bool> satisfiable_;
+  absl::flat_hash_map<std::pair<Condition, Term>, bool> allows_;
+  absl::flat_hash_map<std::pair<Condition, Condition>, std::optional<Condition>>
+      either_;
+};
+
+}  // namespace cq
+
+#endif  // CQCHECK_CHECKER_SYMBOLIC_CONDITIONS_H_

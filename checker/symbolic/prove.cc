@@ -1,0 +1,122 @@
+#include "checker/symbolic/prove.h"
+
+#include <memory>
+#include <string>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "absl/time/clock.h"
+#include "checker/search/search.h"
+#include "checker/symbolic/symbolic_expander.h"
+#include "checker/symbolic/witness.h"
+#include "checker/verdicts.h"
+#include "checker/visit.h"
+#include "core/runtime/instance.h"
+#include "core/status_macros.h"
+
+namespace cq {
+namespace {
+
+// What has been sighted gets its trace even after a limit has been reached.
+void ApplyLimits(Exploration& exploration, const Limits* limits) {
+  exploration.algebra.solver.Obey(limits);
+  exploration.charging = limits != nullptr;
+}
+
+absl::Status ExplainFault(Exploration& exploration) {
+  const Exploration::Fault fault = *exploration.fault;
+  ApplyLimits(exploration, nullptr);
+  const absl::StatusOr<std::vector<Step>> steps = Witness(exploration, fault);
+  if (!steps.ok()) {
+    return fault.status;
+  }
+  std::string message = absl::StrCat(
+      fault.status.message(),
+      steps->empty() ? "\nin the initial state" : "\nwith these steps:");
+  for (const Step& step : *steps) {
+    absl::StrAppend(&message, "\n  ", StepText(step));
+  }
+  return {fault.status.code(), message};
+}
+
+absl::Status Explore(Exploration& exploration, const Limits& limits,
+                     Verdicts& verdicts) {
+  ApplyLimits(exploration, &limits);
+  const absl::Status status = VisitEveryState(
+      *exploration.search, verdicts, [&](const Search::Sighting& sighting) {
+        ApplyLimits(exploration, nullptr);
+        absl::StatusOr<std::vector<Step>> steps =
+            Witness(exploration, sighting);
+        ApplyLimits(exploration, &limits);
+        return steps;
+      });
+  return absl::IsInternal(status) && exploration.fault
+             ? ExplainFault(exploration)
+             : status;
+}
+
+absl::StatusOr<std::unique_ptr<Executor>> NewExecutor(
+    const Model& model, const System& system, const ExpanderOptions& options,
+    Algebra& algebra) {
+  CQ_ASSIGN_OR_RETURN(std::unique_ptr<Instance> instance, system.NewInstance());
+  if (!instance->context().chooses_seq) {
+    return absl::InvalidArgumentError(absl::StrCat(
+        model.name(),
+        " has no symbolic values (it never calls cq::ChooseSeq), so `cqcheck "
+        "check` already covers it"));
+  }
+  return Executor::Create(std::move(instance), options, algebra);
+}
+
+}  // namespace
+
+absl::StatusOr<Result> Prove(const Model& model, const Settings& settings,
+                             const CheckOptions& options,
+                             const SolverOptions& solver) {
+  const absl::Time start = absl::Now();
+  CQ_ASSIGN_OR_RETURN(
+      const std::unique_ptr<System> system,
+      model.Instantiate(Profile::kSymbolic, settings, Purpose::kProve));
+  CQ_ASSIGN_OR_RETURN(Verdicts verdicts,
+                      Verdicts::For(model, *system, options));
+  Algebra algebra(solver);
+  CQ_ASSIGN_OR_RETURN(std::unique_ptr<Executor> executor,
+                      NewExecutor(model, *system, options.expander, algebra));
+  if (!solver.dump_folder.empty()) {
+    CQ_RETURN_IF_ERROR(PrepareDumpFolder(solver.dump_folder));
+  }
+
+  Exploration exploration(algebra, std::move(executor));
+  exploration.liveness = verdicts.DutiesOf(PropertyKind::kLiveness);
+  Limits limits = options.limits;
+  limits.threads = 1;
+  const auto new_expander = [&](const ExpanderOptions& /*options*/)
+      -> absl::StatusOr<std::unique_ptr<Expander>> {
+    return NewSymbolicExpander(exploration);
+  };
+  CQ_ASSIGN_OR_RETURN(const std::unique_ptr<Search> search,
+                      Search::Start(new_expander, options.from, limits,
+                                    {.tuning = options.tuning}));
+  exploration.search = search.get();
+  const absl::Status status = Explore(exploration, limits, verdicts);
+  if (!status.ok() && !IsLimit(status)) {
+    return status;
+  }
+
+  // The search may have finished with a sighting that Z3 found no values for.
+  Result result =
+      verdicts.Finish(search->coverage(), std::string(status.message()),
+                      /*every_state_seen=*/status.ok());
+  result.command = "prove";
+  result.stats = StatsOf(*search, start);
+  result.proof = exploration.executor->Scope();
+  result.proof->queries = algebra.solver.queries();
+  for (PropertyResult& property : result.properties) {
+    property.stuck_states_only =
+        property.info.kind == PropertyKind::kLiveness &&
+        property.verdict != Verdict::kNotChecked;
+  }
+  return result;
+}
+
+}  // namespace cq

@@ -1,0 +1,81 @@
+#include "checker/symbolic/stuck.h"
+
+#include <algorithm>
+#include <iterator>
+
+#include "checker/symbolic/seq_terms.h"
+
+namespace cq {
+
+std::optional<Query> StuckFinder::Find(const Behaviour& behaviour,
+                                       const View& view) {
+  const auto fair = [&](const Branch& branch) {
+    return description_.actions[branch.action].fair;
+  };
+  for (const Branch& branch : behaviour.branches) {
+    if (fair(branch) && branch.always_moves &&
+        branch.condition == behaviour.region.condition) {
+      return std::nullopt;
+    }
+  }
+  Query query{.literals = algebra_.conditions[view.condition]};
+  for (const Branch& branch : behaviour.branches) {
+    if (fair(branch)) {
+      Exclude(behaviour, branch, query);
+    }
+  }
+  std::ranges::sort(query.excluded);
+  query.excluded.erase(
+      std::unique(query.excluded.begin(), query.excluded.end()),
+      query.excluded.end());
+
+  // The branches that draw no Seq nearly always settle it, with no quantifier.
+  Query relaxed = query;
+  std::erase_if(relaxed.excluded,
+                [](const Query::Case& one) { return !one.bound.empty(); });
+  return Satisfiable(relaxed) && Satisfiable(query) ? std::optional(query)
+                                                    : std::nullopt;
+}
+
+// Adds the cases in which `branch` is possible and changes the state.
+void StuckFinder::Exclude(const Behaviour& behaviour, const Branch& branch,
+                          Query& query) {
+  Terms& terms = algebra_.terms;
+  Query::Case possible;
+  std::ranges::set_difference(algebra_.conditions[branch.condition],
+                              query.literals,
+                              std::back_inserter(possible.literals));
+  for (const Draw& draw : branch.draws) {
+    if (draw.type == ValueType::kSeq && draw.value > UINT32_MAX) {
+      possible.bound.push_back(TermOf(terms, draw.value));
+    }
+  }
+  if (branch.always_moves) {
+    query.excluded.push_back(possible);
+    return;
+  }
+  const auto& before = algebra_.regions.contents()[behaviour.region.contents];
+  const auto& after = algebra_.regions.contents()[branch.contents];
+  for (size_t i = 0; i < before.size(); ++i) {
+    if (before[i] != after[i]) {
+      const Term same =
+          ApplyToTerms(terms, abi::SeqOperation::kEqual,
+                       TermOf(terms, before[i]), TermOf(terms, after[i]));
+      query.excluded.emplace_back(possible).literals.push_back(
+          terms.Literal(terms.Not(same)));
+    }
+  }
+}
+
+bool StuckFinder::Satisfiable(const Query& query) {
+  if (query.excluded.empty()) {
+    return true;
+  }
+  auto found = answers_.find(query);
+  if (found == answers_.end()) {
+    found = answers_.emplace(query, algebra_.solver.Satisfiable(query)).first;
+  }
+  return found->second;
+}
+
+}  // namespace cq

@@ -1,0 +1,168 @@
+#include "checker/symbolic/symbolic_expander.h"
+
+#include <malloc.h>
+
+#include <algorithm>
+#include <bit>
+
+#include "absl/container/flat_hash_set.h"
+#include "absl/time/clock.h"
+#include "core/status_macros.h"
+
+namespace cq {
+namespace {
+
+class SymbolicExpander final : public Expander {
+ public:
+  explicit SymbolicExpander(Exploration& exploration)
+      : exploration_(exploration),
+        executor_(*exploration.executor),
+        never_stuck_(exploration.liveness),
+        key_(executor_.key_words()) {}
+
+  int key_bits() const override { return executor_.key_words() * 64 - 32; }
+
+  absl::StatusOr<Key> StateAfter(std::span<const Step> steps) override {
+    if (!steps.empty()) {
+      return absl::InvalidArgumentError("a proof starts in the initial state");
+    }
+    return executor_.initial_key();
+  }
+
+  absl::Status Expand(std::span<const uint64_t> parents,
+                      Expansion& out) override {
+    out.keys.clear();
+    out.ends.clear();
+    out.duties.clear();
+    out.sightings.clear();
+    out.transitions = 0;
+    return exploration_.algebra.solver.Attempt([&] {
+      for (; !parents.empty(); parents = parents.subspan(key_.size())) {
+        CQ_RETURN_IF_ERROR(ExpandOne(parents.first(key_.size()), out));
+      }
+      return ChargeHeap();
+    });
+  }
+
+  // A branch is many steps at once, and Witness picks among them.
+  absl::StatusOr<Inspection> Inspect(const Key& /*state*/) override {
+    return absl::UnimplementedError("a symbolic state has no list of steps");
+  }
+  const Step& StepOf(uint32_t /*label*/) const override { return no_step_; }
+
+  Coverage coverage() const override { return executor_.coverage(); }
+
+ private:
+  absl::Status ExpandOne(std::span<const uint64_t> parent, Expansion& out) {
+    if (absl::Status status = executor_.Run(parent.data()); !status.ok()) {
+      if (!IsLimit(status) && !exploration_.fault) {
+        exploration_.fault = {status, Key(parent.begin(), parent.end()),
+                              executor_.unfinished()};
+      }
+      return status;
+    }
+    const Behaviour& behaviour = executor_.behaviour();
+    for (const View& view : behaviour.views) {
+      Sight(view.causes, Symptom::kInState, out);
+      SightStuck(behaviour, view, out);
+    }
+    for (const Branch& branch : behaviour.branches) {
+      Sight(branch.causes, Symptom::kOnStep, out);
+      if (branch.fatal || (!branch.always_moves &&
+                           branch.contents == behaviour.region.contents)) {
+        continue;
+      }
+      executor_.WriteKey(branch, key_.data());
+      if (!Covered()) {
+        out.keys.insert(out.keys.end(), key_.begin(), key_.end());
+      }
+    }
+    out.transitions += behaviour.branches.size();
+    out.duties.push_back(0);
+    out.ends.push_back(out.keys.size() / key_.size());
+    return absl::OkStatus();
+  }
+
+  // Terms, regions and Z3 live on the heap, and the search's own storage does
+  // not. Half as much again is charged, for a table that is about to double.
+  absl::Status ChargeHeap() {
+    const absl::Time now = absl::Now();
+    if (!exploration_.charging || now < next_charge_) {
+      return absl::OkStatus();
+    }
+    next_charge_ = now + absl::Milliseconds(20);
+    const struct mallinfo2 heap = mallinfo2();
+    const uint64_t bytes = (heap.arena + heap.hblkhd) / 2 * 3;
+    uint64_t& charged = exploration_.charged_bytes;
+    if (bytes > charged &&
+        !exploration_.search->budget().Take(bytes - charged)) {
+      return OutOfMemory();
+    }
+    charged = std::max(charged, bytes);
+    return absl::OkStatus();
+  }
+
+  // A state that the search has is never left out, since making a trace means
+  // finding it again.
+  bool Covered() {
+    const uint64_t own = key_.back();
+    const StateStore& store = exploration_.search->store();
+    const std::vector<RegionId>& covering =
+        exploration_.algebra.regions.Covering(static_cast<RegionId>(own));
+    if (covering.empty() || store.Find(key_)) {
+      return false;
+    }
+    const bool covered = std::ranges::any_of(covering, [&](RegionId other) {
+      key_.back() = static_cast<uint32_t>(other);
+      return store.Find(key_).has_value();
+    });
+    key_.back() = own;
+    return covered;
+  }
+
+  void Sight(const CauseList& causes, Symptom symptom, Expansion& out) {
+    for (const int cause : causes) {
+      if (sighted_.insert(cause).second) {
+        out.sightings.push_back({static_cast<uint32_t>(out.ends.size()),
+                                 symptom, executor_.cause(cause)});
+      }
+    }
+  }
+
+  void SightStuck(const Behaviour& behaviour, const View& view,
+                  Expansion& out) {
+    DutySet duties = view.pending & never_stuck_;
+    if (duties == 0 || view.fatal ||
+        !exploration_.stuck.Find(behaviour, view)) {
+      return;
+    }
+    never_stuck_ &= ~duties;
+    for (; duties != 0; duties &= duties - 1) {
+      out.sightings.push_back({static_cast<uint32_t>(out.ends.size()),
+                               Symptom::kStuck,
+                               StuckCause(executor_.instance().description(),
+                                          std::countr_zero(duties))});
+    }
+  }
+
+  Exploration& exploration_;
+  Executor& executor_;
+  DutySet never_stuck_;
+  absl::flat_hash_set<int> sighted_;
+  Key key_;
+  absl::Time next_charge_ = absl::InfinitePast();
+  const Step no_step_;
+};
+
+}  // namespace
+
+std::unique_ptr<Expander> NewSymbolicExpander(Exploration& exploration) {
+  return std::make_unique<SymbolicExpander>(exploration);
+}
+
+Cause StuckCause(const Description& description, int duty) {
+  const DutyInfo& info = description.duties[duty];
+  return {description.properties[info.property].name, info.clause};
+}
+
+}  // namespace cq
