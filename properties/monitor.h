@@ -5,7 +5,8 @@
 // A violation is an output. The ledger stays accurate and bounded after one, so
 // each rule's verdict is the same whatever the others find.
 //
-// Judge receives the outputs:
+// Judge receives the outputs. It must ignore those of a rule that needs events
+// which it does not supply; kRules says which.
 //   bool Supplies(EventKinds kinds) const;
 //   void Exercise(Rule rule);
 //   void Check(Rule rule, bool holds, const char* clause, const char* tag,
