@@ -5,6 +5,7 @@
 #include "absl/strings/match.h"
 #include "cli/command.h"
 #include "cli/options.h"
+#include "core/model_path.h"
 #include "core/trace_file.h"
 #include "reports/json.h"
 #include "reports/result_text.h"
@@ -30,7 +31,7 @@ class CheckCommand final : public Command {
     Trace start;
     if (!from_.empty()) {
       CQ_ASSIGN_OR_RETURN(start, ReadTrace(from_));
-      if (start.model != model->name()) {
+      if (!SameModel(start.model, model->name())) {
         session.console().Say("note: " + from_ + " is a trace of " +
                               start.model + ", not of " + model->name());
       }

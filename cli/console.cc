@@ -55,6 +55,14 @@ void Console::ShowProgress(const std::string& text) {
   line_showing_ = live_;
 }
 
+void Console::ShowStage(const std::string& text) {
+  if (live_) {
+    const std::lock_guard lock(mutex_);
+    last_progress_ = {};
+  }
+  ShowProgress(text);
+}
+
 void Console::ClearProgress() {
   const std::lock_guard lock(mutex_);
   Write("");

@@ -18,6 +18,8 @@ class Console {
 
   // One live line on a terminal, and a plain line now and then elsewhere.
   void ShowProgress(const std::string& text);
+  // For a wait with nothing to count: a terminal shows it at once.
+  void ShowStage(const std::string& text);
   void ClearProgress();
 
   // A diagnostic, which may have several lines. --quiet does not hide it.

@@ -14,11 +14,11 @@ absl::StatusOr<ModelCard> CardOf(Session& session, const std::string& name,
   CQ_ASSIGN_OR_RETURN(const std::unique_ptr<Model> model, session.Load(name));
   CQ_ASSIGN_OR_RETURN(const Settings settings, options.Resolve(*model));
   CQ_ASSIGN_OR_RETURN(
-      const std::unique_ptr<System> wide,
-      model->Instantiate(Profile::kWide, settings, Purpose::kCheck));
-  CQ_ASSIGN_OR_RETURN(
       const std::unique_ptr<System> compact,
       model->Instantiate(Profile::kCompact, {}, Purpose::kCheck));
+  CQ_ASSIGN_OR_RETURN(
+      const std::unique_ptr<System> wide,
+      model->Instantiate(Profile::kWide, settings, Purpose::kCheck));
   ModelCard card{model->name(), wide->description(), wide->configuration(),
                  compact->description().parameters};
   if (NamesOf(card.compact_parameters) !=

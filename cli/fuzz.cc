@@ -8,6 +8,7 @@
 #include "cli/command.h"
 #include "cli/options.h"
 #include "cli/trace_paths.h"
+#include "core/model_path.h"
 #include "fuzz/campaign.h"
 #include "loader/loader.h"
 #include "reports/campaign_report.h"
@@ -57,7 +58,9 @@ class FuzzCommand final : public Command {
     if (session.options().out.empty()) {
       options_.folder /=
           "fuzz-" +
-          TracePath({.model = model->name(), .settings = settings}, {})
+          TracePath({.model = ModelAsStored(model->name(), session.out()),
+                     .settings = settings},
+                    {})
               .parent_path()
               .native();
     }
@@ -91,7 +94,7 @@ class FuzzCommand final : public Command {
     options_.properties = search_.properties;
     options_.stop_at_first = search_.first;
     options_.seeds.assign(seeds_.begin(), seeds_.end());
-    const fs::path corpus = ProgramFolder().parent_path() / "corpus";
+    const fs::path corpus = ProgramFolder() / "corpus";
     std::error_code ignored;
     if (!no_seeds_ && fs::is_directory(corpus, ignored)) {
       options_.seeds.push_back(corpus);

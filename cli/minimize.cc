@@ -80,7 +80,7 @@ class MinimizeCommand final : public Command {
   void Save(Session& session, Finding& finding) const {
     if (!output_.empty()) {
       const absl::Status status =
-          WriteFileAtomically(output_, FormatTrace(finding.trace));
+          WriteFileAtomically(output_, FormatTraceAt(finding.trace, output_));
       session.Fail(status);
       if (status.ok()) {
         finding.path = output_;

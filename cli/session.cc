@@ -8,8 +8,8 @@
 #include "cli/signals.h"
 #include "cli/trace_paths.h"
 #include "core/files.h"
+#include "core/model_path.h"
 #include "core/trace_file.h"
-#include "loader/loader.h"
 #include "reports/json.h"
 
 namespace cq {
@@ -36,7 +36,11 @@ void OutputOptions::Declare(Arguments& arguments) {
 Session::Session(std::string command, OutputOptions options)
     : command_(std::move(command)),
       options_(std::move(options)),
-      console_(options_.quiet) {}
+      console_(options_.quiet),
+      loader_(CompileOptions{
+          .interrupted = &Interrupted(),
+          .on_progress = [this](auto& text) { console_.ShowStage(text); },
+          .on_warnings = [this](auto& text) { console_.Say(text); }}) {}
 
 std::filesystem::path Session::out() const {
   return options_.out.empty() ? "cqcheck-out" : options_.out;
@@ -45,7 +49,7 @@ std::filesystem::path Session::out() const {
 Page Session::NewPage() const { return Page(TakesColour(STDOUT_FILENO)); }
 
 absl::StatusOr<std::unique_ptr<Model>> Session::Load(const std::string& name) {
-  return Loader().Load(name);
+  return loader_.Load(name);
 }
 
 void Session::KeepResult() {
@@ -63,8 +67,11 @@ void Session::Save(Finding& finding, const std::vector<Step>& from) {
   finding.trace.expect = finding.cause.property;
   finding.trace.expect_holds = false;
   finding.trace.cause = CauseText(finding.cause);
-  const std::filesystem::path path = out() / TracePath(finding.trace, from);
-  const std::string text = FormatTrace(finding.trace);
+  // However its path is spelt, one model has one folder.
+  Trace named = finding.trace;
+  named.model = ModelAsStored(named.model, out());
+  const std::filesystem::path path = out() / TracePath(named, from);
+  const std::string text = FormatTraceAt(finding.trace, path);
   const absl::Status status = WriteFileAtomically(path, text);
   finding.path = status.ok() ? path.native() : "";
   if (!status.ok()) {

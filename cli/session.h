@@ -16,6 +16,7 @@
 #include "cli/console.h"
 #include "core/result.h"
 #include "core/system.h"
+#include "loader/loader.h"
 #include "reports/page.h"
 
 namespace cq {
@@ -76,6 +77,7 @@ class Session {
   const std::string command_;
   const OutputOptions options_;
   Console console_;
+  Loader loader_;
   bool keep_result_ = false;
   absl::Status failure_;  // The first.
 };

@@ -1,5 +1,7 @@
 # The three kinds of target in this project: libraries, models and tests.
 
+include(${CMAKE_CURRENT_LIST_DIR}/model_flags.cmake)
+
 set(CQCHECK_MODEL_DIR ${PROJECT_BINARY_DIR}/models)
 
 # For code whose hot loops go round a few times: setting up a vector or unrolled
@@ -9,17 +11,11 @@ set(CQCHECK_SHORT_LOOPS -fno-tree-vectorize -fno-unroll-loops)
 add_library(cqcheck_options INTERFACE)
 target_include_directories(cqcheck_options INTERFACE ${PROJECT_SOURCE_DIR})
 target_compile_options(cqcheck_options INTERFACE
-  -Wall -Wextra -Wshadow -Wimplicit-fallthrough
-  # Designated initialisers leave out the members whose defaults will do.
-  -Wno-missing-field-initializers
+  ${CQCHECK_WARNINGS} ${CQCHECK_SANITIZER_FLAGS}
   $<$<BOOL:${CQCHECK_WERROR}>:-Werror>
   # Source locations in traces are relative to the repository.
   -fmacro-prefix-map=${PROJECT_SOURCE_DIR}/=)
 if(CQCHECK_SANITIZE)
-  target_compile_options(cqcheck_options INTERFACE
-    -fsanitize=${CQCHECK_SANITIZE} -fno-sanitize-recover=all
-    -fno-omit-frame-pointer)
-  target_compile_definitions(cqcheck_options INTERFACE CQCHECK_SANITIZED)
   target_link_options(cqcheck_options INTERFACE -fsanitize=${CQCHECK_SANITIZE})
 endif()
 
@@ -43,25 +39,19 @@ function(cqcheck_model name source)
     set(folder ${CQCHECK_MODEL_DIR})
     add_dependencies(cqcheck_models ${name}_model)
   endif()
-  foreach(profile compact wide symbolic)
+  foreach(profile ${CQCHECK_PROFILES})
     set(target ${name}_${profile})
-    string(TOUPPER ${profile} macro)
     add_library(${target} MODULE EXCLUDE_FROM_ALL ${source})
     target_link_libraries(${target} PRIVATE cqcheck_options)
-    # An index out of bounds must stop a model, not change a neighbouring field.
-    target_compile_definitions(${target} PRIVATE
-      CQCHECK_${macro} _GLIBCXX_ASSERTIONS)
+    target_compile_options(${target} PRIVATE
+      ${CQCHECK_MODEL_FLAGS} ${CQCHECK_FLAGS_${profile}})
     set_target_properties(${target} PROPERTIES
       PREFIX "" OUTPUT_NAME ${name}.${profile}
-      LIBRARY_OUTPUT_DIRECTORY ${folder}
-      CXX_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
+      LIBRARY_OUTPUT_DIRECTORY ${folder})
     if(ARGC EQUAL 2 OR NOT profile STREQUAL symbolic)
       add_dependencies(${name}_model ${target})
     endif()
   endforeach()
-  # The fuzzer's view of which code a run has reached.
-  target_compile_options(${name}_wide PRIVATE
-    $<$<CXX_COMPILER_ID:Clang>:-fsanitize-coverage=inline-8bit-counters>)
 endfunction()
 
 # cqcheck_test(NAME SOURCES ... DEPS ... [NEEDS TARGET...]) makes NAME_test.
@@ -86,4 +76,15 @@ function(cqcheck_test name)
   endif()
   add_test(NAME ${name} COMMAND ${target})
   set_tests_properties(${name} PROPERTIES TIMEOUT 900)
+endfunction()
+
+# cqcheck_slow_test(NAME COMMAND...) is for a test that compiles models or makes
+# packages. scripts/test runs it only with --all, and no sanitizer build does.
+function(cqcheck_slow_test name)
+  if(NOT CQCHECK_TESTS OR CQCHECK_SANITIZE)
+    return()
+  endif()
+  add_test(NAME ${name} COMMAND ${ARGN})
+  set_tests_properties(${name} PROPERTIES LABELS slow TIMEOUT 900
+    ENVIRONMENT XDG_CACHE_HOME=${PROJECT_BINARY_DIR}/cache)
 endfunction()

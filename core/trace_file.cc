@@ -12,6 +12,7 @@
 #include "absl/strings/strip.h"
 #include "core/configuration.h"
 #include "core/files.h"
+#include "core/model_path.h"
 #include "core/status_macros.h"
 #include "core/trace_words.h"
 
@@ -285,9 +286,16 @@ std::string FormatTrace(const Trace& trace) {
   return text;
 }
 
+std::string FormatTraceAt(Trace trace, const fs::path& path) {
+  trace.model = ModelAsStored(trace.model, path.parent_path());
+  return FormatTrace(trace);
+}
+
 absl::StatusOr<Trace> ReadTrace(const fs::path& path) {
   CQ_ASSIGN_OR_RETURN(const std::string text, ReadFile(path));
-  return ParseTrace(text, path.native());
+  CQ_ASSIGN_OR_RETURN(Trace trace, ParseTrace(text, path.native()));
+  trace.model = ModelAsFound(trace.model, path.parent_path());
+  return trace;
 }
 
 absl::StatusOr<std::vector<fs::path>> FindTraces(const fs::path& path) {

@@ -25,6 +25,10 @@ absl::StatusOr<Trace> ParseTrace(std::string_view text,
 // Plain ASCII that ParseTrace() reads back as an equal trace.
 std::string FormatTrace(const Trace& trace);
 
+// As FormatTrace(), for a file at `path`. This and ReadTrace() translate the
+// path of a model file, as core/model_path.h describes.
+std::string FormatTraceAt(Trace trace, const std::filesystem::path& path);
+
 absl::StatusOr<Trace> ReadTrace(const std::filesystem::path& path);
 
 // `path` itself if it is a file; or else every *.trace under it, sorted.

@@ -24,7 +24,8 @@ absl::Status Archive::Save() {
   for (Corpus::Entry& entry : corpus_.entries()) {
     if (entry.file.empty()) {
       const std::string text =
-          FormatTrace(rig_.TraceOf(model_, DecodeMoves(entry.moves)));
+          FormatTraceAt(rig_.TraceOf(model_, DecodeMoves(entry.moves)),
+                        folder_.corpus() / "");
       const std::string name = Digest(text) + kTraceExtension;
       CQ_RETURN_IF_ERROR(
           WriteFileAtomically(folder_.corpus() / name, text, Sync::kLater));

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "core/model_path.h"
 #include "core/status_macros.h"
 #include "core/trace_file.h"
 #include "fuzz/libfuzzer.h"
@@ -49,7 +50,7 @@ absl::StatusOr<std::vector<Starter>> SeedsOf(const Model& model,
     CQ_ASSIGN_OR_RETURN(const std::vector<fs::path> files, FindTraces(path));
     for (const fs::path& file : files) {
       CQ_ASSIGN_OR_RETURN(const Trace trace, ReadTrace(file));
-      if (trace.model == model.name()) {
+      if (SameModel(trace.model, model.name())) {
         seeds.push_back({file, Starter::Use::kSeed});
       }
     }
@@ -105,9 +106,10 @@ absl::StatusOr<CampaignResult> RunCampaign(const Model& model,
   given.variant = system->configuration().settings.variant;
   CQ_ASSIGN_OR_RETURN(
       const std::unique_ptr<Folder> folder,
-      Folder::Open(options.folder,
-                   {model.name(), SettingsText(given),
-                    SettingsText(system->configuration().settings)}));
+      Folder::Open(
+          options.folder,
+          {ModelAsStored(model.name(), options.folder), SettingsText(given),
+           SettingsText(system->configuration().settings)}));
   if (options.on_start) {
     options.on_start();
   }

@@ -37,14 +37,14 @@ absl::Status Ledger::Enter(const Message& message, const Entry*& added) {
   const std::vector<std::string>& parts = message.parts;
   Entry entry;
   CQ_ASSIGN_OR_RETURN(entry.trace, ParseTrace(parts.at(0)));
-  std::string text = parts[0];
+  std::string comment;
   Key key(entry.trace.expect, entry.trace.cause);
   if (message.topic == Topic::kFault) {
     key = {"", parts.at(1)};
     entry.fault = parts.at(2);
     entry.to_shrink = parts.at(3) == "1";
     entry.to_search = false;
-    absl::StrAppend(&text, "# ", absl::CEscape(entry.fault), "\n");
+    absl::StrAppend(&comment, "# ", absl::CEscape(entry.fault), "\n");
   } else {
     entry.minimality = static_cast<Minimality>(parts.at(1).at(0) - '0');
     entry.to_shrink = entry.minimality == Minimality::kUnfinished;
@@ -66,6 +66,7 @@ absl::Status Ledger::Enter(const Message& message, const Entry*& added) {
     }
     entry.searched_seconds = steps == old_steps ? old.searched_seconds : 0;
   }
+  const std::string text = FormatTraceAt(entry.trace, PathOf(key)) + comment;
   const absl::Status saved = WriteFileAtomically(PathOf(key), text);
   if (saved.ok() || old.path.empty()) {
     entry.path = saved.ok() ? PathOf(key) : "";

@@ -10,6 +10,7 @@
 #include "checker/minimize/trial.h"
 #include "checker/replay/replay.h"
 #include "checker/stepping/naming.h"
+#include "core/model_path.h"
 #include "core/runtime/guard.h"
 #include "core/status_macros.h"
 #include "core/trace_file.h"
@@ -100,7 +101,7 @@ void Worker::Open(std::span<const Starter> starters, size_t first) {
 
 void Worker::OpenOne(const Starter& starter) {
   const absl::StatusOr<Trace> trace = ReadTrace(starter.file);
-  if (!trace.ok() || trace->model != briefing_.model.name()) {
+  if (!trace.ok() || !SameModel(trace->model, briefing_.model.name())) {
     return;
   }
   if (starter.use == Starter::Use::kReplay) {

@@ -7,9 +7,11 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "core/model_path.h"
 #include "core/runtime/guard.h"
 #include "core/runtime/instance.h"
 #include "core/runtime/kit_model.h"
+#include "core/status_macros.h"
 
 #define CQ_QUOTE(name) CQ_QUOTE_EXPANDED(name)
 #define CQ_QUOTE_EXPANDED(name) #name
@@ -17,15 +19,9 @@
 namespace cq {
 namespace {
 
-const char* ProfileName(Profile profile) {
-  if (profile == Profile::kSymbolic) {
-    return "symbolic";
-  }
-  return profile == Profile::kWide ? "wide" : "compact";
-}
-
 // The object stays loaded for good: causes and fields point at its strings.
-absl::StatusOr<abi::Factory> Open(const std::filesystem::path& file) {
+absl::StatusOr<abi::Factory> Open(const std::filesystem::path& file,
+                                  const std::string& name) {
   // Loading runs the constructors of the model's static objects.
   void* library = nullptr;
   const absl::Status status =
@@ -40,7 +36,7 @@ absl::StatusOr<abi::Factory> Open(const std::filesystem::path& file) {
   void* const entry = dlsym(library, CQ_QUOTE(CQCHECK_ENTRY_POINT));
   if (entry == nullptr) {
     return absl::InvalidArgumentError(
-        absl::StrCat(file.string(),
+        absl::StrCat(name,
                      " has no CQCHECK_MODEL(), or was built for another "
                      "version of cqcheck"));
   }
@@ -54,9 +50,11 @@ std::filesystem::path ProgramFolder() {
   return std::filesystem::read_symlink("/proc/self/exe", ignored).parent_path();
 }
 
-Loader::Loader() : Loader(ProgramFolder() / "models") {}
+Loader::Loader(CompileOptions options)
+    : Loader(ProgramFolder() / "models", std::move(options)) {}
 
-Loader::Loader(std::filesystem::path folder) : folder_(std::move(folder)) {}
+Loader::Loader(std::filesystem::path folder, CompileOptions options)
+    : folder_(std::move(folder)), options_(std::move(options)) {}
 
 std::vector<std::string> Loader::Names() const {
   std::vector<std::string> names;
@@ -74,13 +72,38 @@ std::vector<std::string> Loader::Names() const {
 
 absl::StatusOr<std::unique_ptr<Model>> Loader::Load(
     const std::string& name) const {
+  if (IsModelFile(name)) {
+    return LoadFile(name);
+  }
   const std::vector<std::string> names = Names();
   if (std::ranges::count(names, name) == 0) {
-    return UnknownName("model", name, names);
+    std::error_code ignored;
+    return absl::InvalidArgumentError(absl::StrCat(
+        UnknownName("model", name, names).message(),
+        std::filesystem::exists(name + ".cc", ignored)
+            ? "; for your own model, name its file, " + name + ".cc"
+            : ""));
   }
   return NewKitModel(name, [folder = folder_, name](Profile profile) {
-    return Open(folder / absl::StrCat(name, ".", ProfileName(profile), ".so"));
+    return Open(folder / absl::StrCat(name, ".", ProfileName(profile), ".so"),
+                name);
   });
+}
+
+absl::StatusOr<std::unique_ptr<Model>> Loader::LoadFile(
+    const std::string& source) const {
+  std::shared_ptr<ModelFile>& file = files_[source];
+  if (file == nullptr) {
+    CQ_ASSIGN_OR_RETURN(
+        file,
+        ModelFile::Open(source, folder_.parent_path() / "include", options_));
+  }
+  return NewKitModel(
+      source, [file, source](Profile profile) -> absl::StatusOr<abi::Factory> {
+        CQ_ASSIGN_OR_RETURN(const std::filesystem::path object,
+                            file->Object(profile));
+        return Open(object, source);
+      });
 }
 
 }  // namespace cq

@@ -1,6 +1,7 @@
 #include "checker/analysis/known.h"
 
 #include "checker/replay/replay.h"
+#include "core/model_path.h"
 #include "core/status_macros.h"
 #include "core/trace_file.h"
 
@@ -19,19 +20,19 @@ absl::Status KnownCauses::Read(const Model& model,
 }
 
 absl::Status KnownCauses::Add(const Model& model, const Trace& trace) {
-  if (trace.model != model.name() || trace.expect.empty() ||
+  if (!SameModel(trace.model, model.name()) || trace.expect.empty() ||
       trace.expect_holds) {
     return absl::OkStatus();
   }
   if (!trace.cause.empty()) {
-    causes_.emplace(trace.model, trace.expect, trace.cause);
+    causes_.emplace(model.name(), trace.expect, trace.cause);
     return absl::OkStatus();
   }
   CQ_ASSIGN_OR_RETURN(const Replayed replayed, Replay(model, trace));
   for (const PropertyResult& property : replayed.result.properties) {
     for (const Finding& finding : property.findings) {
       if (property.info.name == trace.expect) {
-        causes_.emplace(trace.model, trace.expect, CauseText(finding.cause));
+        causes_.emplace(model.name(), trace.expect, CauseText(finding.cause));
       }
     }
   }
