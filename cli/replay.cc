@@ -19,7 +19,7 @@ namespace {
 struct LoadedTrace {
   Trace trace;
   std::unique_ptr<Model> model;
-  bool changed = false;  // By the command line.
+  Settings own;  // Before the command line changed any.
 };
 
 // Leaves the properties that were not asked for unchecked.
@@ -71,8 +71,7 @@ class ReplayCommand final : public Command {
     CQ_RETURN_IF_ERROR(InTraceFile(model.status(), path));
     const Settings own = trace.settings;
     CQ_ASSIGN_OR_RETURN(trace.settings, settings_.Resolve(**model, own));
-    const bool changed = trace.settings != own;
-    return LoadedTrace{std::move(trace), *std::move(model), changed};
+    return LoadedTrace{std::move(trace), *std::move(model), own};
   }
 
   absl::StatusOr<Report> ReplayOne(Session& session, const std::string& path) {
@@ -80,7 +79,10 @@ class ReplayCommand final : public Command {
     const Trace& trace = loaded.trace;
     KnownCauses known;
     CQ_RETURN_IF_ERROR(known.Read(*loaded.model, search_.known));
-    absl::StatusOr<Replayed> replayed = Replay(*loaded.model, trace);
+    Trace as_written = trace;
+    as_written.settings = loaded.own;
+    absl::StatusOr<Replayed> replayed =
+        ReplayUnder(*loaded.model, as_written, trace.settings);
     CQ_RETURN_IF_ERROR(InTraceFile(replayed.status(), path));
     Result& result = replayed->result;
     if (!trace.expect.empty() && !trace.expect_holds &&
@@ -93,7 +95,7 @@ class ReplayCommand final : public Command {
       for (Finding& finding : property.findings) {
         finding.known = known.Contains(result.model, finding.cause);
         finding.path = path;
-        if (loaded.changed) {
+        if (trace.settings != loaded.own) {
           session.Save(finding, trace.steps);
         }
       }

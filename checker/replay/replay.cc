@@ -22,8 +22,11 @@ absl::Status AtStep(const absl::Status& status, const Step& step) {
 class Replayer {
  public:
   Replayer(const Model& model, const System& system, Runner& runner,
-           Snapshots snapshots)
-      : runner_(runner), snapshots_(snapshots), result_(replayed_.result) {
+           Snapshots snapshots, bool steps_are_sound)
+      : runner_(runner),
+        snapshots_(snapshots),
+        steps_are_sound_(steps_are_sound),
+        result_(replayed_.result) {
     result_.command = "replay";
     result_.model = model.name();
     result_.description = system.description();
@@ -69,7 +72,11 @@ class Replayer {
   bool running() const { return !fatal_ && !replayed_.blocked_at; }
 
   absl::Status RunStep(const Step& step, int index) {
-    CQ_ASSIGN_OR_RETURN(std::optional<StepOutcome> outcome, runner_.Run(step));
+    absl::StatusOr<std::optional<StepOutcome>> ran = runner_.Run(step);
+    if (steps_are_sound_ && absl::IsInvalidArgument(ran.status())) {
+      ran = std::optional<StepOutcome>();
+    }
+    CQ_ASSIGN_OR_RETURN(std::optional<StepOutcome> outcome, std::move(ran));
     if (!outcome) {
       replayed_.blocked_at = index;
       result_.incomplete = absl::StrCat("step ", index + 1, ", '",
@@ -196,6 +203,7 @@ class Replayer {
 
   Runner& runner_;
   const Snapshots snapshots_;
+  const bool steps_are_sound_;
   Replayed replayed_;
   Result& result_;
   DutySet pending_ = 0;
@@ -206,16 +214,31 @@ class Replayer {
   DutySet always_pending_ = 0;
 };
 
+absl::StatusOr<Replayed> RunSteps(const Model& model, const Trace& trace,
+                                  const Settings& settings, Snapshots snapshots,
+                                  bool steps_are_sound) {
+  CQ_ASSIGN_OR_RETURN(
+      const std::unique_ptr<System> system,
+      model.Instantiate(Profile::kWide, settings, Purpose::kCheck));
+  CQ_ASSIGN_OR_RETURN(const std::unique_ptr<Runner> runner,
+                      system->NewRunner());
+  return Replayer(model, *system, *runner, snapshots, steps_are_sound)
+      .Run(trace);
+}
+
 }  // namespace
 
 absl::StatusOr<Replayed> Replay(const Model& model, const Trace& trace,
                                 Snapshots snapshots) {
-  CQ_ASSIGN_OR_RETURN(
-      const std::unique_ptr<System> system,
-      model.Instantiate(Profile::kWide, trace.settings, Purpose::kCheck));
-  CQ_ASSIGN_OR_RETURN(const std::unique_ptr<Runner> runner,
-                      system->NewRunner());
-  return Replayer(model, *system, *runner, snapshots).Run(trace);
+  return RunSteps(model, trace, trace.settings, snapshots,
+                  /*steps_are_sound=*/false);
+}
+
+absl::StatusOr<Replayed> ReplayUnder(const Model& model, const Trace& trace,
+                                     const Settings& settings) {
+  return RunSteps(model, trace, settings, Snapshots::kEveryStep,
+                  settings != trace.settings &&
+                      Replay(model, trace, Snapshots::kNone).ok());
 }
 
 const Finding* ExpectedFinding(const Result& result, const Trace& trace) {

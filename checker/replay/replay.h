@@ -40,6 +40,11 @@ enum class Snapshots : uint8_t { kEveryStep, kNone };
 absl::StatusOr<Replayed> Replay(const Model& model, const Trace& trace,
                                 Snapshots snapshots = Snapshots::kEveryStep);
 
+// Replays under other settings than the trace's own. A body may draw other
+// choices there, so a step that is sound under its own is at worst not enabled.
+absl::StatusOr<Replayed> ReplayUnder(const Model& model, const Trace& trace,
+                                     const Settings& settings);
+
 // The finding that `trace` expects, by property and cause; or null.
 const Finding* ExpectedFinding(const Result& result, const Trace& trace);
 

@@ -177,6 +177,17 @@ TEST(Mana, EveryActionRunsAndEveryPropertyIsExercised) {
   }
 }
 
+TEST(Mana, AChoiceThatOnlyOtherSettingsDrawBlocksAStepAndIsNoError) {
+  Trace trace{.settings = SettingsOf("v5 -error-stops-dma"),
+              .steps = {{"modify_to_rts"},
+                        {"post_send"},
+                        {"hw_fail_send", {{"others_run", "true"}}}}};
+  EXPECT_EQ(ReplayUnder(Mana().model(), trace, SettingsOf("v5"))->blocked_at,
+            2);
+  trace.steps.back().choices = {{"others_rum", "true"}};
+  EXPECT_FALSE(ReplayUnder(Mana().model(), trace, SettingsOf("v5")).ok());
+}
+
 // A search never posts these, on the claim that they are as SEND and REG_MR.
 TEST(Mana, WriteAndLocalInvalidateLeaveTheSameStatesAsTheirStandIns) {
   const auto state_after = [](const std::string& first,
