@@ -4,10 +4,11 @@
 
 #include "properties/monitor.h"
 
-#include <cstddef>
+#include <cstdint>
 #include <set>
 #include <string>
 
+#include "absl/strings/str_cat.h"
 #include "gtest/gtest.h"
 #include "properties/contract.h"
 #include "properties/growable.h"
@@ -315,6 +316,11 @@ constexpr Legal kLegal[] = {
     {"an unpolled error survives RESET",
      "post; fail 0; retire 0 error; modify RESET; modify RTS; post; finish 1;"
      "poll 0 error; complete 1 ok"},
+    {"an error from before RESET is polled before the next post",
+     "post; modify RESET; modify RTS; poll 0 error; post; poll 1 ok", kLog},
+    {"a fence waits for nothing that was kept from before RESET",
+     "post; modify RESET keeps; post; accept 1 behind0; finish 1;"
+     "complete 1 ok"},
     {"an unpolled completion survives destroy",
      "post; post; destroy; destroyed; poll 1 ok", kLog},
     {"a destroy under way owes nothing",
@@ -401,10 +407,9 @@ TYPED_TEST(MonitorTest, TheLedgerIsAccurateAfterAnyViolation) {
       script.Run("give");
     }
     script.outputs = {};
-    const std::string number =
-        std::to_string(script.monitor.Recent({}, 0).number);
-    script.Run("finish " + number + "; complete ok " + number +
-               "; destroy; destroyed");
+    const uint64_t number = script.monitor.Recent({}, 0).number;
+    script.Run(absl::StrCat("finish ", number, "; complete ok ", number,
+                            "; destroy; destroyed"));
     EXPECT_EQ(script.outputs.AtEnd(), Findings{}) << clause.breaks;
     EXPECT_TRUE(qp.queues[0].requests.empty()) << clause.breaks;
   }
