@@ -88,12 +88,14 @@ void RunLibFuzzer(LibFuzzerJob job) {
   std::vector<std::string> flags = {
       "cqcheck", absl::StrCat("-seed=", 1 + job.seed % INT32_MAX),
       absl::StrCat("-max_len=", kMaxInputBytes), "-len_control=0",
-      "-verbosity=0", "-print_funcs=0", "-entropic_scale_per_exec_time=0",
+      "-verbosity=0", "-print_funcs=0",
+      // With this many features, its schedule costs more than the runs do.
+      "-entropic=0",
       // The guard and the supervisor see to these.
       "-timeout=0", "-rss_limit_mb=0", "-detect_leaks=0",
       "-purge_allocator_interval=-1",
-      // No file can be made there.
-      "-artifact_prefix=/dev/null/crash-"};
+      // The inputs that it would save are in the parent's hands already.
+      "-exact_artifact_path=/dev/null"};
   for (const char* signal : {"segv", "bus", "abrt", "ill", "fpe", "int", "term",
                              "xfsz", "usr1", "usr2"}) {
     flags.push_back(absl::StrCat("-handle_", signal, "=0"));

@@ -10,6 +10,7 @@ namespace {
 
 // A stretch ends once its steps have changed nothing for this long.
 constexpr int kIdleSteps = 48;
+constexpr int kLongestPeriod = 12;
 
 enum class Habit : uint8_t {
   kLowest,
@@ -45,14 +46,15 @@ void Walker::Swarm() {
   const int length = DrawLength();
   for (int stretch = 0; stretch < stretches; ++stretch) {
     DrawWeights(/*calm=*/random_.OneIn(stretch == 0 ? 2 : 4));
-    WalkStretch(stretch == 0 || random_.OneIn(2) ? length : DrawLength());
+    const int steps = stretch == 0 || random_.OneIn(2) ? length : DrawLength();
+    WalkStretch(steps, /*period=*/std::min(1 + steps / 32, kLongestPeriod));
   }
 }
 
 void Walker::Uniform() {
   std::ranges::fill(weights_, 1);
   habits_ = 0;
-  WalkStretch(DrawLength());
+  WalkStretch(DrawLength(), /*period=*/1);
 }
 
 // Faults are among the actions that need not happen, and a choice's first value
@@ -82,37 +84,48 @@ void Walker::DrawWeights(bool calm) {
   calm_ = calm;
 }
 
-int Walker::DrawAction(std::span<const int> enabled) {
-  uint32_t total = 0;
-  for (const int action : enabled) {
-    total += weights_[action];
+void Walker::ListOptions() {
+  options_.clear();
+  total_weight_ = 0;
+  for (const int action : player_.Enabled()) {
+    if (weights_[action] != 0 && !player_.shunned(action)) {
+      options_.push_back(action);
+      total_weight_ += weights_[action];
+    }
   }
-  if (total == 0) {
-    return -1;
-  }
-  // Counting, with no branch to mispredict, is faster than searching.
-  const uint32_t ticket = random_.Below(total);
-  size_t passed = 0;
-  total = 0;
-  for (const int action : enabled) {
-    total += weights_[action];
-    passed += total <= ticket;
-  }
-  return enabled[passed];
 }
 
-void Walker::WalkStretch(int steps) {
+bool Walker::TakeOption() {
+  while (!options_.empty()) {
+    size_t option = 0;
+    for (uint32_t ticket = random_.Below(total_weight_);
+         ticket >= weights_[options_[option]]; ++option) {
+      ticket -= weights_[options_[option]];
+    }
+    action_ = options_[option];
+    if (player_.Take(action_, *this)) {
+      return true;
+    }
+    total_weight_ -= weights_[action_];
+    options_[option] = options_.back();
+    options_.pop_back();
+  }
+  return false;
+}
+
+// Evaluating every guard costs several steps, so a long stretch makes a list
+// last for `period` of them. An action that it misses only waits a little.
+void Walker::WalkStretch(int steps, int period) {
   const int start = player_.steps();
   const int end = std::min(start + steps, kMaxRunSteps);
   while (player_.steps() < end && !player_.ended() &&
          player_.steps() - std::max(start, features_.last_change()) <
              kIdleSteps) {
-    action_ = DrawAction(player_.Enabled());
-    if (action_ < 0) {
+    ListOptions();
+    if (!TakeOption()) {
       return;
     }
-    if (!player_.Take(action_, *this)) {
-      weights_[action_] = 0;
+    for (int taken = 1; taken < period && TakeOption(); ++taken) {
     }
   }
 }

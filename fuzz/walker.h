@@ -7,7 +7,6 @@
 #define CQCHECK_FUZZ_WALKER_H_
 
 #include <cstdint>
-#include <span>
 #include <vector>
 
 #include "checker/stepping/player.h"
@@ -31,9 +30,10 @@ class Walker final : private Picker {
  private:
   int DrawLength();
   void DrawWeights(bool calm);
-  void WalkStretch(int steps);
-  // One of `enabled`, by weight; or -1.
-  int DrawAction(std::span<const int> enabled);
+  void WalkStretch(int steps, int period);
+  void ListOptions();
+  // Takes one of the options that are still enabled, by weight.
+  bool TakeOption();
   Pick PickFor(const abi::Choice& choice, int position) override;
 
   Player& player_;
@@ -42,6 +42,8 @@ class Walker final : private Picker {
   Random random_;
   std::vector<uint32_t> weights_;
   std::vector<uint32_t> group_weights_;
+  std::vector<int> options_;
+  uint32_t total_weight_ = 0;
   uint64_t habits_ = 0;  // Seeds them; 0 for none.
   bool calm_ = false;
   int action_ = 0;

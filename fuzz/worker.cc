@@ -127,6 +127,7 @@ void Worker::OpenOne(const Starter& starter) {
 }
 
 void Worker::Fuzz(Engine engine, uint64_t effort) {
+  fuzzing_ = true;
   effort_left_ = static_cast<int64_t>(effort);
   std::vector<std::string> corpus;
   for (const Corpus::Entry& entry : briefing_.corpus.entries()) {
@@ -163,9 +164,10 @@ void Worker::FuzzOnce(absl::FunctionRef<void()> steps) {
     SendTally();
     FinishChild();
   }
-  // An invariant may be false for a single step, far into a run.
-  player_.set_observed_steps(random_.OneIn(32) ? Player::kAlways
-                                               : kObservedSteps);
+  // An invariant may be false for a single step, far into a run. Runs that
+  // check twice as many steps are half as frequent.
+  player_.set_observed_steps(
+      (1 << std::countr_zero(random_.Next() | kMaxRunSteps * 8)) - 1);
   if (Run(steps) && briefing_.corpus.Offer(player_.LogBytes(), player_.steps(),
                                            features_.reached())) {
     Send({Topic::kRun, {std::string(player_.LogBytes()), ""}});
@@ -189,7 +191,7 @@ bool Worker::Run(absl::FunctionRef<void()> steps) {
                       random_.Next());
       }
       // This checks every field's range, which is too dear for every run.
-      if (!player_.ended() && random_.OneIn(8)) {
+      if (!player_.ended() && (!fuzzing_ || random_.OneIn(32))) {
         player_.stepper().Fingerprint();
       }
     });

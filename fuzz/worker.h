@@ -100,6 +100,7 @@ class Worker {
   // Into that, by the stepper's index of a cause, and by duty.
   std::vector<int*> cause_bars_;
   std::vector<int*> duty_bars_;
+  bool fuzzing_ = false;
   int64_t effort_left_ = 0;
   std::clock_t tallied_cpu_ = std::clock();
   Clock::time_point last_tally_ = Clock::now();

@@ -9,7 +9,7 @@
 namespace cq {
 namespace {
 
-constexpr int kObservePeriod = 64;
+constexpr int kObservePeriod = 256;
 constexpr size_t kMaxFairMoves = 4096;
 
 class FixedPicker final : public Picker {

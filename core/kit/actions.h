@@ -18,6 +18,7 @@
 
 #include <setjmp.h>
 
+#include <array>
 #include <utility>
 
 #include "core/kit/abi.h"
@@ -34,11 +35,20 @@
 namespace cq {
 inline namespace CQCHECK_PROFILE {
 
+// For each turn of an outermost ForEach(), the number of actions offered by its
+// end; 0 until that is known.
+using TurnEnds = std::array<int, 256>;
+
 class Actions {
  public:
   // In Mode::kOne, control goes to `done` as soon as the body has run.
-  Actions(abi::Context& context, abi::Mode mode, jmp_buf* done = nullptr)
-      : context_(context), mode_(mode), done_(done) {}
+  Actions(abi::Context& context, abi::Mode mode, TurnEnds& turn_ends,
+          jmp_buf* done = nullptr)
+      : context_(context),
+        mode_(mode),
+        done_(done),
+        only_(mode == abi::Mode::kOne ? context.action : -1),
+        turn_ends_(turn_ends) {}
 
   // An action that may happen, and may also never happen: a post, a fault.
   template <typename Body>
@@ -62,10 +72,26 @@ class Actions {
   template <typename AddOne>
   [[gnu::always_inline]] void ForEach(const char* name, int count, AddOne add) {
     for (int index = 0; index < count; ++index) {
+      // One step of a long run should not pay for every other QP's guards.
+      int* const end =
+          kWide && only_ >= 0 && !in_turn_ && turns_ < std::ssize(turn_ends_)
+              ? &turn_ends_[turns_++]
+              : nullptr;
+      if (end != nullptr && *end != 0 && (only_ < offered_ || only_ >= *end)) {
+        offered_ = *end;
+        continue;
+      }
       if (declaring()) [[unlikely]] {
         context_.declarations->EnterIndex(name, index, count);
       }
+      if (end != nullptr) {
+        in_turn_ = true;
+      }
       CQCHECK_INLINE_CALL add(index);
+      if (end != nullptr) {
+        in_turn_ = false;
+        *end = offered_;
+      }
       if (declaring()) [[unlikely]] {
         context_.declarations->LeaveIndex();
       }
@@ -93,11 +119,16 @@ class Actions {
                                     bool fair, bool enabled, Body& body,
                                     Where where) {
     const int action = offered_++;
+    // Most actions are passed over, and this takes them a single branch.
+    const bool wanted = enabled & ((only_ < 0) | (only_ == action));
+    if (kWide && !(wanted | (mode_ == abi::Mode::kDeclare))) {
+      return;
+    }
     if (declaring()) [[unlikely]] {
       context_.declarations->Action(name, actor, fair, on_, where);
       return;
     }
-    if ((mode_ == abi::Mode::kOne && action != context_.action) || !enabled) {
+    if ((mode_ == abi::Mode::kOne && action != only_) || !enabled) {
       return;
     }
     if (mode_ == abi::Mode::kList) {
@@ -121,7 +152,11 @@ class Actions {
   abi::Context& context_;
   const abi::Mode mode_;
   jmp_buf* const done_;
+  const int only_;  // The action to run in Mode::kOne, or else -1.
+  TurnEnds& turn_ends_;
   int offered_ = 0;
+  int turns_ = 0;
+  bool in_turn_ = false;
   bool on_ = true;
 };
 

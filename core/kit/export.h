@@ -67,7 +67,7 @@ class ProgramOf final : public abi::Program {
     } else if (mode == abi::Mode::kAll) {
       return OfferIn<abi::Mode::kAll>();
     }
-    Actions actions(context_, mode);
+    Actions actions(context_, mode, turn_ends_);
     Enter().Actions(actions);
     return actions.offered();
   }
@@ -105,7 +105,7 @@ class ProgramOf final : public abi::Program {
 
   template <abi::Mode kMode>
   [[gnu::noinline]] int OfferIn(jmp_buf* done = nullptr) {
-    Actions actions(context_, kMode, done);
+    Actions actions(context_, kMode, turn_ends_, done);
     CQCHECK_INLINE_CALL Enter().Actions(actions);
     return actions.offered();
   }
@@ -117,6 +117,7 @@ class ProgramOf final : public abi::Program {
 
   Block block_{Model()};
   abi::Context& context_;
+  TurnEnds turn_ends_{};
 };
 
 }  // namespace internal
