@@ -53,3 +53,14 @@ if(CQCHECK_TESTS)
     COMMAND cqcheck replay --regress ${PROJECT_SOURCE_DIR}/corpus)
   set_tests_properties(corpus PROPERTIES TIMEOUT 900)
 endif()
+
+# The readers are compiled again here, with coverage and sanitizers.
+if(CQCHECK_LIBFUZZER AND NOT CQCHECK_SANITIZE)
+  add_executable(readers_fuzzer EXCLUDE_FROM_ALL
+    readers_fuzzer.cc arguments.cc command_line.cc
+    ../core/trace_file.cc ../core/trace_words.cc ../fuzz/folder.cc)
+  target_link_libraries(readers_fuzzer PRIVATE cqcheck_cli)
+  set(flags -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all)
+  target_compile_options(readers_fuzzer PRIVATE ${flags} -O1)
+  target_link_options(readers_fuzzer PRIVATE ${flags})
+endif()

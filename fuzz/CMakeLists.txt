@@ -2,7 +2,7 @@ cqcheck_library(fuzz
   SOURCES archive.cc campaign.cc child.cc corpus.cc features.cc folder.cc
           ledger.cc libfuzzer.cc mutator.cc polisher.cc rig.cc slot.cc
           summary.cc supervisor.cc walker.cc worker.cc
-  DEPS cqcheck_minimize cqcheck_runtime absl::str_format xxhash)
+  DEPS cqcheck_files cqcheck_minimize cqcheck_runtime absl::str_format xxhash)
 
 # libFuzzer without its main(), as the compiler ships it.
 if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
@@ -23,3 +23,9 @@ if(CQCHECK_LIBFUZZER)
 else()
   message(STATUS "No libFuzzer: `cqcheck fuzz` will have only its walks")
 endif()
+
+cqcheck_model(planted testing/planted.cc ${CMAKE_CURRENT_BINARY_DIR}/models)
+cqcheck_test(fuzz
+  SOURCES campaign_test.cc minimize_test.cc
+  DEPS cqcheck_loader cqcheck_fuzz
+  NEEDS cqcheck planted_model)

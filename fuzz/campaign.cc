@@ -99,6 +99,11 @@ absl::StatusOr<CampaignResult> RunCampaign(const Model& model,
   CQ_RETURN_IF_ERROR(Validate(system->description(), options));
   CQ_ASSIGN_OR_RETURN(const std::vector<Starter> seeds,
                       SeedsOf(model, options));
+  // Loaded now, so that an edit during the night cannot mix two models. Whether
+  // it takes these settings is for each search to find out.
+  if (options.minimize) {
+    model.Instantiate(Profile::kCompact, {}, Purpose::kCheck).IgnoreError();
+  }
   std::vector<uint32_t> log(kLogWords);
   CQ_ASSIGN_OR_RETURN(const Rig rig, Rig::Create(*system, log));
 

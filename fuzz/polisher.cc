@@ -43,14 +43,16 @@ void SendFinding(const Finding& finding) {
 
 absl::Status Polisher::StartBatch(double allowance, double spent,
                                   bool may_search) {
+  if (child_ != nullptr) {
+    return absl::OkStatus();
+  }
   const auto& entries = ledger_.entries();
   searching_ = std::ranges::none_of(
       entries, [](const auto& entry) { return entry.second.to_shrink; });
   seconds_ =
       std::min(kLongestBatchSeconds,
                allowance * (searching_ ? kSearchShare : kUsableShare) - spent);
-  if (child_ != nullptr || seconds_ < kShortestBatchSeconds ||
-      (searching_ && !may_search)) {
+  if (seconds_ < kShortestBatchSeconds || (searching_ && !may_search)) {
     return absl::OkStatus();
   }
   batch_.clear();

@@ -24,7 +24,7 @@ namespace {
 constexpr int kRunEffort = 64;
 constexpr std::chrono::milliseconds kTallyPeriod{100};
 // The guard's shortest patience. A fault that took this long was a long wait.
-constexpr std::chrono::milliseconds kSlowFault{100};
+constexpr std::clock_t kSlowFault = CLOCKS_PER_SEC / 10;
 
 // Gives up on an endless loop sooner than Replay(), which has the last word.
 class Impatience {
@@ -180,6 +180,7 @@ bool Worker::Run(absl::FunctionRef<void()> steps) {
   if (start - last_tally_ > kTallyPeriod) {
     SendTally();
   }
+  const std::clock_t start_cpu = std::clock();
   std::optional<Hang> hang;
   absl::Status status;
   {
@@ -201,7 +202,7 @@ bool Worker::Run(absl::FunctionRef<void()> steps) {
     return true;
   }
   const Moves moves = player_.Log();
-  const bool slow = Clock::now() - start >= kSlowFault;
+  const bool slow = std::clock() - start_cpu >= kSlowFault;
   ReportSightings(std::nullopt);
   ReportFault(status, moves, slow);
   if (slow && !moves.empty()) {

@@ -1,0 +1,89 @@
+// A libFuzzer target for what cqcheck reads from its users: trace files,
+// command lines and campaign files. docs/fuzzing.md says how to run it.
+
+#include <algorithm>
+#include <cstdint>
+#include <cstdlib>
+#include <string>
+#include <vector>
+
+#include "absl/strings/str_split.h"
+#include "cli/command_line.h"
+#include "cli/options.h"
+#include "core/trace_file.h"
+#include "fuzz/folder.h"
+
+namespace cq {
+namespace {
+
+// The real table would link the campaign's own libFuzzer mutator.
+class EveryOption final : public Command {
+ public:
+  void Declare(Arguments& arguments) override {
+    arguments.Operands("MODEL", "", models_);
+    settings_.Declare(arguments);
+    search_.Declare(arguments);
+  }
+
+  absl::StatusOr<Report> Run(Session& /*session*/) override {
+    return absl::UnimplementedError("this command is only ever parsed");
+  }
+
+ private:
+  std::vector<std::string> models_;
+  SettingsOptions settings_;
+  SearchOptions search_;
+};
+
+void Insist(bool condition) {
+  if (!condition) {
+    std::abort();
+  }
+}
+
+// Whatever is read is written in a form that reads back the same.
+void ReadAsTrace(const std::string& text) {
+  const absl::StatusOr<Trace> trace = ParseTrace(text);
+  if (trace.ok()) {
+    const absl::StatusOr<Trace> again = ParseTrace(FormatTrace(*trace));
+    Insist(again.ok() && *again == *trace);
+  } else {
+    Insist(absl::IsInvalidArgument(trace.status()));
+  }
+}
+
+void ReadAsCommandLine(const std::string& text) {
+  const Invocation invocation = ParseCommandLine(absl::StrSplit(text, '\n'));
+  Insist(invocation.status.ok()
+             ? invocation.command != nullptr || !invocation.help.empty()
+             : !invocation.status.message().empty());
+}
+
+// With a right checksum, or nothing would get past it.
+void ReadAsCampaignFile(const std::string& lines) {
+  const std::string body = "cqcheck-campaign: 1\n" + lines + "\n";
+  ParseCampaignFile(body + "checksum: " + Digest(body) + "\n").IgnoreError();
+}
+
+}  // namespace
+
+std::span<const CommandEntry> Commands() {
+  static constexpr CommandEntry kCommands[] = {
+      {"check", "", []() -> std::unique_ptr<Command> {
+         return std::make_unique<EveryOption>();
+       }}};
+  return kCommands;
+}
+
+}  // namespace cq
+
+extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
+  const std::string text(data, data + size);
+  cq::ReadAsTrace(text);
+  cq::ReadAsCampaignFile(text);
+  // The slowest reader is spared what is plainly meant for another.
+  if (!text.starts_with("cqcheck-trace")) {
+    cq::ReadAsCommandLine(text);
+  }
+  return 0;
+}

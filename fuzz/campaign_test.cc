@@ -1,0 +1,401 @@
+#include "fuzz/campaign.h"
+
+#include <gtest/gtest.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <filesystem>
+#include <fstream>
+#include <set>
+#include <string>
+
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "absl/time/clock.h"
+#include "checker/minimize/shrink.h"
+#include "checker/replay/replay.h"
+#include "cli/run_program.h"
+#include "core/files.h"
+#include "core/runtime/guard.h"
+#include "core/scratch_folder.h"
+#include "core/trace_file.h"
+#include "fuzz/folder.h"
+#include "fuzz/libfuzzer.h"
+#include "fuzz/testing/planted.h"
+
+namespace cq {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr uint64_t kShortEffort = 200'000;
+
+std::vector<pid_t> ChildrenOf(pid_t parent) {
+  std::vector<pid_t> children;
+  for (const auto& entry : fs::directory_iterator("/proc")) {
+    std::ifstream stat(entry.path() / "stat");
+    pid_t pid = 0;
+    pid_t its_parent = 0;
+    std::string name;
+    std::string state;
+    if (stat >> pid >> name >> state >> its_parent && its_parent == parent) {
+      children.push_back(pid);
+    }
+  }
+  return children;
+}
+
+// The timeout of the whole test bounds this.
+void WaitUntil(const std::function<bool()>& done) {
+  while (!done()) {
+    absl::SleepFor(absl::Milliseconds(10));
+  }
+}
+
+const PropertyResult& PropertyOf(const CampaignResult& campaign,
+                                 const std::string& name) {
+  const Result& result = campaign.result;
+  return result.properties.at(IndexOf(result.description.properties, name));
+}
+
+class CampaignTest : public testing::Test {
+ protected:
+  CampaignResult Fuzz(const std::string& bug) {
+    return RunCampaign(*model_, WithBug(bug), options_).value();
+  }
+
+  std::string Refusal(const Model& model, const Settings& settings) const {
+    return std::string(
+        RunCampaign(model, settings, options_).status().message());
+  }
+
+  // Every file is a whole trace, or the campaign's own record.
+  void ExpectWholeFiles() const {
+    for (const auto& entry :
+         fs::recursive_directory_iterator(options_.folder)) {
+      if (entry.is_regular_file() && entry.path().filename() != "campaign") {
+        EXPECT_TRUE(ReadTrace(entry.path()).ok()) << entry.path();
+      }
+    }
+  }
+
+  CampaignFile Record() const {
+    return ParseCampaignFile(
+               ReadFile(options_.folder / "campaign").value_or(""))
+        .value_or(CampaignFile());
+  }
+
+  // Opens the folder again, and stops before any fuzzing.
+  CampaignResult Reopen(const std::string& bug) {
+    options_.effort = 0;
+    return Fuzz(bug);
+  }
+
+  const ScratchFolder scratch_;
+  const std::unique_ptr<Model> model_ = LoadPlanted();
+  std::atomic<bool> interrupted_ = false;
+  // Nights end by their effort, never by the clock.
+  CampaignOptions options_{.folder = scratch_ / "night",
+                           .time = absl::Hours(1),
+                           .effort = kShortEffort,
+                           .interrupted = &interrupted_,
+                           .seed = 1,
+                           .max_memory_bytes = uint64_t{16} << 30,
+                           .max_silence = absl::Minutes(10)};
+};
+
+TEST_F(CampaignTest, EachEngineFillsAndWrapsARingOf512) {
+  options_.effort = 60'000'000;
+  options_.stop_at_first = true;
+  options_.minimize = false;
+  for (const Engine engine : DefaultEngines()) {
+    options_.engines = {engine};
+    options_.folder = scratch_ / EngineName(engine);
+    const CampaignResult campaign = Fuzz("full_ring");
+    ASSERT_EQ(PropertyOf(campaign, "deep").verdict, Verdict::kViolated)
+        << EngineName(engine);
+    EXPECT_GT(PropertyOf(campaign, "deep").findings[0].trace.steps.size(),
+              1024);
+    const RingUse& ring = campaign.stats.rings.at(0);
+    EXPECT_EQ(ring.name, "qps.sq");
+    EXPECT_GT(ring.wrapped_runs, 0);
+    EXPECT_GT(campaign.stats.sequences.at(0).wrapped_runs, 0);
+    EXPECT_EQ(campaign.stats.lost_workers, 0);
+  }
+}
+
+TEST_F(CampaignTest, ASoundModelIsNotFoundAndNeverHolds) {
+  options_.jobs = 2;
+  options_.effort = 2'500'000;
+  const CampaignResult campaign = Fuzz("none");
+  EXPECT_EQ(OverallVerdict(campaign.result), Verdict::kNotFound);
+  for (const PropertyResult& property : campaign.result.properties) {
+    EXPECT_EQ(property.verdict, Verdict::kNotFound);
+    EXPECT_EQ(property.exercised, property.info.name != "unused");
+  }
+  EXPECT_EQ(campaign.result.never_ran,
+            (std::vector<std::string>{"probe", "unplug"}));
+  EXPECT_GT(campaign.stats.rings.at(0).full_runs, 0);
+  EXPECT_EQ(campaign.stats.edges > 0, HasLibFuzzer());
+  EXPECT_EQ(campaign.stats.lost_workers, 0);
+  EXPECT_EQ(Folder::OwnTraces(options_.folder / "corpus").size(),
+            campaign.stats.corpus_runs);
+  EXPECT_EQ(Reopen("none").stats.initial_coverage, campaign.stats.coverage);
+}
+
+TEST_F(CampaignTest, CarriesOnPastAFindingAndMinimisesEach) {
+  options_.is_known = [](const Trace& trace) { return trace.expect == "deep"; };
+  const CampaignResult campaign = Fuzz("two_rules");
+  for (const auto& [name, steps] : {std::pair("shallow", 1), {"deep", 4}}) {
+    const Finding& finding = PropertyOf(campaign, name).findings.at(0);
+    EXPECT_EQ(finding.trace.steps.size(), steps);
+    EXPECT_EQ(finding.minimality, Minimality::kShortest);
+    EXPECT_EQ(finding.known, steps == 4);
+    EXPECT_EQ(ReadTrace(finding.path).value(), finding.trace);
+  }
+  EXPECT_EQ(campaign.stats.lost_workers, 0);
+}
+
+TEST_F(CampaignTest, APropertyThatIsAskedForMustBeExercised) {
+  options_.properties = {"unused"};
+  const CampaignResult campaign = Fuzz("two_rules");
+  EXPECT_EQ(PropertyOf(campaign, "shallow").verdict, Verdict::kNotChecked);
+  EXPECT_EQ(OverallVerdict(campaign.result), Verdict::kInconclusive);
+}
+
+TEST_F(CampaignTest, AHangIsAStuckStateOrAFairLoop) {
+  for (const auto& [bug, steps] : {std::pair("stuck", 1), {"spin", 6}}) {
+    options_.folder = scratch_ / bug;
+    const Trace trace = PropertyOf(Fuzz(bug), "completes").findings.at(0).trace;
+    EXPECT_EQ(trace.steps.size(), steps);
+    EXPECT_EQ(trace.loop_start, 1);
+  }
+}
+
+TEST_F(CampaignTest, AFaultInTheModelIsAFindingWithItsInput) {
+  const absl::Duration usual = SetHangLimit(absl::Milliseconds(200));
+  options_.engines = {Engine::kWalks};
+  for (const auto& [bug, words] : {std::pair("crash", "it crashed"),
+                                   {"out_of_range", "its range is 0 to 2"},
+                                   {"endless", "endless loop"},
+                                   {"exit", "it ends the process"},
+                                   {"block", "as if blocked"}}) {
+    SCOPED_TRACE(bug);
+    options_.folder = scratch_ / bug;
+    // The night goes on until it has both the fault and the deeper bug.
+    options_.effort = UINT64_MAX;
+    options_.minimize = bug[0] == 'c';
+    options_.max_silence = absl::Seconds(bug[0] == 'b' ? 1 : 600);
+    options_.properties = {"deep"};
+    interrupted_ = false;
+    options_.on_progress = [&](const CampaignStats& stats) {
+      const auto faults = Folder::OwnTraces(options_.folder / "faults");
+      interrupted_ =
+          stats.causes > 0 && !faults.empty() &&
+          (!options_.minimize || ReadTrace(faults[0])->steps.size() == 2);
+    };
+    const CampaignResult campaign = Fuzz(bug);
+    const ModelFault& fault = campaign.faults.at(0);
+    EXPECT_TRUE(absl::StrContains(fault.message, words)) << fault.message;
+    const Trace input = ReadTrace(fault.path).value();
+    EXPECT_GT(std::ranges::count(input.steps, "probe", &Step::action), 0);
+    EXPECT_EQ(PropertyOf(campaign, "deep").verdict, Verdict::kViolated);
+  }
+  SetHangLimit(usual);
+}
+
+// The planted model under its own name, with another bug in it.
+class Edited final : public Model {
+ public:
+  explicit Edited(std::string bug) : bug_(std::move(bug)) {}
+  const std::string& name() const override { return model_->name(); }
+  absl::StatusOr<std::unique_ptr<System>> Instantiate(
+      Profile profile, const Settings& settings,
+      Purpose purpose) const override {
+    Settings edited = settings;
+    edited.set.push_back({"bug", bug_});
+    return model_->Instantiate(profile, edited, purpose);
+  }
+
+ private:
+  const std::unique_ptr<Model> model_ = LoadPlanted();
+  const std::string bug_;
+};
+
+TEST_F(CampaignTest, AfterAnEditOldFindingsAreTriedFirstAndTheCorpusStays) {
+  ASSERT_TRUE(RunCampaign(Edited("two_rules"), {}, options_).ok());
+  options_.effort = 0;
+  const CampaignResult same =
+      RunCampaign(Edited("two_rules"), {}, options_).value();
+  EXPECT_EQ(PropertyOf(same, "deep").findings.at(0).trace.steps.size(), 4);
+  EXPECT_TRUE(same.retired.empty());
+
+  const CampaignResult mended =
+      RunCampaign(Edited("none"), {}, options_).value();
+  EXPECT_EQ(OverallVerdict(mended.result), Verdict::kNotFound);
+  EXPECT_GT(mended.stats.initial_coverage, same.stats.coverage * 3 / 4);
+  ASSERT_EQ(mended.retired.size(), 2);
+  EXPECT_TRUE(ReadTrace(mended.retired[0]).ok());
+}
+
+TEST_F(CampaignTest, SeedsAreTriedAndOtherPeoplesFilesAreLeftAlone) {
+  const fs::path seed = options_.folder / "corpus" / "mine.trace";
+  const std::string text = "cqcheck-trace: 1\nmodel: planted\n\ngone\nfault\n";
+  ASSERT_TRUE(WriteFileAtomically(seed, text).ok());
+  options_.seeds = {seed};
+  EXPECT_EQ(PropertyOf(Reopen("two_rules"), "shallow").verdict,
+            Verdict::kViolated);
+  EXPECT_EQ(ReadFile(seed).value(), text);
+}
+
+TEST_F(CampaignTest, RefusesAFolderThatIsNotItsOwn) {
+  options_.on_start = [&] {
+    options_.on_start = nullptr;
+    EXPECT_TRUE(absl::StrContains(Refusal(*model_, WithBug("none")),
+                                  "in use by another campaign"));
+  };
+  ASSERT_TRUE(
+      RunCampaign(*model_, WithBug("none"), CampaignOptions(options_)).ok());
+  const std::string record = ReadFile(options_.folder / "campaign").value();
+  const std::unique_ptr<Model> other =
+      Loader(CQCHECK_BUILD_DIR "/models").Load("twophase").value();
+  EXPECT_TRUE(absl::StrContains(Refusal(*other, {}),
+                                "for the model planted, not for twophase"));
+  EXPECT_TRUE(absl::StrContains(Refusal(*model_, WithBug("spin")),
+                                "not with --set bug=spin"));
+  EXPECT_EQ(ReadFile(options_.folder / "campaign").value(), record);
+
+  EXPECT_EQ(FormatCampaignFile(ParseCampaignFile(record).value()), record);
+  for (size_t at = 0; at < record.size(); ++at) {
+    std::string flipped = record;
+    flipped[at] ^= 1;
+    EXPECT_FALSE(ParseCampaignFile(flipped).ok()) << at;
+    EXPECT_FALSE(ParseCampaignFile(record.substr(0, at)).ok()) << at;
+  }
+  EXPECT_TRUE(absl::StrContains(
+      ParseCampaignFile("cqcheck-campaign: 2\n").status().message(),
+      "another version"));
+}
+
+TEST_F(CampaignTest, OutlivesAKilledWorkerAndResumesAfterAnInterrupt) {
+  options_.jobs = 2;
+  options_.effort = UINT64_MAX;
+  options_.minimize = false;
+  uint64_t steps_at_death = UINT64_MAX;
+  options_.on_progress = [&](const CampaignStats& stats) {
+    const std::vector<pid_t> workers = ChildrenOf(getpid());
+    if (stats.lost_workers == 0 && stats.causes == 2 && !workers.empty()) {
+      kill(workers.front(), SIGKILL);
+      steps_at_death = stats.steps;
+    }
+    interrupted_ = stats.lost_workers > 0 && stats.steps > steps_at_death;
+  };
+  const CampaignResult first = Fuzz("two_rules");
+  EXPECT_TRUE(ChildrenOf(getpid()).empty());
+  EXPECT_TRUE(first.faults.empty());
+  EXPECT_TRUE(absl::StartsWith(first.result.incomplete, "interrupted"));
+  ExpectWholeFiles();
+
+  interrupted_ = false;
+  options_.on_progress = nullptr;
+  const CampaignResult second = Reopen("two_rules");
+  EXPECT_TRUE(second.stats.resumed);
+  EXPECT_GT(second.stats.seconds, first.stats.seconds);
+  EXPECT_EQ(second.stats.initial_coverage, first.stats.coverage);
+  EXPECT_EQ(second.stats.causes, 2);
+  // That night is over, so the same command starts another.
+  EXPECT_FALSE(Reopen("two_rules").stats.resumed);
+}
+
+TEST_F(CampaignTest, LeavesNoWorkerAndLosesNothingWhenItIsKilled) {
+  const uint64_t coverage = Fuzz("two_rules").stats.coverage;
+  // Orphans become this process's children, where they can be counted.
+  ASSERT_EQ(prctl(PR_SET_CHILD_SUBREAPER, 1), 0);
+  options_.jobs = 2;
+  options_.effort = UINT64_MAX;
+  options_.on_progress = [](const CampaignStats& stats) {
+    if (stats.initial_coverage > 0 && ChildrenOf(getpid()).size() >= 2) {
+      raise(SIGKILL);
+    }
+  };
+  if (fork() == 0) {
+    Fuzz("two_rules");
+    _exit(0);
+  }
+  int ended = 0;
+  while (wait(nullptr) > 0) {
+    ++ended;
+  }
+  prctl(PR_SET_CHILD_SUBREAPER, 0);
+  EXPECT_GE(ended, 3);
+
+  options_.on_progress = nullptr;
+  const CampaignResult resumed = Reopen("two_rules");
+  EXPECT_GE(resumed.stats.initial_coverage, coverage);
+  EXPECT_EQ(resumed.stats.causes, 2);
+  ExpectWholeFiles();
+}
+
+TEST_F(CampaignTest, AFullDiskStopsItAndLosesNothing) {
+  options_.engines = {Engine::kWalks};
+  const uint64_t coverage = Fuzz("none").stats.coverage;
+  std::string error;
+  options_.on_error = [&](const absl::Status& status) {
+    error = status.ToString();
+  };
+  rlimit usual = {};
+  getrlimit(RLIMIT_FSIZE, &usual);
+  const rlimit small = {.rlim_cur = 2000, .rlim_max = usual.rlim_max};
+  signal(SIGXFSZ, SIG_IGN);
+  setrlimit(RLIMIT_FSIZE, &small);
+  options_.effort = 2 * kShortEffort;
+  const CampaignResult stopped = Fuzz("none");
+  setrlimit(RLIMIT_FSIZE, &usual);
+
+  EXPECT_TRUE(absl::StrContains(error, "cannot write")) << error;
+  EXPECT_EQ(OverallVerdict(stopped.result), Verdict::kInconclusive);
+  EXPECT_TRUE(ChildrenOf(getpid()).empty());
+  ExpectWholeFiles();
+  const CampaignResult resumed = Reopen("none");
+  EXPECT_TRUE(resumed.stats.resumed);
+  EXPECT_GE(resumed.stats.initial_coverage, coverage);
+}
+
+TEST_F(CampaignTest, TheProgramFuzzesMinimisesAndStopsOnASignal) {
+  const auto run = [&](std::vector<std::string> words,
+                       const std::function<void(pid_t)>& meanwhile = {}) {
+    words.insert(words.begin(), CQCHECK_BUILD_DIR "/cqcheck");
+    return RunProgram(words, scratch_.path(), meanwhile);
+  };
+  const std::vector<std::string> night = {
+      "fuzz",   "qpflush", "--set", "early_flush=1", "--time",    "1h",
+      "--jobs", "1",       "--out", "night",         "--no-seeds"};
+  std::vector<std::string> words = night;
+  words.insert(words.end(), {"--first", "--json"});
+  const Finished first = run(words);
+  EXPECT_EQ(first.exit_code, 1) << first.err;
+  EXPECT_EQ(ReadFile(options_.folder / "result.json").value(), first.out);
+  EXPECT_FALSE(absl::StrContains(first.out, "holds"));
+  EXPECT_EQ(run({"fuzz", "twophase", "--out", "night"}).exit_code, 2);
+  EXPECT_EQ(ReadFile(options_.folder / "result.json").value(), first.out);
+
+  const fs::path found = Folder::OwnTraces(options_.folder / "findings").at(0);
+  const Finished minimized = run({"minimize", found, "-o", "known/bug.trace"});
+  EXPECT_EQ(minimized.exit_code, 0) << minimized.err;
+  EXPECT_TRUE(absl::StrContains(minimized.out, "proved shortest"));
+
+  words = night;
+  words.insert(words.end(), {"--known", "known"});
+  const Finished stopped = run(words, [&](pid_t program) {
+    WaitUntil([&] { return !ChildrenOf(program).empty(); });
+    kill(program, SIGINT);
+  });
+  EXPECT_EQ(stopped.exit_code, 3) << stopped.out << stopped.err;
+  EXPECT_FALSE(Record().night.finished);
+}
+
+}  // namespace
+}  // namespace cq
