@@ -56,12 +56,16 @@ struct ContractTerms {
   // this configuration sets it aside.
   EventKinds events = kAllEvents;
   uint32_t set_aside = 0;
+  // Unlisted rules that the model was not expected to report events for. To
+  // break one is a fault in the model, so that it cannot pass unseen.
+  uint32_t unexpected = 0;
 };
 
 // Turns the monitor's outputs into the kit's properties and duties.
 class KitJudge {
  public:
-  explicit KitJudge(const ContractTerms& terms) : events_(terms.events) {
+  explicit KitJudge(const ContractTerms& terms)
+      : events_(terms.events), unexpected_(terms.unexpected & ~terms.rules) {
     for (size_t i = 0; i < kRules.size(); ++i) {
       const RuleInfo& info = kRules[i];
       if ((terms.rules >> i & 1) != 0) {
@@ -85,6 +89,10 @@ class KitJudge {
 
   void Check(Rule rule, bool holds, const char* clause, const char* tag,
              Where where) const {
+    Assert(
+        holds || (unexpected_ & SetOf(rule)) == 0,
+        "this event breaks a rule of the contract that the model does not list",
+        where);
     property(rule).Check(holds, clause, tag, where);
   }
 
@@ -99,6 +107,7 @@ class KitJudge {
 
  private:
   EventKinds events_;
+  uint32_t unexpected_;
   std::array<Property, kRules.size()> properties_;
   std::array<Duty, kWaits.size()> duties_;
 };

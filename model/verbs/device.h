@@ -37,8 +37,9 @@ struct Cqe {
   }
 };
 
-// It has room for a CQE for every request of a run.
-using CqRing = cq::Ring<Cqe, cq::kMaxWindow>;
+// It has room for two CQEs for every request of a run, so that a driver which
+// flushes what the device also reports gets a verdict.
+using CqRing = cq::Ring<Cqe, 2 * cq::kMaxWindow>;
 
 // A posted request. A receive is always signaled.
 struct Wqe {
@@ -59,13 +60,13 @@ struct DeviceQueue {
   // How many of the oldest WQEs the device is going to flush.
   cq::Count to_flush = 0;
   bool may_ignore_newest = false;  // Only without flushes-late-posts.
-  cq::Ring<Wqe> wqes;
+  cq::Ring<Wqe, cq::kMaxWindow> wqes;
 
   void Fields(cq::Fields& fields, const Options& options) const {
     fields.Add("mode", mode, kModeNames);
     fields.Add("to_flush", to_flush, options.requests());
     fields.Add("may_ignore_newest", may_ignore_newest);
-    fields.Add("wqes", wqes, options.ring_length(), options);
+    fields.Add("wqes", wqes, options.requests(), options);
   }
 };
 
@@ -85,7 +86,7 @@ struct DeviceCq {
   bool interrupt_pending = false;
 
   void Fields(cq::Fields& fields, const Options& options) const {
-    fields.Add("cqes", cqes, options.requests(), options);
+    fields.Add("cqes", cqes, 2 * options.requests(), options);
     fields.Add("armed", armed);
     fields.Add("interrupt_pending", interrupt_pending);
   }
@@ -125,15 +126,15 @@ class Device {
 
   // ---- For the driver. ----
 
-  // Hands a WQE over. The driver must keep within the queue's depth.
+  // Hands a WQE over.
   void Doorbell(cq::WorkQueue queue, const Wqe& wqe,
                 cq::Where where = cq::Where::Here()) {
     DeviceQueue& hw = Queue(queue);
     if (hw.mode == Mode::kStopped && config_.setup.flush == Flush::kNever) {
       return;
     }
-    cq::Assert(hw.wqes.size() < config_.options.depth,
-               "a doorbell overfills a work queue", where);
+    within_depth_.Check(hw.wqes.size() < config_.options.depth,
+                        "a doorbell overfills a work queue", "", where);
     hw.wqes.PushBack(wqe);
     if (hw.mode == Mode::kStopped && FlushesLatePosts()) {
       hw.to_flush = hw.wqes.size();
@@ -171,6 +172,11 @@ class Device {
   Cqe MakeCqe(cq::WorkQueue queue, cq::Count wr_id, cq::WcStatus status) const {
     return {static_cast<uint8_t>(queue.qp), queue.side, wr_id, status,
             contract_.Life(queue.qp)};
+  }
+
+  // Whether the device is still waiting to run one of the QP's WQEs.
+  bool HasWork(int qp) {
+    return HasWork({qp, cq::Side::kSend}) || HasWork({qp, cq::Side::kRecv});
   }
 
   void Actions(cq::Actions& actions) {
@@ -303,6 +309,11 @@ class Device {
   const Config& config_;
   cq::Contract& contract_;
   DeviceClient& client_;
+  const cq::Property within_depth_{
+      "no-queue-overflow",
+      {.rule = "The driver never gives the device more WQEs than the work "
+               "queue holds.",
+       .situation = "a doorbell is rung"}};
 };
 
 }  // namespace verbs

@@ -68,6 +68,11 @@ class Driver : public StateOfModel<State>, public DefaultDriver {
 
   virtual void Observe() final {
     consumer_.Observe();
+    for (int qp = 0; qp < options.qps; ++qp) {
+      const bool in_err =
+          state.supplied.consumer.qps[qp].state == cq::QpState::kErr;
+      stops_in_err_.PendingIf(in_err && hw.HasWork(qp));
+    }
     DriverObserve();
   }
 
@@ -78,6 +83,13 @@ class Driver : public StateOfModel<State>, public DefaultDriver {
 
  protected:
   ~Driver() = default;
+
+ private:
+  // The contract asks for flushes only once a queue has stopped, so a driver
+  // that ignored a modify to ERR would otherwise pass.
+  const cq::Duty stops_in_err_{
+      contract.property(cq::Rule::kEventuallyCompletes),
+      "a QP in ERR is never stopped"};
 };
 
 }  // namespace verbs

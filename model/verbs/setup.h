@@ -71,15 +71,17 @@ struct Config {
 
   cq::ContractTerms Terms() const {
     using enum cq::Rule;
-    const uint32_t only_if_asked =
-        cq::SetOf(kFencedOrder, kTerminalIsFinal, kMemorySafe, kNoDeadlock,
-                  kQuietWhenUnsignaled);
-    return {.rules = (cq::kAllRules & ~only_if_asked) | setup.more_rules,
+    const uint32_t own_events =
+        cq::SetOf(kFencedOrder, kTerminalIsFinal, kMemorySafe, kNoDeadlock);
+    const uint32_t usual =
+        cq::kAllRules & ~own_events & ~cq::SetOf(kQuietWhenUnsignaled);
+    return {.rules = usual | setup.more_rules,
             .set_aside = cq::SetIf(options.signal_all, kUnsignaledIsSilent) |
                          cq::SetIf(faults == 0, kFailureIsReported) |
                          cq::SetIf(options.last_life() == 0, kResetIsClean) |
                          cq::SetIf(!options.drain, kDrainIsComplete) |
-                         cq::SetIf(!options.may_sleep(), kNoLostWakeup)};
+                         cq::SetIf(!options.may_sleep(), kNoLostWakeup),
+            .unexpected = own_events};
   }
 
   Setup setup;
