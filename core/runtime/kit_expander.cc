@@ -1,5 +1,6 @@
 #include "core/runtime/kit_expander.h"
 
+#include <algorithm>
 #include <cstring>
 #include <deque>
 #include <utility>
@@ -85,6 +86,12 @@ class InspectionHost final : public abi::Host {
   bool fatal_ = false;
 };
 
+absl::Status NotDeterministic(const std::string& culprit) {
+  return BrokenModel(absl::StrCat(
+      "it is not deterministic, since ", culprit,
+      " gave two results in one state; all that changes belongs in State"));
+}
+
 class KitExpander final : public Expander {
  public:
   KitExpander(std::unique_ptr<Instance> instance, std::vector<FlatField> layout,
@@ -120,7 +127,19 @@ class KitExpander final : public Expander {
 
   absl::Status Expand(std::span<const uint64_t> parents,
                       Expansion& out) override {
-    return batch_->Expand(parents, out);
+    CQ_RETURN_IF_ERROR(batch_->Expand(parents, out));
+    const uint64_t first = expanded_;
+    expanded_ += out.ends.size();
+    for (; next_sample_ < expanded_;
+         next_sample_ += next_sample_ < kAllSampled ? 1 : kSampleStride) {
+      const size_t parent = next_sample_ - first;
+      if (absl::Status status = ExpandAgain(parents, parent, out);
+          !status.ok()) {
+        out.ends.resize(parent);
+        return status;
+      }
+    }
+    return absl::OkStatus();
   }
 
   absl::StatusOr<Inspection> Inspect(const Key& state) override {
@@ -139,11 +158,50 @@ class KitExpander final : public Expander {
   }
 
  private:
+  // A step that reads a global variable or a clock can hide runs from the
+  // search. To notice, the first states are expanded twice, and then a sample.
+  static constexpr uint64_t kAllSampled = 1024;
+  static constexpr uint64_t kSampleStride = 4096;
+
+  absl::Status ExpandAgain(std::span<const uint64_t> parents, size_t parent,
+                           const Expansion& first) {
+    const auto key_at = [&](const uint64_t* keys, size_t index) {
+      return Key(keys + index * machine_.words,
+                 keys + (index + 1) * machine_.words);
+    };
+    std::vector<Key> before;
+    for (size_t i = parent == 0 ? 0 : first.ends[parent - 1];
+         i < first.ends[parent]; ++i) {
+      before.push_back(key_at(first.keys.data(), i));
+    }
+    // Perhaps a fatal fault ends the run here, and no step may be tried.
+    if (before.empty()) {
+      return absl::OkStatus();
+    }
+    const Key state = key_at(parents.data(), parent);
+    CQ_ASSIGN_OR_RETURN(const Inspection again, Inspect(state));
+    size_t moves = 0;
+    for (const auto& transition : again.transitions) {
+      if (!transition.target || transition.target == state) {
+        continue;
+      }
+      if (std::ranges::find(before, transition.target) == before.end()) {
+        return NotDeterministic("the action " +
+                                StepText(StepOf(transition.label)));
+      }
+      ++moves;
+    }
+    return moves == before.size() ? absl::OkStatus()
+                                  : NotDeterministic("a guard or an action");
+  }
+
   Machine machine_;
   std::unique_ptr<BatchHost> batch_;
   InspectionHost inspection_;
   std::unique_ptr<Runner> runner_;
   const std::string initial_state_;
+  uint64_t expanded_ = 0;
+  uint64_t next_sample_ = 0;
 };
 
 }  // namespace
