@@ -91,10 +91,10 @@ absl::Status Explore(Search& search, const Description& description,
 
 absl::StatusOr<Result> Check(const Model& model, const Settings& settings,
                              const CheckOptions& options) {
-  const absl::Time start = absl::Now();
   CQ_ASSIGN_OR_RETURN(
       const std::unique_ptr<System> system,
       model.Instantiate(Profile::kCompact, settings, Purpose::kCheck));
+  const absl::Time start = absl::Now();  // After any compiler has run.
   CQ_ASSIGN_OR_RETURN(Verdicts verdicts,
                       Verdicts::For(model, *system, options));
   CQ_RETURN_IF_ERROR(verdicts.AddPrefix());

@@ -11,6 +11,7 @@ cqcheck_library(cli
     fuzz.cc
     machine.cc
     minimize.cc
+    new.cc
     options.cc
     prove.cc
     replay.cc

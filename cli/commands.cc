@@ -12,6 +12,7 @@ std::unique_ptr<Command> NewDescribeCommand();
 std::unique_ptr<Command> NewFuzzCommand();
 std::unique_ptr<Command> NewListCommand();
 std::unique_ptr<Command> NewMinimizeCommand();
+std::unique_ptr<Command> NewNewCommand();
 std::unique_ptr<Command> NewProveCommand();
 std::unique_ptr<Command> NewReplayCommand();
 
@@ -29,6 +30,7 @@ std::span<const CommandEntry> Commands() {
       {"fuzz", "Run a campaign at large bounds", NewFuzzCommand},
       {"minimize", "Shorten a trace, and keep its cause", NewMinimizeCommand},
       {"replay", "Run a trace and print it", NewReplayCommand},
+      {"new", "Write a model to edit", NewNewCommand},
   };
   return kCommands;
 }

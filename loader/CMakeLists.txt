@@ -20,8 +20,8 @@ endif()
 configure_file(toolchain.h.in generated/loader/toolchain.h @ONLY)
 
 cqcheck_library(loader
-  SOURCES cache.cc compiler.cc loader.cc model_file.cc process.cc
-  DEPS cqcheck_runtime xxhash ${CMAKE_DL_LIBS})
+  SOURCES cache.cc compiler.cc loader.cc model_file.cc process.cc starter.cc
+  DEPS cqcheck_files cqcheck_runtime xxhash ${CMAKE_DL_LIBS})
 target_include_directories(cqcheck_loader PRIVATE
   ${CMAKE_CURRENT_BINARY_DIR}/generated)
 
@@ -34,3 +34,13 @@ foreach(folder core properties model)
 endforeach()
 file(CREATE_LINK ${PROJECT_SOURCE_DIR}/corpus ${PROJECT_BINARY_DIR}/corpus
   SYMBOLIC)
+
+cqcheck_test(loader
+  SOURCES loader_test.cc
+  DEPS cqcheck_loader
+  NEEDS cqcheck_models)
+# Only clang-tidy needs this target.
+add_library(faulty_lint OBJECT EXCLUDE_FROM_ALL faulty_model.cc)
+target_link_libraries(faulty_lint PRIVATE cqcheck_options)
+cqcheck_slow_test(model_file ${CMAKE_CURRENT_SOURCE_DIR}/model_file_test.sh
+  $<TARGET_FILE:cqcheck> ${CMAKE_CXX_COMPILER})

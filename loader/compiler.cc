@@ -49,12 +49,11 @@ absl::StatusOr<fs::path> FindCompiler() {
   if (found) {
     return *found;
   }
-  return absl::InvalidArgumentError(absl::StrCat(
-      "a model file needs a compiler, and ", wanted.native(),
-      is_chosen ? ", which CQCHECK_CXX names," : "",
-      " was not found\nInstall it (on Debian: apt-get install ",
-      absl::StrJoin(absl::StrSplit(toolchain::kPackages, ';'), " "),
-      "), or set CQCHECK_CXX to its path."));
+  return absl::InvalidArgumentError(
+      absl::StrCat("a model file needs a compiler, and ", wanted.native(),
+                   is_chosen ? ", which CQCHECK_CXX names," : "",
+                   " was not found\nInstall it (on Debian: apt-get install ",
+                   toolchain::kPackage, "), or set CQCHECK_CXX to its path."));
 }
 
 const char* FlagsOf(Profile profile) {
@@ -73,6 +72,33 @@ absl::string_view LineNumberIn(absl::string_view line,
     return {};
   }
   return line.substr(0, line.find_first_not_of("0123456789"));
+}
+
+// For an error in a header, the notes after it lead back to the user's code.
+// Failing that, the lines before it say where the header was included.
+absl::string_view LineOfFirstError(absl::string_view output,
+                                   const std::string& source) {
+  absl::string_view before;
+  bool failed = false;
+  for (const absl::string_view line : absl::StrSplit(output, '\n')) {
+    const bool is_error = absl::StrContains(line, "error: ");
+    const bool is_warning = absl::StrContains(line, "warning: ");
+    if (failed && (is_error || is_warning)) {
+      break;
+    }
+    failed = failed || is_error;
+    const absl::string_view number = LineNumberIn(line, source);
+    if (failed) {
+      if (!number.empty() && absl::StartsWith(line, source)) {
+        return number;
+      }
+    } else if (is_warning || absl::StrContains(line, "note: ")) {
+      before = {};
+    } else if (!number.empty()) {
+      before = number;
+    }
+  }
+  return failed ? before : absl::string_view();
 }
 
 }  // namespace
@@ -137,27 +163,11 @@ std::string Compiler::Identity(Profile profile) const {
 
 absl::Status CompileError(const std::string& source,
                           const std::string& output) {
-  // The user's line follows the first error as a note, or else precedes it.
-  absl::string_view number;
-  bool failed = false;
-  for (const absl::string_view line : absl::StrSplit(output, '\n')) {
-    const bool is_error = absl::StrContains(line, "error: ");
-    const absl::string_view here = LineNumberIn(line, source);
-    if (failed && (is_error || absl::StrContains(line, "warning: "))) {
-      break;
-    }
-    failed = failed || is_error;
-    if (!here.empty() && (!failed || !absl::StartsWith(line, "In file"))) {
-      number = here;
-      if (failed) {
-        break;
-      }
-    }
-  }
-  return absl::InvalidArgumentError(absl::StrCat(
-      source, failed && !number.empty() ? absl::StrCat(":", number) : "",
-      ": the model does not compile\n",
-      absl::StripTrailingAsciiWhitespace(output)));
+  const absl::string_view number = LineOfFirstError(output, source);
+  return absl::InvalidArgumentError(
+      absl::StrCat(source, number.empty() ? "" : ":", number,
+                   ": the model does not compile\n",
+                   absl::StripTrailingAsciiWhitespace(output)));
 }
 
 }  // namespace cq

@@ -94,9 +94,7 @@ absl::StatusOr<std::unique_ptr<Model>> Loader::LoadFile(
     const std::string& source) const {
   std::shared_ptr<ModelFile>& file = files_[source];
   if (file == nullptr) {
-    CQ_ASSIGN_OR_RETURN(
-        file,
-        ModelFile::Open(source, folder_.parent_path() / "include", options_));
+    CQ_ASSIGN_OR_RETURN(file, ModelFile::Open(source, headers(), options_));
   }
   return NewKitModel(
       source, [file, source](Profile profile) -> absl::StatusOr<abi::Factory> {

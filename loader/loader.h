@@ -29,6 +29,11 @@ class Loader {
   // The built-in models, sorted.
   std::vector<std::string> Names() const;
 
+  // The folder that holds core/kit.h, and the built-in models' sources.
+  std::filesystem::path headers() const {
+    return folder_.parent_path() / "include";
+  }
+
   // A built-in model, or the path of a source file. An unknown name is
   // InvalidArgument, and lists the valid ones. A file is compiled, and may fail
   // to, when the model is instantiated.

@@ -260,6 +260,12 @@ std::string ModelJson(const ModelCard& model) {
   return JsonText(object);
 }
 
+std::string NewFileJson(const std::string& path) {
+  Json object = Heading("new");
+  object["file"] = path;
+  return JsonText(object);
+}
+
 std::string InconclusiveJson(const std::string& command,
                              const std::string& reason) {
   Json object = Heading(command);

@@ -25,6 +25,7 @@ std::string RelianceJson(const Reliance& reliance);
 std::string RegressionsJson(const std::vector<Regression>& regressions);
 std::string ModelListJson(const std::vector<ModelCard>& models);
 std::string ModelJson(const ModelCard& model);
+std::string NewFileJson(const std::string& path);
 
 // Adds "error" to `json`, which came from here or is empty.
 std::string ErrorJson(const std::string& command, const std::string& message,

@@ -73,10 +73,10 @@ absl::StatusOr<std::unique_ptr<Executor>> NewExecutor(
 absl::StatusOr<Result> Prove(const Model& model, const Settings& settings,
                              const CheckOptions& options,
                              const SolverOptions& solver) {
-  const absl::Time start = absl::Now();
   CQ_ASSIGN_OR_RETURN(
       const std::unique_ptr<System> system,
       model.Instantiate(Profile::kSymbolic, settings, Purpose::kProve));
+  const absl::Time start = absl::Now();  // After any compiler has run.
   CQ_ASSIGN_OR_RETURN(Verdicts verdicts,
                       Verdicts::For(model, *system, options));
   Algebra algebra(solver);

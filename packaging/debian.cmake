@@ -1,0 +1,21 @@
+# `cpack --config build/CPackConfig.cmake` makes the Debian package.
+
+set(CPACK_GENERATOR DEB)
+set(CPACK_PACKAGE_DIRECTORY ${PROJECT_BINARY_DIR})
+set(CPACK_PACKAGE_CONTACT "The cqcheck maintainers")
+set(CPACK_PACKAGE_DESCRIPTION_SUMMARY
+  "model checker and fuzzer for RDMA completion handling")
+set(CPACK_PACKAGE_DESCRIPTION
+  "Checks a model of a driver, written as one C++ file, against the verbs
+completion contract, and prints a shortest trace for each bug.")
+set(CPACK_STRIP_FILES ON)
+
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION devel)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+# Model files are compiled on the user's machine. The compiler's package brings
+# the linker and the standard library's headers.
+set(CPACK_DEBIAN_PACKAGE_DEPENDS ${CQCHECK_COMPILER_PACKAGE})
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "bash-completion, cmake, libgmock-dev")
+
+include(CPack)

@@ -1,0 +1,40 @@
+# The program keeps what it needs beside itself, as in the build folder, and
+# bin/ has a relative link to it. So an installation works wherever it is moved.
+
+set(built ${CMAKE_CURRENT_BINARY_DIR})
+set(home lib/cqcheck)
+
+install(TARGETS cqcheck cqcheck_matchers EXPORT cqcheck
+  RUNTIME DESTINATION ${home}
+  INCLUDES DESTINATION include)
+file(MAKE_DIRECTORY ${built}/bin)
+file(CREATE_LINK ../${home}/cqcheck ${built}/bin/cqcheck SYMBOLIC)
+install(DIRECTORY ${built}/bin include DESTINATION .)
+
+install(DIRECTORY ${CQCHECK_MODEL_DIR} ${PROJECT_SOURCE_DIR}/corpus
+  DESTINATION ${home})
+install(FILES ${PROJECT_SOURCE_DIR}/core/kit.h DESTINATION ${home}/include/core)
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/core/kit
+  DESTINATION ${home}/include/core
+  PATTERN *_test.* EXCLUDE)
+# The models' sources are for `cqcheck new`.
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/properties ${PROJECT_SOURCE_DIR}/model
+  DESTINATION ${home}/include
+  FILES_MATCHING PATTERN *.h PATTERN *.cc PATTERN *_test.* EXCLUDE)
+
+install(EXPORT cqcheck NAMESPACE cqcheck:: FILE cqcheckConfig.cmake
+  DESTINATION lib/cmake/cqcheck)
+include(CMakePackageConfigHelpers)
+write_basic_package_version_file(cqcheckConfigVersion.cmake
+  COMPATIBILITY SameMinorVersion)
+install(FILES ${built}/cqcheckConfigVersion.cmake
+  DESTINATION lib/cmake/cqcheck)
+
+install(FILES ${built}/cqcheck.1 DESTINATION share/man/man1)
+install(FILES ${built}/completion.bash
+  DESTINATION share/bash-completion/completions RENAME cqcheck)
+install(FILES ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/LICENSE
+  DESTINATION share/doc/cqcheck OPTIONAL)
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs ${PROJECT_SOURCE_DIR}/examples
+  DESTINATION share/doc/cqcheck OPTIONAL
+  PATTERN CMakeLists.txt EXCLUDE REGEX "_test[^/]*$" EXCLUDE)
