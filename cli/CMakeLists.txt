@@ -46,7 +46,7 @@ if(CQCHECK_TESTS)
     DEPENDS cqcheck)
   add_custom_target(toy_program DEPENDS ${toy}/cqcheck)
   cqcheck_test(cli
-    SOURCES cli_test.cc
+    SOURCES cli_test.cc prove_test.cc
     DEPS cqcheck_cli
     NEEDS toy_model toy_program)
 

@@ -8,3 +8,12 @@ cqcheck_library(symbolic
   DEPS cqcheck_check cqcheck_files cqcheck_runtime PkgConfig::Z3
        absl::cleanup absl::inlined_vector absl::int128 absl::node_hash_map
        absl::str_format)
+
+if(CQCHECK_TESTS)
+  cqcheck_model(random random_model.cc ${CMAKE_CURRENT_BINARY_DIR}/models)
+  cqcheck_model(window window_model.cc ${CMAKE_CURRENT_BINARY_DIR}/models)
+  cqcheck_test(symbolic
+    SOURCES symbolic_test.cc
+    DEPS cqcheck_loader cqcheck_symbolic
+    NEEDS random_model random_symbolic window_model window_symbolic)
+endif()

@@ -19,6 +19,8 @@
 namespace cq {
 namespace {
 
+constexpr int kMostListedPeriods = 8;
+
 // Unwinds the model's own frames, which cannot pass on a status.
 struct Abandoned : std::runtime_error {
   Abandoned() : std::runtime_error("a query got no answer") {}
@@ -134,6 +136,29 @@ class Solver::Z3 {
     return found->second;
   }
 
+  // A sequence number wraps once or twice at most. Listing the periods spares
+  // Z3 reasoning about divisibility, which under a quantifier it seldom ends.
+  z3::expr Divide(const TermNode& node, bool remainder) {
+    const z3::expr operand = Encode(node.operand);
+    const Range range = terms_[node.operand].range;
+    const Integer first = FloorDivide(range.low, node.number);
+    const Integer last = FloorDivide(range.high, node.number);
+    if (last - first >= kMostListedPeriods) {
+      return remainder ? z3::mod(operand, Number(node.number))
+                       : operand / Number(node.number);
+    }
+    const auto value_in = [&](Integer period) {
+      return remainder ? operand - Number(period * node.number)
+                       : Number(period);
+    };
+    z3::expr value = value_in(first);
+    for (Integer period = first + 1; period <= last; ++period) {
+      value = z3::ite(operand >= Number(period * node.number), value_in(period),
+                      value);
+    }
+    return value;
+  }
+
   z3::expr EncodeNode(Term term) {
     const TermNode& node = terms_[term];
     switch (node.kind) {
@@ -141,9 +166,9 @@ class Solver::Z3 {
         return context_.int_const(
             absl::StrCat("x", static_cast<uint32_t>(term)).c_str());
       case TermNode::Kind::kRemainder:
-        return z3::mod(Encode(node.operand), Number(node.number));
+        return Divide(node, /*remainder=*/true);
       case TermNode::Kind::kQuotient:
-        return Encode(node.operand) / Number(node.number);
+        return Divide(node, /*remainder=*/false);
       case TermNode::Kind::kPositivePart:
         return z3::ite(Encode(node.operand) >= 0, Encode(node.operand),
                        Number(0));

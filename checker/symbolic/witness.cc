@@ -62,10 +62,18 @@ class WitnessBuilder {
     return NotDeterministic();
   }
 
-  void Take(const Branch& branch) {
-    if (branch.action >= 0) {
-      steps_.push_back(executor_.instance().StepOf(branch.action));
+  void Show(const Exploration::Fault& fault) {
+    const Branch& branch = fault.branch;
+    const int actions = std::ssize(executor_.instance().description().actions);
+    if (branch.action >= 0 && branch.action < actions) {
+      Take(branch);
+    } else if (branch.draws.empty()) {
+      Require(branch.condition);
     }
+  }
+
+  void Take(const Branch& branch) {
+    steps_.push_back(executor_.instance().StepOf(branch.action));
     for (const Draw& draw : branch.draws) {
       std::vector<NamedValue>& choices = steps_.back().choices;
       if (draw.type == ValueType::kSeq && draw.value > UINT32_MAX) {
@@ -231,7 +239,7 @@ absl::StatusOr<std::vector<Step>> Witness(Exploration& exploration,
                                           const Exploration::Fault& fault) {
   return Build(exploration, *exploration.search->store().Find(fault.state),
                [&](WitnessBuilder& builder) {
-                 builder.Take(fault.branch);
+                 builder.Show(fault);
                  return absl::OkStatus();
                });
 }
