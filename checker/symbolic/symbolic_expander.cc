@@ -12,6 +12,14 @@
 namespace cq {
 namespace {
 
+constexpr uint64_t kAllSampled = 1024;
+
+bool SameBranch(const Branch& a, const Branch& b) {
+  return a.action == b.action && a.condition == b.condition &&
+         a.fatal == b.fatal &&
+         (a.fatal || (a.contents == b.contents && a.control == b.control));
+}
+
 class SymbolicExpander final : public Expander {
  public:
   explicit SymbolicExpander(Exploration& exploration)
@@ -53,8 +61,22 @@ class SymbolicExpander final : public Expander {
   Coverage coverage() const override { return executor_.coverage(); }
 
  private:
+  // A step that reads a global variable or a clock can hide runs from the
+  // search. To notice, the first states are run twice, and then a sample.
+  absl::Status Run(const uint64_t* key) {
+    CQ_RETURN_IF_ERROR(executor_.Run(key));
+    if (++expanded_ > kAllSampled && expanded_ % kAllSampled != 0) {
+      return absl::OkStatus();
+    }
+    const std::vector<Branch> first = executor_.behaviour().branches;
+    CQ_RETURN_IF_ERROR(executor_.Run(key));
+    return std::ranges::equal(first, executor_.behaviour().branches, SameBranch)
+               ? absl::OkStatus()
+               : BehavedDifferently();
+  }
+
   absl::Status ExpandOne(std::span<const uint64_t> parent, Expansion& out) {
-    if (absl::Status status = executor_.Run(parent.data()); !status.ok()) {
+    if (absl::Status status = Run(parent.data()); !status.ok()) {
       if (!IsLimit(status) && !exploration_.fault) {
         exploration_.fault = {status, Key(parent.begin(), parent.end()),
                               executor_.unfinished()};
@@ -150,6 +172,7 @@ class SymbolicExpander final : public Expander {
   DutySet never_stuck_;
   absl::flat_hash_set<int> sighted_;
   Key key_;
+  uint64_t expanded_ = 0;
   absl::Time next_charge_ = absl::InfinitePast();
   const Step no_step_;
 };
@@ -158,6 +181,12 @@ class SymbolicExpander final : public Expander {
 
 std::unique_ptr<Expander> NewSymbolicExpander(Exploration& exploration) {
   return std::make_unique<SymbolicExpander>(exploration);
+}
+
+absl::Status BehavedDifferently() {
+  return BrokenModel(
+      "it is not deterministic, since a state behaved differently when it was "
+      "run again");
 }
 
 Cause StuckCause(const Description& description, int duty) {

@@ -48,6 +48,9 @@ struct Exploration {
 
 std::unique_ptr<Expander> NewSymbolicExpander(Exploration& exploration);
 
+// The error for a model that is not deterministic.
+absl::Status BehavedDifferently();
+
 // The cause of being stuck with a duty.
 Cause StuckCause(const Description& description, int duty);
 

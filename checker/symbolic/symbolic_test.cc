@@ -312,6 +312,7 @@ TEST(ProveTest, AFaultOfTheModelComesWithValuesThatShowIt) {
                "connect psn=16777215\n  post length=0");
   ExpectBroken("empty-choice", "'part' has no values",
                "connect psn=0\n  post length=9");
+  ExpectBroken("hidden-state", "not deterministic", "connect psn=0");
 }
 
 void ExpectInconclusive(const Result& result, const char* reason) {

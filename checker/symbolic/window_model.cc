@@ -17,13 +17,15 @@ enum class Fault : uint8_t {
   // From here on they are the model's own, or too much for a proof.
   kUnmaskedNext,
   kEmptyChoice,
+  kHiddenState,
   kCountsPackets,
   kHardQuestion,
   kWandersForEver,
 };
 constexpr std::array kFaultNames = {
-    "none",          "plain-order",   "unmasked-distance", "unmasked-last",
-    "fatal-at-wrap", "unmasked-next", "empty-choice",      "counts-packets",
+    "none",          "plain-order",   "unmasked-distance",
+    "unmasked-last", "fatal-at-wrap", "unmasked-next",
+    "empty-choice",  "hidden-state",  "counts-packets",
     "hard-question", "wanders"};
 
 constexpr uint32_t kMtu = 4;
@@ -115,6 +117,10 @@ class Window {
     state.next = fault_ == Fault::kUnmaskedNext ? last + 1 : (last + 1) & mask_;
     ++state.unfinished;
     ++state.posts;
+    static uint32_t calls = 0;
+    if (fault_ == Fault::kHiddenState) {
+      state.next = ++calls & mask_;
+    }
   }
 
   void Misbehave(cq::Seq packets) const {

@@ -12,12 +12,6 @@
 namespace cq {
 namespace {
 
-absl::Status NotDeterministic() {
-  return BrokenModel(
-      "it is not deterministic, since a state behaved differently when it was "
-      "run again");
-}
-
 class WitnessBuilder {
  public:
   explicit WitnessBuilder(Exploration& exploration)
@@ -59,7 +53,7 @@ class WitnessBuilder {
         return absl::OkStatus();
       }
     }
-    return NotDeterministic();
+    return BehavedDifferently();
   }
 
   void Show(const Exploration::Fault& fault) {
@@ -124,7 +118,7 @@ class WitnessBuilder {
         return absl::OkStatus();
       }
     }
-    return NotDeterministic();
+    return BehavedDifferently();
   }
 
   bool Has(const CauseList& causes, const Cause& wanted) const {
