@@ -9,12 +9,14 @@ cqcheck_library(cli
     console.cc
     describe.cc
     fuzz.cc
+    interim.cc
     machine.cc
     minimize.cc
     new.cc
     options.cc
     prove.cc
     replay.cc
+    report.cc
     session.cc
     signals.cc
     trace_paths.cc

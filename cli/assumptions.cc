@@ -4,6 +4,7 @@
 
 #include "cli/command.h"
 #include "cli/options.h"
+#include "reports/compose.h"
 #include "reports/json.h"
 #include "reports/reliance_text.h"
 
@@ -31,7 +32,8 @@ class AssumptionsCommand final : public Command {
     WriteReliance(page, reliance);
     return Report{page.text(), RelianceJson(reliance),
                   reliance.result.incomplete.empty() ? ExitCode::kSuccess
-                                                     : ExitCode::kInconclusive};
+                                                     : ExitCode::kInconclusive,
+                  Compose(reliance)};
   }
 
  private:

@@ -7,6 +7,7 @@
 #include "cli/options.h"
 #include "core/model_path.h"
 #include "core/trace_file.h"
+#include "reports/compose.h"
 #include "reports/json.h"
 #include "reports/result_text.h"
 
@@ -48,7 +49,8 @@ class CheckCommand final : public Command {
     }
     Page page = session.NewPage();
     WriteResult(page, *result);
-    return Report{page.text(), ResultJson(*result), ExitCodeOf(*result)};
+    return Report{page.text(), ResultJson(*result), ExitCodeOf(*result),
+                  Compose(*result)};
   }
 
  private:

@@ -289,6 +289,63 @@ TEST_F(Cli, AKilledRunLeavesNoEarlierPass) {
   EXPECT_EQ(SavedResult()["verdict"], "inconclusive");
 }
 
+TEST_F(Cli, ReportRendersEachKindOfJobAgain) {
+  Write("early.trace", std::string(kHeader) + "variant: v1\n\npost\npoll\n");
+  for (const auto& [job, in_html] :
+       std::vector<std::pair<std::string, std::string>>{
+           {"check toy --variant v2", "Stuck: "},
+           {"compare toy", "v2 fixes 1 cause and introduces 1"},
+           {"assumptions toy", "holds given honest"},
+           {"replay early.trace", "Breaks acked"},
+           {"replay early.trace --variant v3", "All the steps that ran"},
+           {"replay --regress early.trace", "1 of 1 trace passed"},
+           {"minimize early.trace", "2 steps, proved shortest"},
+           {"fuzz toy --time 0.2s --jobs 1 --engine walks", "<polyline"}}) {
+    const Finished run = Shell("cqcheck " + job + " --out 'my out'");
+    EXPECT_EQ(Text(0, "report 'my out'"), run.out) << run.err;
+    EXPECT_TRUE(Has(Text(0, "report 'my out' --format html"), in_html));
+    EXPECT_TRUE(Has(Text(0, "report 'my out' --format junit"), "<testcase"));
+    EXPECT_EQ(json::parse(Text(0, "report 'my out' --format sarif"))["version"],
+              "2.1.0");
+  }
+  EXPECT_EQ(Json(0, "report 'my out' -o 'my page.html'")["format"], "html");
+  EXPECT_TRUE(Has(ReadFile(folder_ / "my page.html").value(), "<!DOCTYPE"));
+}
+
+TEST_F(Cli, ReportShowsAJobThatIsStillRunning) {
+  for (const std::string job :
+       {"check toy --max-memory 2G", "fuzz toy --engine walks"}) {
+    Text(0, "check toy");
+    std::string xml;
+    Shell("cqcheck " + job + " --variant v1 --set endless=true --threads 1",
+          [&](pid_t child) {
+            for (int tries = 0; tries < 300 && !Has(xml, "<failure"); ++tries) {
+              std::this_thread::sleep_for(std::chrono::milliseconds(100));
+              xml = Text(0, "report cqcheck-out --format junit");
+            }
+            kill(child, SIGTERM);
+          });
+    EXPECT_TRUE(Has(xml, "request #1 succeeds early"));
+    EXPECT_TRUE(Has(xml, "the job has not finished"));
+  }
+}
+
+TEST_F(Cli, ReportRefusesBadInputAndKeepsNoEarlierPass) {
+  EXPECT_TRUE(Has(Text(2, "report nowhere"), "nowhere is not a folder"));
+  EXPECT_TRUE(Has(Text(2, "report ."), "holds no report.json"));
+  Text(0, "check toy");
+  EXPECT_TRUE(Has(Text(2, "report cqcheck-out --format pdf"), "valid: text"));
+  EXPECT_TRUE(Has(Text(2, "report cqcheck-out -o cqcheck-out/report.json"),
+                  "would overwrite"));
+  EXPECT_EQ(SavedResult()["verdict"], "holds");
+  Text(2, "check toy --set broken=true");
+  EXPECT_TRUE(
+      Has(Text(0, "report cqcheck-out --format junit"), "planted fault"));
+  Write("cqcheck-out/report.json", "{\"cqcheck-report\": 2}");
+  EXPECT_TRUE(
+      Has(Text(2, "report cqcheck-out"), "report.json has format version 2"));
+}
+
 TEST_F(Cli, MaxMemoryCoversTheWholeProcess) {
   json result = Json(3, "check toy --set endless=true --max-memory 64M");
   EXPECT_TRUE(Has(result["incomplete"], "memory"));

@@ -15,6 +15,7 @@ std::unique_ptr<Command> NewMinimizeCommand();
 std::unique_ptr<Command> NewNewCommand();
 std::unique_ptr<Command> NewProveCommand();
 std::unique_ptr<Command> NewReplayCommand();
+std::unique_ptr<Command> NewReportCommand();
 
 std::span<const CommandEntry> Commands() {
   static constexpr CommandEntry kCommands[] = {
@@ -30,6 +31,8 @@ std::span<const CommandEntry> Commands() {
       {"fuzz", "Run a campaign at large bounds", NewFuzzCommand},
       {"minimize", "Shorten a trace, and keep its cause", NewMinimizeCommand},
       {"replay", "Run a trace and print it", NewReplayCommand},
+      {"report", "Render a job as text, HTML, JUnit or SARIF",
+       NewReportCommand},
       {"new", "Write a model to edit", NewNewCommand},
   };
   return kCommands;

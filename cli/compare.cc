@@ -9,6 +9,7 @@
 #include "cli/command.h"
 #include "cli/options.h"
 #include "reports/comparison_text.h"
+#include "reports/compose.h"
 #include "reports/json.h"
 
 namespace cq {
@@ -62,7 +63,8 @@ class CompareCommand final : public Command {
     Page page = session.NewPage();
     WriteComparison(page, comparison);
     return Report{page.text(), ComparisonJson(comparison),
-                  complete ? ExitCode::kSuccess : ExitCode::kInconclusive};
+                  complete ? ExitCode::kSuccess : ExitCode::kInconclusive,
+                  Compose(comparison)};
   }
 
  private:

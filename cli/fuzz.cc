@@ -73,7 +73,7 @@ class FuzzCommand final : public Command {
     Page page = session.NewPage();
     WriteCampaign(page, campaign);
     return Report{page.text(), CampaignJson(campaign),
-                  ExitCodeOf(campaign.result)};
+                  ExitCodeOf(campaign.result), Compose(campaign)};
   }
 
  private:
@@ -106,6 +106,11 @@ class FuzzCommand final : public Command {
     options_.on_start = [&session] { session.KeepResult(); };
     options_.on_progress = [&session](const CampaignStats& stats) {
       session.console().ShowProgress(CampaignStatusLine(stats));
+    };
+    options_.on_interim = [&session](const CampaignResult& campaign) {
+      Page page;
+      WriteCampaign(page, campaign);
+      session.SaveInterim(Compose(campaign), page);
     };
     options_.on_error = [&session](const absl::Status& status) {
       session.Fail(status);

@@ -7,6 +7,7 @@
 #include "cli/options.h"
 #include "core/files.h"
 #include "core/trace_file.h"
+#include "reports/compose.h"
 #include "reports/json.h"
 #include "reports/result_text.h"
 #include "reports/story_text.h"
@@ -61,7 +62,8 @@ class MinimizeCommand final : public Command {
     }
     return Report{page.text(), ResultJson(*result),
                   result->incomplete.empty() ? ExitCode::kSuccess
-                                             : ExitCode::kInconclusive};
+                                             : ExitCode::kInconclusive,
+                  Compose(*result)};
   }
 
  private:

@@ -1,10 +1,12 @@
 #include "cli/options.h"
 
 #include <algorithm>
+#include <memory>
 #include <utility>
 
 #include "absl/strings/str_format.h"
 #include "absl/time/clock.h"
+#include "cli/interim.h"
 #include "cli/machine.h"
 #include "cli/signals.h"
 #include "reports/page.h"
@@ -110,17 +112,30 @@ absl::StatusOr<CheckOptions> SearchOptions::Resolve(
   for (const Model* model : models) {
     CQ_RETURN_IF_ERROR(causes.Read(*model, known));
   }
-  return CheckOptions{.limits = limits.Resolve(session),
-                      .properties = properties,
-                      .from = from,
-                      .stop_at = first ? StopAt::kFirstViolation : StopAt::kEnd,
-                      .expander = {.reduce = !no_reduce},
-                      .on_finding = [&session, causes, from](Finding& finding) {
-                        finding.known =
-                            causes.Contains(finding.trace.model, finding.cause);
-                        session.Save(finding, from);
-                        return absl::OkStatus();
-                      }};
+  const auto interim = std::make_shared<Interim>(session);
+  CheckOptions options{
+      .limits = limits.Resolve(session),
+      .properties = properties,
+      .from = from,
+      .stop_at = first ? StopAt::kFirstViolation : StopAt::kEnd,
+      .expander = {.reduce = !no_reduce}};
+  options.on_finding = [&session, causes, from, models,
+                        interim](Finding& finding) {
+    finding.known = causes.Contains(finding.trace.model, finding.cause);
+    session.Save(finding, from);
+    const auto model =
+        std::ranges::find(models, finding.trace.model, &Model::name);
+    if (model != models.end()) {
+      interim->Add(**model, finding);
+    }
+    return absl::OkStatus();
+  };
+  options.limits.on_progress = [show = options.limits.on_progress,
+                                interim](const Progress& progress) {
+    show(progress);
+    interim->SaveIfDue();
+  };
+  return options;
 }
 
 }  // namespace cq

@@ -4,6 +4,7 @@
 
 #include "cli/command.h"
 #include "cli/options.h"
+#include "reports/compose.h"
 #include "reports/json.h"
 #include "reports/result_text.h"
 
@@ -34,7 +35,8 @@ class ProveCommand final : public Command {
                         Prove(*model, settings, options, solver_));
     Page page = session.NewPage();
     WriteResult(page, result);
-    return Report{page.text(), ResultJson(result), ExitCodeOf(result)};
+    return Report{page.text(), ResultJson(result), ExitCodeOf(result),
+                  Compose(result)};
   }
 
  private:

@@ -10,6 +10,7 @@
 #include "cli/options.h"
 #include "cli/signals.h"
 #include "core/trace_file.h"
+#include "reports/compose.h"
 #include "reports/json.h"
 #include "reports/replay_text.h"
 
@@ -107,7 +108,7 @@ class ReplayCommand final : public Command {
         replayed->blocked_at
             ? BlockedJson(result, *replayed->blocked_at, replayed->enabled)
             : ResultJson(result),
-        ExitCodeOf(result)};
+        ExitCodeOf(result), Compose(result, replayed->story)};
   }
 
   absl::StatusOr<Regression> RegressOne(Session& session,
@@ -156,7 +157,7 @@ class ReplayCommand final : public Command {
     Page page = session.NewPage();
     WriteRegressions(page, regressions);
     return Report{page.text(), RegressionsJson(regressions),
-                  kCodes[static_cast<int>(worst)]};
+                  kCodes[static_cast<int>(worst)], Compose(regressions)};
   }
 
   std::vector<std::string> paths_;

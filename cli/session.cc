@@ -5,11 +5,13 @@
 #include <system_error>
 #include <utility>
 
+#include "absl/strings/str_replace.h"
 #include "cli/signals.h"
 #include "cli/trace_paths.h"
 #include "core/files.h"
 #include "core/model_path.h"
 #include "core/trace_file.h"
+#include "reports/document_file.h"
 #include "reports/json.h"
 
 namespace cq {
@@ -61,6 +63,20 @@ void Session::KeepResult() {
                         InconclusiveJson(command_, "the run has not finished"))
         .IgnoreError();
   }
+  SaveInterim({}, Page());
+}
+
+void Session::SaveInterim(Document document, const Page& page) {
+  if (keep_result_) {
+    SaveDocument(std::move(document), page.text()).IgnoreError();
+  }
+}
+
+absl::Status Session::SaveDocument(Document document,
+                                   const std::string& text) const {
+  document.command = command_;
+  document.text = PlainLines(text);
+  return WriteFileAtomically(out() / kReportFile, FormatDocument(document));
 }
 
 void Session::Save(Finding& finding, const std::vector<Step>& from) {
@@ -95,6 +111,7 @@ ExitCode Session::Finish(const absl::StatusOr<Report>& outcome) {
     console_.Say(reason);
     report.json = InconclusiveJson(command_, reason);
     report.exit_code = ExitCode::kInconclusive;
+    report.document.conclusion = {"inconclusive: " + reason, Tone::kDoubtful};
   } else {
     Fail(outcome.status());
   }
@@ -110,6 +127,12 @@ ExitCode Session::Finish(const absl::StatusOr<Report>& outcome) {
   };
   // The file comes first, since stdout may block or be gone.
   if (keep_result_) {
+    Document& document = report.document;
+    document.finished = true;
+    document.exit_code =
+        static_cast<int>(failure_.ok() ? report.exit_code : ExitCode::kError);
+    document.error = absl::StrReplaceAll(failure_.message(), {{"\n", " "}});
+    Fail(SaveDocument(std::move(document), report.text));
     Fail(WriteFileAtomically(out() / kResultFile, json()));
   }
   Fail(WriteAll(STDOUT_FILENO, options_.json ? json() : report.text,

@@ -17,11 +17,13 @@
 #include "core/result.h"
 #include "core/system.h"
 #include "loader/loader.h"
+#include "reports/document.h"
 #include "reports/page.h"
 
 namespace cq {
 
 inline constexpr char kResultFile[] = "result.json";
+inline constexpr char kReportFile[] = "report.json";
 
 enum class ExitCode : uint8_t {
   kSuccess = 0,
@@ -36,6 +38,7 @@ struct Report {
   std::string text;
   std::string json;
   ExitCode exit_code = ExitCode::kSuccess;
+  Document document;  // For `cqcheck report`, from Compose().
 };
 
 struct OutputOptions {
@@ -59,9 +62,12 @@ class Session {
 
   absl::StatusOr<std::unique_ptr<Model>> Load(const std::string& name);
 
-  // From now on the outcome goes to result.json too. So does an error, since an
-  // earlier run's pass must not be taken for this one's.
+  // From now on the outcome goes to result.json and report.json too. So does an
+  // error, since an earlier run's pass must not be taken for this one's.
   void KeepResult();
+
+  // After KeepResult(), saves what is known so far, which `page` has as text.
+  void SaveInterim(Document document, const Page& page);
 
   // Writes the finding's trace under --out, and sets its path. If it cannot,
   // the trace goes to stderr. `from` is as for TracePath().
@@ -74,6 +80,8 @@ class Session {
   ExitCode Finish(const absl::StatusOr<Report>& outcome);
 
  private:
+  absl::Status SaveDocument(Document document, const std::string& text) const;
+
   const std::string command_;
   const OutputOptions options_;
   Console console_;

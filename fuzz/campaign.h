@@ -63,6 +63,8 @@ struct CampaignOptions {
   std::function<void(const Trace&, const CampaignStats& stats)> on_cause;
   // Called a few times a second.
   std::function<void(const CampaignStats& stats)> on_progress;
+  // Hears the summary so far, every few seconds if that costs little.
+  std::function<void(const CampaignResult&)> on_interim;
   // Hears why the campaign had to stop, such as a full disk. It still returns
   // what it has found.
   std::function<void(const absl::Status&)> on_error;

@@ -19,6 +19,8 @@ constexpr double kAdvanceSeconds = 60;
 constexpr double kQuietSeconds = 10;
 constexpr double kShunFactor = 10;
 constexpr double kSaveSeconds = 5;
+// A summary replays every finding, and may take a hundredth of the time.
+constexpr double kInterimFactor = 100;
 constexpr double kUpdateSeconds = 0.1;
 constexpr double kGraceSeconds = 1;
 
@@ -76,6 +78,7 @@ CampaignResult Supervisor::Run() {
     Listen();
     if (Elapsed() - last_save_ > kSaveSeconds) {
       Save();
+      ShowInterim();
     }
   }
   // Workers get a moment to hand in what they are confirming.
@@ -286,6 +289,19 @@ void Supervisor::UpdateStats() {
   }
   stats.history = history;
   stats.history.push_back(now);
+}
+
+void Supervisor::ShowInterim() {
+  const double start = Elapsed();
+  if (!options_.on_interim || start < next_interim_) {
+    return;
+  }
+  CampaignResult interim = campaign_;
+  interim.result.incomplete = "the campaign has not finished";
+  Summarize(model_, briefing_.system, options_, ledger_, *rig_.features,
+            night_.totals, interim);
+  options_.on_interim(interim);
+  next_interim_ = start + kInterimFactor * (Elapsed() - start);
 }
 
 void Supervisor::Save() {

@@ -53,6 +53,7 @@ class Supervisor {
   void HearFinding(const Message& message);
   void UpdateStats();
   void Save();
+  void ShowInterim();
   void Require(const absl::Status& status);
 
   const Model& model_;
@@ -83,6 +84,7 @@ class Supervisor {
   bool aborting_ = false;  // And no more waiting.
   double last_cause_ = 0;
   double last_save_ = 0;
+  double next_interim_ = 0;
   double last_update_ = 0;
   CampaignResult campaign_;
 };

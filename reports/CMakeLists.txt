@@ -1,12 +1,48 @@
 cqcheck_library(reports
   SOURCES
+    campaign_report.cc
     comparison_text.cc
-    campaign_report.cc json.cc
+    compose.cc
+    compose_run.cc
+    document_file.cc
+    formats.cc
+    html/diagram.cc
+    html/plot.cc
+    html/report.cc
+    json.cc
+    junit.cc
+    markup.cc
     model_text.cc
     page.cc
     reliance_text.cc
     replay_text.cc
     result_text.cc
+    sarif.cc
+    state_changes.cc
     story_text.cc
-  DEPS cqcheck_core absl::str_format nlohmann_json::nlohmann_json)
-cqcheck_test(reports SOURCES reports_test.cc DEPS cqcheck_reports)
+  DEPS cqcheck_core absl::str_format absl::time nlohmann_json::nlohmann_json xxhash)
+set_source_files_properties(sarif.cc PROPERTIES
+  COMPILE_DEFINITIONS CQCHECK_VERSION="${PROJECT_VERSION}")
+
+# The page's style and script go into the program. Doing so while configuring
+# lets the linter run before a build.
+foreach(kind css js)
+  file(READ html/report.${kind} report_${kind})
+  set_property(DIRECTORY APPEND PROPERTY
+    CMAKE_CONFIGURE_DEPENDS html/report.${kind})
+endforeach()
+configure_file(html/assets.h.in generated/reports/html/assets.h @ONLY)
+target_include_directories(cqcheck_reports PRIVATE
+  ${CMAKE_CURRENT_BINARY_DIR}/generated)
+
+cqcheck_test(reports
+  SOURCES formats_test.cc reports_test.cc
+  DEPS cqcheck_reports)
+# The browser runs the same page whatever built it, so once is enough.
+if(CQCHECK_TESTS AND NOT CQCHECK_SANITIZE)
+  cqcheck_test(browser
+    SOURCES html/browser_test.cc
+    DEPS cqcheck_files cqcheck_reports)
+  set_tests_properties(browser PROPERTIES
+    LABELS slow SKIP_REGULAR_EXPRESSION "no chromium on PATH")
+endif()

@@ -9,6 +9,7 @@
 #include "absl/strings/str_join.h"
 #include "absl/time/time.h"
 #include "nlohmann/json.hpp"
+#include "reports/compose.h"
 #include "reports/json.h"
 #include "reports/result_text.h"
 #include "reports/story_text.h"
@@ -74,7 +75,8 @@ void WriteEffort(Page& page, const CampaignStats& stats) {
   page.List("Coverage over time", points);
 }
 
-void WriteReach(Page& page, const CampaignStats& stats) {
+// The first row is the heading.
+std::vector<Row> ReachRows(const CampaignStats& stats) {
   const auto runs = [](uint64_t count) {
     return count == 0 ? Cell{"never", Tone::kDoubtful}
                       : Cell{Counted(count, "run")};
@@ -90,10 +92,33 @@ void WriteReach(Page& page, const CampaignStats& stats) {
   for (const SequenceUse& sequence : stats.sequences) {
     rows.push_back({{sequence.name}, {}, {}, runs(sequence.wrapped_runs)});
   }
+  return rows;
+}
+
+void WriteReach(Page& page, const CampaignStats& stats) {
+  const std::vector<Row> rows = ReachRows(stats);
   if (rows.size() > 1) {
     page.Gap();
     page.Table(rows);
     page.Gap();
+  }
+}
+
+// The first row is the heading; with no other, nothing is added.
+void AddTable(Document& document, const char* title,
+              const std::vector<Row>& rows) {
+  if (rows.size() < 2) {
+    return;
+  }
+  DocumentTable& table = document.tables.emplace_back(title);
+  for (const Cell& cell : rows[0]) {
+    table.heading.push_back(cell.text);
+  }
+  for (size_t i = 1; i < rows.size(); ++i) {
+    table.lines.emplace_back();
+    for (const Cell& cell : rows[i]) {
+      table.lines.back().entries.push_back({cell});
+    }
   }
 }
 
@@ -172,6 +197,32 @@ void WriteCampaign(Page& page, const CampaignResult& campaign) {
   if (finding != nullptr && finding->trace.steps.size() <= kMaxStoryLength) {
     WriteFinding(page, result, *finding);
   }
+}
+
+Document Compose(const CampaignResult& campaign) {
+  const CampaignStats& stats = campaign.stats;
+  Document document = Compose(campaign.result);
+  for (const CoveragePoint& point : stats.history) {
+    document.coverage.push_back(
+        {point.seconds, static_cast<double>(point.coverage)});
+  }
+  std::vector<Row> faults = {{{"Fault"}, {"Length"}, {"Trace"}}};
+  for (const ModelFault& fault : campaign.faults) {
+    faults.push_back(
+        {{fault.message}, {Counted(fault.steps, "step")}, {fault.path}});
+  }
+  AddTable(document, "Faults in the model itself", faults);
+  AddTable(document, "How far the runs reached", ReachRows(stats));
+  std::vector<Fact>& facts = document.runs[0].facts;
+  facts.insert(facts.begin(),
+               {"Fuzzed",
+                {Time(stats.seconds), Counted(stats.jobs, "job"),
+                 absl::StrJoin(stats.engines, " and "),
+                 Counted(stats.runs, "run"), Counted(stats.steps, "step")}});
+  if (!campaign.retired.empty()) {
+    facts.push_back({"Findings that no longer show", campaign.retired});
+  }
+  return document;
 }
 
 std::string CampaignJson(const CampaignResult& campaign) {

@@ -6,6 +6,7 @@
 #include <string>
 
 #include "core/campaign.h"
+#include "reports/document.h"
 #include "reports/page.h"
 
 namespace cq {
@@ -15,6 +16,7 @@ std::string CampaignStatusLine(const CampaignStats& stats);
 void WriteCampaign(Page& page, const CampaignResult& campaign);
 
 // The object of `check`, with "campaign" and "faults" added.
+Document Compose(const CampaignResult& campaign);
 std::string CampaignJson(const CampaignResult& campaign);
 
 }  // namespace cq

@@ -153,7 +153,12 @@ std::string CauseList(const Comparison& comparison,
   return text;
 }
 
-// Whether two runs decided the same properties in full.
+}  // namespace
+
+Cell ComparedCell(const PropertyResult* property) {
+  return MarkOf(property).word;
+}
+
 bool Comparable(const Result& before, const Result& after) {
   const auto checked = [](const Result& result) {
     std::set<std::string> names;
@@ -167,6 +172,8 @@ bool Comparable(const Result& before, const Result& after) {
   return before.incomplete.empty() && after.incomplete.empty() &&
          checked(before) == checked(after);
 }
+
+namespace {
 
 void WriteChanges(Page& page, const Comparison& comparison) {
   std::vector<Row> rows;

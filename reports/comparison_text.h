@@ -11,6 +11,12 @@ namespace cq {
 
 void WriteComparison(Page& page, const Comparison& comparison);
 
+// A property's cell in the table; `property` is null if the model lacks it.
+Cell ComparedCell(const PropertyResult* property);
+
+// Whether two runs decided the same properties in full.
+bool Comparable(const Result& before, const Result& after);
+
 }  // namespace cq
 
 #endif  // CQCHECK_REPORTS_COMPARISON_TEXT_H_

@@ -274,6 +274,14 @@ std::string InconclusiveJson(const std::string& command,
   return JsonText(object);
 }
 
+std::string RenderedJson(const char* format, const char* key,
+                         const std::string& value) {
+  Json object = Heading("report");
+  object["format"] = format;
+  object[key] = value;
+  return JsonText(object);
+}
+
 std::string ErrorJson(const std::string& command, const std::string& message,
                       const std::string& json) {
   Json object = json.empty() ? Heading(command) : Json::parse(json);

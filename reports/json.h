@@ -35,6 +35,10 @@ std::string ErrorJson(const std::string& command, const std::string& message,
 std::string InconclusiveJson(const std::string& command,
                              const std::string& reason);
 
+// For `report`: `key` is "file" or "contents".
+std::string RenderedJson(const char* format, const char* key,
+                         const std::string& value);
+
 // For a report that adds keys of its own to a result's.
 nlohmann::ordered_json ResultObject(const Result& result);
 std::string JsonText(const nlohmann::ordered_json& object);

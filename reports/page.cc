@@ -97,6 +97,24 @@ std::string ByteCount(uint64_t bytes) {
                           : absl::StrCat(bytes >> 10, " KiB");
 }
 
+std::vector<std::string> PlainLines(const std::string& text) {
+  std::vector<std::string> lines(1);
+  bool in_colour = false;
+  for (const char byte : text) {
+    if (in_colour || byte == '\033') {
+      in_colour = byte != 'm';
+    } else if (byte == '\n') {
+      lines.emplace_back();
+    } else {
+      lines.back() += byte;
+    }
+  }
+  if (lines.back().empty()) {
+    lines.pop_back();
+  }
+  return lines;
+}
+
 void Page::Line(std::string_view text, Tone tone) {
   Append(Printable(text), tone);
   EndLine();

@@ -39,6 +39,15 @@ struct Cell {
 };
 using Row = std::vector<Cell>;
 
+// A labelled list, such as the bounds.
+struct Fact {
+  std::string label;
+  std::vector<std::string> items;
+};
+
+// The lines of a page's text, without their colours.
+std::vector<std::string> PlainLines(const std::string& text);
+
 class Page {
  public:
   explicit Page(bool colour = false) : colour_(colour) {}

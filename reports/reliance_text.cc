@@ -13,31 +13,6 @@
 namespace cq {
 namespace {
 
-Cell AnswerCell(const Reliance& reliance, const PropertyResult& property) {
-  Cell cell = VerdictCell(property);
-  if (property.verdict == Verdict::kViolated) {
-    cell.text =
-        property.info.kind == PropertyKind::kAdvisory ? "advisory: " : "";
-    cell.text += reliance.result.configuration.settings.without.empty()
-                     ? "fails whatever the device does"
-                     : "fails with the other assumptions granted";
-  } else if (!property.needs) {
-    return cell;
-  } else if (property.needs->empty()) {
-    cell.text = "holds with nothing assumed";
-  } else {
-    const bool unsettled =
-        std::ranges::count(reliance.unsettled, property.info.name) > 0;
-    cell = {absl::StrCat("holds given ", absl::StrJoin(*property.needs, ", "),
-                         unsettled ? " (fewer may do)" : ""),
-            Tone::kDoubtful};
-  }
-  if (const std::string remark = VerdictRemark(property); !remark.empty()) {
-    absl::StrAppend(&cell.text, " (", remark, ")");
-  }
-  return cell;
-}
-
 void WriteGuarantees(Page& page, const Result& result) {
   const std::vector<std::string>& without =
       result.configuration.settings.without;
@@ -69,6 +44,31 @@ void WriteGuarantees(Page& page, const Result& result) {
 }
 
 }  // namespace
+
+Cell AnswerCell(const Reliance& reliance, const PropertyResult& property) {
+  Cell cell = VerdictCell(property);
+  if (property.verdict == Verdict::kViolated) {
+    cell.text =
+        property.info.kind == PropertyKind::kAdvisory ? "advisory: " : "";
+    cell.text += reliance.result.configuration.settings.without.empty()
+                     ? "fails whatever the device does"
+                     : "fails with the other assumptions granted";
+  } else if (!property.needs) {
+    return cell;
+  } else if (property.needs->empty()) {
+    cell.text = "holds with nothing assumed";
+  } else {
+    const bool unsettled =
+        std::ranges::count(reliance.unsettled, property.info.name) > 0;
+    cell = {absl::StrCat("holds given ", absl::StrJoin(*property.needs, ", "),
+                         unsettled ? " (fewer may do)" : ""),
+            Tone::kDoubtful};
+  }
+  if (const std::string remark = VerdictRemark(property); !remark.empty()) {
+    absl::StrAppend(&cell.text, " (", remark, ")");
+  }
+  return cell;
+}
 
 void WriteReliance(Page& page, const Reliance& reliance) {
   const Result& result = reliance.result;

@@ -11,6 +11,9 @@ namespace cq {
 
 void WriteReliance(Page& page, const Reliance& reliance);
 
+// What a property asks of the device: "holds given A, B".
+Cell AnswerCell(const Reliance& reliance, const PropertyResult& property);
+
 }  // namespace cq
 
 #endif  // CQCHECK_REPORTS_RELIANCE_TEXT_H_

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 
 #include "absl/strings/str_cat.h"
 #include "reports/result_text.h"
@@ -60,25 +61,27 @@ void WriteReplay(Page& page, const Result& result, const Trace& trace,
   }
 }
 
-void WriteRegressions(Page& page, const std::vector<Regression>& regressions) {
+Cell OutcomeCell(Regression::Outcome outcome) {
   const std::array<Cell, 4> cells = {{{"passed", Tone::kGood},
                                       {"inconclusive", Tone::kDoubtful},
                                       {"FAILED", Tone::kBad},
                                       {"ERROR", Tone::kBad}}};
-  std::array<int, cells.size()> counts{};
+  return cells[static_cast<int>(outcome)];
+}
+
+void WriteRegressions(Page& page, const std::vector<Regression>& regressions) {
+  std::map<Regression::Outcome, int> counts;
   for (const Regression& regression : regressions) {
-    const int outcome = static_cast<int>(regression.outcome);
-    ++counts[outcome];
-    page.Line(
-        absl::StrCat(cells[outcome].text, " ", ShellQuote(regression.path),
-                     ": ", regression.detail),
-        cells[outcome].tone);
+    ++counts[regression.outcome];
+    const Cell cell = OutcomeCell(regression.outcome);
+    page.Line(absl::StrCat(cell.text, " ", ShellQuote(regression.path), ": ",
+                           regression.detail),
+              cell.tone);
   }
   std::vector<std::string> totals;
-  for (size_t i = 0; i < counts.size(); ++i) {
-    if (counts[i] > 0) {
-      totals.push_back(absl::StrCat(counts[i], " ", cells[i].text));
-    }
+  totals.reserve(counts.size());
+  for (const auto& [outcome, count] : counts) {
+    totals.push_back(absl::StrCat(count, " ", OutcomeCell(outcome).text));
   }
   page.Gap();
   page.List(Counted(regressions.size(), "trace"), totals);

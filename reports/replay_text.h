@@ -20,6 +20,9 @@ void WriteReplay(Page& page, const Result& result, const Trace& trace,
 
 void WriteRegressions(Page& page, const std::vector<Regression>& regressions);
 
+// "passed", "FAILED".
+Cell OutcomeCell(Regression::Outcome outcome);
+
 }  // namespace cq
 
 #endif  // CQCHECK_REPORTS_REPLAY_TEXT_H_

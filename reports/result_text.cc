@@ -15,6 +15,8 @@ bool IsAdvisory(const PropertyResult& property) {
   return property.info.kind == PropertyKind::kAdvisory;
 }
 
+}  // namespace
+
 bool OnlyKnown(const PropertyResult& property) {
   return !property.findings.empty() &&
          std::ranges::all_of(property.findings, &Finding::known);
@@ -63,6 +65,8 @@ Cell Conclusion(const Result& result) {
   }
 }
 
+namespace {
+
 const char* MinimalityRemark(const Finding& finding) {
   if (finding.minimality == Minimality::kUnfinished) {
     return ", not minimised";
@@ -93,10 +97,7 @@ void WriteProof(Page& page, const Proof& proof) {
   std::vector<Row> rows;
   rows.reserve(proof.every_value.size());
   for (const Proof::Choice& choice : proof.every_value) {
-    rows.push_back(
-        {{choice.name},
-         {absl::StrCat(choice.low, " to ", choice.high,
-                       choice.varies ? ", as the state allows" : "")}});
+    rows.push_back({{choice.name}, {RangeText(choice)}});
   }
   page.Table(rows, 2);
   page.List("Sampled, as in check", proof.sampled);
@@ -163,12 +164,21 @@ std::string VerdictRemark(const PropertyResult& property) {
   return absl::StrJoin(remarks, ", ");
 }
 
+std::string LengthRemark(const Finding& finding) {
+  return Counted(finding.trace.steps.size(), "step") +
+         MinimalityRemark(finding);
+}
+
 std::string CauseLine(const Finding& finding) {
   return absl::StrCat(
       finding.cause.property, ": ", CauseText(finding.cause), "; ",
-      finding.known ? "known; " : "",
-      Counted(finding.trace.steps.size(), "step"), MinimalityRemark(finding),
-      "; ", finding.path.empty() ? "not saved" : ShellQuote(finding.path));
+      finding.known ? "known; " : "", LengthRemark(finding), "; ",
+      finding.path.empty() ? "not saved" : ShellQuote(finding.path));
+}
+
+std::string RangeText(const Proof::Choice& choice) {
+  return absl::StrCat(choice.low, " to ", choice.high,
+                      choice.varies ? ", as the state allows" : "");
 }
 
 std::string CountText(int64_t count) {
@@ -206,7 +216,7 @@ void WriteCauses(Page& page, const Result& result) {
   }
 }
 
-void WriteBounds(Page& page, const Result& result) {
+std::vector<Fact> BoundsOf(const Result& result) {
   const Settings& settings = result.configuration.settings;
   const std::vector<ParameterInfo>& parameters = result.description.parameters;
   std::vector<std::string> bounds;
@@ -223,15 +233,21 @@ void WriteBounds(Page& page, const Result& result) {
           .push_back(setting.name + "=" + setting.value);
     }
   }
-  page.List("Bounds", bounds);
-  page.List("Switches changed", switches);
-  page.List("Features off", features_off);
+  return {{kBoundsLabel, bounds},
+          {"Switches changed", switches},
+          {"Features off", features_off}};
+}
+
+void WriteBounds(Page& page, const Result& result) {
+  for (const Fact& fact : BoundsOf(result)) {
+    page.List(fact.label, fact.items);
+  }
   if (!result.from.empty()) {
     page.Paragraph(absl::StrCat("Only runs that begin with the ",
                                 Counted(result.from.size(), "given step"),
                                 " were explored."));
   }
-  page.List("Assumptions dropped", settings.without);
+  page.List("Assumptions dropped", result.configuration.settings.without);
 }
 
 void WriteUnconfirmed(Page& page, const Result& result) {

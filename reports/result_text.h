@@ -13,15 +13,28 @@
 
 namespace cq {
 
+inline constexpr char kBoundsLabel[] = "Bounds";
+
 void WriteResult(Page& page, const Result& result);
+
+// The verdict of the whole run, as a sentence in lower case.
+Cell Conclusion(const Result& result);
+// Whether it is violated, and only for causes that are known.
+bool OnlyKnown(const PropertyResult& property);
+// The bounds, the switches changed and the features off; any may be empty.
+std::vector<Fact> BoundsOf(const Result& result);
 
 // A property's verdict in a word, such as "holds" or "VIOLATED".
 Cell VerdictCell(const PropertyResult& property);
 // What stands beside it, such as "never exercised"; often nothing.
 std::string VerdictRemark(const PropertyResult& property);
 
+// "6 steps, proved shortest".
+std::string LengthRemark(const Finding& finding);
 // "PROPERTY: CAUSE; 6 steps; FILE".
 std::string CauseLine(const Finding& finding);
+// "0 to 255, as the state allows".
+std::string RangeText(const Proof::Choice& choice);
 // An advisory's worst count: "3" or "unbounded".
 std::string CountText(int64_t count);
 

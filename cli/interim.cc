@@ -1,0 +1,58 @@
+#include "cli/interim.h"
+
+#include <memory>
+#include <utility>
+
+#include "reports/compose.h"
+#include "reports/result_text.h"
+
+namespace cq {
+
+void Interim::Add(const Model& model, const Finding& finding) {
+  const std::lock_guard lock(mutex_);
+  const Trace& trace = finding.trace;
+  if (results_.empty() || results_.back().model != trace.model ||
+      results_.back().configuration.settings != trace.settings) {
+    const absl::StatusOr<std::unique_ptr<System>> system =
+        model.Instantiate(Profile::kWide, trace.settings, Purpose::kCheck);
+    if (!system.ok()) {
+      return;  // The search reports a broken model.
+    }
+    Result& result = results_.emplace_back(
+        Result{.model = trace.model,
+               .description = (*system)->description(),
+               .configuration = (*system)->configuration(),
+               .incomplete = "these are only the causes found so far"});
+    for (const PropertyInfo& info : result.description.properties) {
+      result.properties.push_back(
+          {.info = info, .verdict = Verdict::kInconclusive, .exercised = true});
+    }
+  }
+  for (PropertyResult& property : results_.back().properties) {
+    if (property.info.name == finding.cause.property) {
+      property.verdict = Verdict::kViolated;
+      std::erase_if(property.findings, [&](const Finding& longer) {
+        return longer.cause == finding.cause;
+      });
+      property.findings.push_back(finding);
+      changed_ = true;
+    }
+  }
+}
+
+void Interim::SaveIfDue() {
+  const std::lock_guard lock(mutex_);
+  if (absl::Now() - saved_at_ < absl::Seconds(1) ||
+      !std::exchange(changed_, false)) {
+    return;
+  }
+  Page page;
+  for (const Result& result : results_) {
+    page.Gap();
+    WriteResult(page, result);
+  }
+  session_.SaveInterim(Compose(results_), page);
+  saved_at_ = absl::Now();
+}
+
+}  // namespace cq

@@ -1,0 +1,38 @@
+// What a search has found so far, kept under --out so that `report` can show a
+// job that is still running, or that was killed.
+
+#ifndef CQCHECK_CLI_INTERIM_H_
+#define CQCHECK_CLI_INTERIM_H_
+
+#include <mutex>
+#include <vector>
+
+#include "absl/time/clock.h"
+#include "absl/time/time.h"
+#include "cli/session.h"
+#include "core/result.h"
+#include "core/system.h"
+
+namespace cq {
+
+class Interim {
+ public:
+  explicit Interim(Session& session) : session_(session) {}
+
+  void Add(const Model& model, const Finding& finding);
+
+  // Call it often. It saves only what is new, and at most once a second, so a
+  // quick job pays nothing.
+  void SaveIfDue();
+
+ private:
+  Session& session_;
+  std::mutex mutex_;
+  std::vector<Result> results_;  // One for each configuration.
+  bool changed_ = false;
+  absl::Time saved_at_ = absl::Now();
+};
+
+}  // namespace cq
+
+#endif  // CQCHECK_CLI_INTERIM_H_

@@ -1,0 +1,195 @@
+#include "reports/compose_run.h"
+
+#include <algorithm>
+#include <filesystem>
+#include <system_error>
+
+#include "absl/strings/str_cat.h"
+#include "reports/compose.h"
+#include "reports/markup.h"
+#include "reports/model_text.h"
+#include "reports/result_text.h"
+#include "reports/state_changes.h"
+#include "reports/story_text.h"
+
+namespace cq {
+namespace {
+
+using Outcome = Judgement::Outcome;
+
+Place PlaceOf(const SourceLocation& location) {
+  std::filesystem::path path(location.file);
+  if (path.is_absolute()) {
+    std::error_code ignored;
+    path = path.lexically_proximate(std::filesystem::current_path(ignored));
+  }
+  return {location.file, PercentEncoded(path.lexically_normal().native()),
+          location.line};
+}
+
+Diagram DiagramOf(const Result& result, const Finding& finding) {
+  Diagram diagram = DiagramOf(result.description, finding.story);
+  diagram.cause = CauseText(finding.cause);
+  diagram.remark = LengthRemark(finding) + (finding.known ? ", known" : "");
+  diagram.known = finding.known;
+  diagram.leading = &finding == LeadingFinding(result);
+  diagram.place = PlaceOf(finding.location);
+  diagram.path = finding.path;
+  if (!finding.trace.loop_start) {
+    diagram.ending = Diagram::Ending::kBreaks;
+  } else if (*finding.trace.loop_start >= std::ssize(finding.story.steps)) {
+    diagram.ending = Diagram::Ending::kStuck;
+  } else {
+    diagram.ending = Diagram::Ending::kLoops;
+    diagram.loop_start = *finding.trace.loop_start;
+  }
+  Page page;
+  if (diagram.omitted == 0) {
+    WriteFinding(page, result, finding);
+  } else {
+    page.Line(CauseLine(finding));
+    WriteBrokenRule(page, result, finding);
+    WriteReproduction(page, result, finding);
+  }
+  diagram.text = PlainLines(page.text());
+  return diagram;
+}
+
+Outcome OutcomeOf(const PropertyResult& property) {
+  switch (property.verdict) {
+    case Verdict::kViolated:
+      if (property.info.kind == PropertyKind::kAdvisory) {
+        return Outcome::kAdvisory;
+      }
+      return OnlyKnown(property) ? Outcome::kSkipped : Outcome::kFailed;
+    case Verdict::kHolds:
+    case Verdict::kNotFound:
+      return property.exercised ? Outcome::kPassed : Outcome::kSkipped;
+    case Verdict::kNotChecked:
+      return Outcome::kSkipped;
+    default:
+      return Outcome::kUndecided;
+  }
+}
+
+std::vector<Premise> PremisesOf(const Result& result) {
+  std::vector<Premise> premises;
+  for (const AssumptionInfo& assumption : result.description.assumptions) {
+    Premise premise{assumption.name,
+                    {EvidenceName(assumption.evidence)},
+                    assumption.guarantee};
+    if (std::ranges::count(result.configuration.settings.without,
+                           assumption.name) > 0) {
+      premise.standing = {"dropped", Tone::kBad};
+      premise.meaning = "Not assumed: " + assumption.guarantee;
+    } else if (assumption.evidence != Evidence::kStated) {
+      premise.standing.text += ", unconfirmed";
+      premise.standing.tone = Tone::kDoubtful;
+    }
+    premises.push_back(premise);
+  }
+  return premises;
+}
+
+void AddProofFacts(const Proof& proof, std::vector<Fact>& facts) {
+  Fact ranges{"Ranged over every value of"};
+  for (const Proof::Choice& choice : proof.every_value) {
+    ranges.items.push_back(choice.name + ": " + RangeText(choice));
+  }
+  if (ranges.items.empty()) {
+    ranges.items = {"nothing: no symbolic value was drawn"};
+  }
+  facts.push_back(ranges);
+  facts.push_back({"Sampled, as in check", proof.sampled});
+}
+
+std::vector<Fact> FactsOf(const Result& result) {
+  std::vector<Fact> facts = BoundsOf(result);
+  if (result.proof) {
+    AddProofFacts(*result.proof, facts);
+  }
+  if (!result.from.empty()) {
+    Fact& from = facts.emplace_back("Only runs that begin with");
+    std::ranges::transform(result.from, std::back_inserter(from.items),
+                           StepText);
+  }
+  facts.push_back(
+      {"Assumptions dropped", result.configuration.settings.without});
+  facts.push_back({result.incomplete.empty() ? "Actions that never ran"
+                                             : "Actions that had not run yet",
+                   result.never_ran});
+  const Stats& stats = result.stats;
+  if (stats.states > 0) {
+    facts.push_back({"Searched",
+                     {Counted(stats.states, "state"),
+                      Counted(stats.transitions, "transition"),
+                      absl::StrCat("depth ", stats.depth)}});
+  }
+  facts.push_back({"The model leaves out", result.description.leaves_out});
+  std::erase_if(facts, [](const Fact& fact) { return fact.items.empty(); });
+  return facts;
+}
+
+}  // namespace
+
+Diagram DiagramOf(const Description& description, const Story& story) {
+  const int count = static_cast<int>(story.steps.size());
+  Diagram diagram{.actors = ActorsOf(description, story),
+                  .omitted = std::max(count - kMostDiagramSteps, 0)};
+  const bool has_states =
+      !story.initial.empty() &&
+      std::ranges::none_of(story.steps, [](const NarratedStep& step) {
+        return step.after.empty();
+      });
+  StateTracker tracker(diagram.omitted == 0
+                           ? story.initial
+                           : story.steps[diagram.omitted - 1].after);
+  for (int i = diagram.omitted; i < count; ++i) {
+    const NarratedStep& step = story.steps[i];
+    DiagramStep& drawn = diagram.steps.emplace_back();
+    drawn.lane =
+        std::ranges::find(diagram.actors, step.actor) - diagram.actors.begin();
+    drawn.action = step.step.action;
+    for (const NamedValue& choice : step.step.choices) {
+      drawn.choices.push_back(choice.name + "=" + choice.value);
+    }
+    drawn.notes = step.notes;
+    drawn.place = PlaceOf(step.location);
+    if (has_states) {
+      drawn.changes = tracker.Advance(step.after);
+    }
+  }
+  if (has_states) {
+    diagram.state = tracker.first();
+  }
+  return diagram;
+}
+
+RunSection& AddRun(Document& document, const std::string& label,
+                   const Result& result) {
+  RunSection run{.label = label,
+                 .model = result.model,
+                 .incomplete = result.incomplete,
+                 .facts = FactsOf(result),
+                 .premises = PremisesOf(result)};
+  for (int copy = 2;
+       std::ranges::count(document.runs, run.label, &RunSection::label) > 0;
+       ++copy) {
+    run.label = absl::StrCat(label, " (", copy, ")");
+  }
+  int diagrams = 0;
+  for (const PropertyResult& property : result.properties) {
+    Judgement judgement{property.info.name, property.info.rule,
+                        OutcomeOf(property), VerdictCell(property),
+                        VerdictRemark(property)};
+    for (const Finding& finding : property.findings) {
+      judgement.diagrams.push_back(DiagramOf(result, finding));
+      judgement.diagrams.back().id =
+          absl::StrCat("trace-", document.runs.size() + 1, "-", ++diagrams);
+    }
+    run.judgements.push_back(std::move(judgement));
+  }
+  return document.runs.emplace_back(std::move(run));
+}
+
+}  // namespace cq

@@ -1,0 +1,23 @@
+// The part of a Document that tells of one run, for compose.cc.
+
+#ifndef CQCHECK_REPORTS_COMPOSE_RUN_H_
+#define CQCHECK_REPORTS_COMPOSE_RUN_H_
+
+#include <string>
+
+#include "core/result.h"
+#include "reports/document.h"
+
+namespace cq {
+
+// Appends a section, with a judgement for each property and a diagram for each
+// finding, in their order.
+RunSection& AddRun(Document& document, const std::string& label,
+                   const Result& result);
+
+// The steps and states alone.
+Diagram DiagramOf(const Description& description, const Story& story);
+
+}  // namespace cq
+
+#endif  // CQCHECK_REPORTS_COMPOSE_RUN_H_

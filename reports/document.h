@@ -1,0 +1,146 @@
+// A job's outcome, put into words and ready to lay out. It is what --out keeps,
+// and all that HTML, JUnit and SARIF are made from, so no format needs a model
+// or judges a result for itself. compose.h makes one.
+
+#ifndef CQCHECK_REPORTS_DOCUMENT_H_
+#define CQCHECK_REPORTS_DOCUMENT_H_
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "reports/page.h"
+
+namespace cq {
+
+// Text as Page wrote it, without colour or line ends.
+using Lines = std::vector<std::string>;
+
+// A field outside any queue, or a whole queue, in the first state shown.
+struct StatePart {
+  std::string name;
+  bool queue = false;
+  // A field's one value; or a queue's entries, such as "psn=3 signaled=true".
+  std::vector<std::string> values;
+};
+
+// What a step did to one part: drop values from its front, cut or extend it to
+// `size`, and then write.
+struct StateChange {
+  struct Write {
+    int index = 0;
+    std::string value;
+  };
+
+  int part = 0;  // An index into Diagram::state.
+  int drop = 0;
+  int size = 0;
+  std::vector<Write> writes;
+};
+
+struct Place {
+  std::string file;  // Empty if there is none.
+  std::string uri;   // Relative to the folder in which the job ran.
+  int line = 0;
+};
+
+struct DiagramStep {
+  int lane = 0;  // An index into Diagram::actors.
+  std::string action;
+  std::vector<std::string> choices;  // "opcode=SEND".
+  std::vector<std::string> notes;
+  Place place;
+  std::vector<StateChange> changes;
+};
+
+// One trace.
+struct Diagram {
+  enum class Ending : uint8_t { kNone, kBreaks, kStuck, kLoops };
+
+  std::string id;  // Unique in the document.
+  std::string cause;
+  std::string remark;  // "6 steps, known".
+  bool known = false;
+  bool leading = false;  // The one to read first.
+  Place place;
+  std::string path;
+  std::vector<std::string> actors;
+  int omitted = 0;               // The first steps of a very long trace.
+  std::vector<StatePart> state;  // Empty if no states were recorded.
+  std::vector<DiagramStep> steps;
+  Ending ending = Ending::kNone;
+  int loop_start = 0;  // For kLoops; it counts the omitted steps too.
+  Lines text;          // For a mail.
+};
+
+// A property's verdict in one run, or one trace's in a regression run.
+struct Judgement {
+  enum class Outcome : uint8_t {
+    kPassed,
+    kAdvisory,
+    kSkipped,  // Not checked, never exercised, or broken only as is known.
+    kFailed,
+    kUndecided,
+  };
+
+  std::string name;
+  std::string rule;
+  Outcome outcome = Outcome::kUndecided;
+  Cell verdict;
+  std::string remark;
+  std::vector<Diagram> diagrams;
+};
+
+struct Premise {
+  std::string name;
+  Cell standing;  // "stated", "dropped".
+  std::string meaning;
+};
+
+struct RunSection {
+  std::string label;  // Unique in the document.
+  std::string model;
+  std::string incomplete;
+  std::vector<Judgement> judgements;
+  std::vector<Fact> facts;
+  std::vector<Premise> premises;
+  std::vector<Diagram> other_diagrams;  // That break nothing.
+};
+
+struct DocumentTable {
+  struct Entry {
+    Cell cell;
+    std::string link;  // A diagram's id, or empty.
+  };
+  struct Line {
+    bool minor = false;  // A detail of the line above.
+    std::vector<Entry> entries;
+  };
+
+  std::string title;
+  std::vector<std::string> heading;
+  std::vector<Line> lines;
+};
+
+struct Document {
+  struct Point {
+    double seconds = 0;
+    double coverage = 0;
+  };
+
+  std::string command;
+  std::string title;
+  std::string summary;  // Of the model.
+  Cell conclusion;
+  bool finished = false;
+  int exit_code = 0;  // If it has finished.
+  std::string error;
+  std::vector<RunSection> runs;
+  std::vector<DocumentTable> tables;
+  std::vector<Point> coverage;  // Of a campaign, over time.
+  Lines text;                   // What the command printed.
+};
+
+}  // namespace cq
+
+#endif  // CQCHECK_REPORTS_DOCUMENT_H_

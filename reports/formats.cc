@@ -1,0 +1,41 @@
+#include "reports/formats.h"
+
+#include "absl/strings/str_cat.h"
+
+namespace cq {
+
+std::string TextReport(const Document& document) {
+  Page page;
+  if (!document.finished || !document.error.empty() || document.text.empty()) {
+    page.Paragraph(
+        absl::StrCat("cqcheck ", document.command, ": ", Trouble(document)));
+    page.Gap();
+  }
+  for (const std::string& line : document.text) {
+    page.Line(line);
+  }
+  return page.text();
+}
+
+std::string Trouble(const Document& document) {
+  if (!document.error.empty()) {
+    return "the job failed: " + document.error;
+  }
+  if (!document.finished) {
+    return "the job has not finished: it is still running, or was killed";
+  }
+  for (const RunSection& run : document.runs) {
+    if (!run.incomplete.empty()) {
+      return absl::StrCat(document.runs.size() > 1 ? run.label : "the run",
+                          " is incomplete: ", run.incomplete);
+    }
+  }
+  if (document.exit_code <= 1) {
+    return "";
+  }
+  return document.runs.empty() && !document.conclusion.text.empty()
+             ? document.conclusion.text
+             : "the job was inconclusive";
+}
+
+}  // namespace cq

@@ -1,0 +1,108 @@
+// A trace as a list of steps, each on its actor's lifeline. The style sheet
+// places them by --lane, and the script reads the states from JSON.
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_replace.h"
+#include "reports/document_file.h"
+#include "reports/html/parts.h"
+#include "reports/markup.h"
+
+namespace cq {
+namespace {
+
+using Ending = Diagram::Ending;
+
+std::string PlaceText(const Place& place) {
+  return place.file.empty() ? "" : absl::StrCat(place.file, ":", place.line);
+}
+
+std::string StepHtml(const Diagram& diagram, int index) {
+  const DiagramStep& step = diagram.steps[index];
+  const int number = diagram.omitted + index + 1;
+  const bool loops =
+      diagram.ending == Ending::kLoops && number > diagram.loop_start;
+  const bool breaks = diagram.ending == Ending::kBreaks &&
+                      index + 1 == std::ssize(diagram.steps);
+  std::string html;
+  if (loops && number == diagram.loop_start + 1) {
+    html = TextElement("li", "mark loop", "The loop starts here");
+  }
+  absl::StrAppend(&html, "<li class=\"step", loops ? " loop" : "",
+                  breaks ? " breaks" : "", "\" style=\"--lane:", step.lane,
+                  "\"><span class=\"number\">", number,
+                  "</span><div class=\"card\"><p class=\"call\">",
+                  TextElement("b", "", step.action));
+  for (const std::string& choice : step.choices) {
+    absl::StrAppend(&html, " ", TextElement("span", "", choice));
+  }
+  html += "</p>";
+  for (const std::string& note : step.notes) {
+    html += TextElement("p", "note", note);
+  }
+  absl::StrAppend(&html, "<p class=\"place\">",
+                  TextElement("span", "actor", diagram.actors[step.lane]), " ",
+                  Escaped(PlaceText(step.place)), "</p></div></li>\n");
+  return html;
+}
+
+std::string EndingText(const Diagram& diagram, const std::string& property) {
+  switch (diagram.ending) {
+    case Ending::kBreaks:
+      return absl::StrCat("Breaks ", property, ": ", diagram.cause,
+                          diagram.place.file.empty() ? "" : ", at ",
+                          PlaceText(diagram.place));
+    case Ending::kStuck:
+      return "Stuck: nothing that must happen changes anything, and " +
+             diagram.cause;
+    case Ending::kLoops:
+      return absl::StrCat("Back to step ", diagram.loop_start + 1,
+                          ", for ever: ", diagram.cause);
+    default:
+      return "";
+  }
+}
+
+std::string Lanes(const Diagram& diagram, const std::string& property) {
+  std::string html = absl::StrCat(
+      R"(<div class="diagram" style="--lanes:)", diagram.actors.size(),
+      R"("><div class="lanes" aria-hidden="true">)");
+  for (size_t lane = 0; lane < diagram.actors.size(); ++lane) {
+    absl::StrAppend(&html, "<div style=\"--lane:", lane, "\">",
+                    TextElement("span", "", diagram.actors[lane]), "</div>");
+  }
+  absl::StrAppend(
+      &html, "</div>\n<ol>",
+      TextElement("li", "mark start",
+                  diagram.omitted == 0
+                      ? "The initial state"
+                      : "After " + Counted(diagram.omitted, "step") +
+                            " that only the trace file holds"));
+  for (int i = 0; i < std::ssize(diagram.steps); ++i) {
+    html += StepHtml(diagram, i);
+  }
+  return absl::StrCat(
+      html, TextElement("li", "mark end", EndingText(diagram, property)),
+      "</ol></div>\n");
+}
+
+}  // namespace
+
+std::string DiagramHtml(const Diagram& diagram, const Judgement* judgement,
+                        bool open) {
+  const std::string property = judgement != nullptr ? judgement->name : "";
+  return absl::StrCat(
+      R"(<details class="trace" id=")", Escaped(diagram.id), "\"",
+      open ? " open" : "", "><summary>", TextElement("b", "", property), " ",
+      Escaped(diagram.cause), " ", TextElement("span", "dim", diagram.remark),
+      "</summary>\n",
+      TextElement("p", "rule", judgement != nullptr ? judgement->rule : ""),
+      "<div class=\"player\">", Lanes(diagram, property), "</div>\n",
+      TextElement("p", "file", diagram.path),
+      FoldedText("As text, for a mail or a commit message", diagram.text),
+      // With no "<" in it, nothing can end the element early.
+      "<script type=\"application/json\">",
+      absl::StrReplaceAll(StatesJson(diagram), {{"<", "\\u003c"}}),
+      "</script></details>\n");
+}
+
+}  // namespace cq

@@ -1,0 +1,252 @@
+// The HTML report's frame and tables: the verdict first, then the traces, then
+// what the verdict rests on.
+
+#include <algorithm>
+#include <array>
+#include <set>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "reports/formats.h"
+#include "reports/html/assets.h"
+#include "reports/html/parts.h"
+#include "reports/markup.h"
+#include "reports/result_text.h"
+
+namespace cq {
+namespace {
+
+const char* ToneClass(Tone tone) {
+  constexpr std::array kClasses = {"plain", "good", "bad", "doubtful"};
+  return kClasses[static_cast<int>(tone)];
+}
+
+std::string Link(const std::string& id, const std::string& html) {
+  return id.empty()
+             ? html
+             : absl::StrCat("<a href=\"#", Escaped(id), "\">", html, "</a>");
+}
+
+std::string Badge(const Cell& cell) {
+  return TextElement(
+      "span", absl::StrCat("badge ", ToneClass(cell.tone)).c_str(), cell.text);
+}
+
+std::string Section(const char* heading, const std::string& title,
+                    const std::string& html) {
+  return html.empty()
+             ? ""
+             : absl::StrCat("<section>", TextElement(heading, "", title), "\n",
+                            html, "</section>\n");
+}
+
+std::string Banner(Cell cell) {
+  if (cell.text.empty()) {
+    return "";
+  }
+  cell.text[0] = absl::ascii_toupper(cell.text[0]);
+  return TextElement("p", absl::StrCat("banner ", ToneClass(cell.tone)).c_str(),
+                     cell.text);
+}
+
+// The bounds belong beside the verdict, if every run has the same.
+std::string SharedBounds(const std::vector<RunSection>& runs) {
+  std::set<std::string> texts;
+  for (const RunSection& run : runs) {
+    const auto bounds =
+        std::ranges::find(run.facts, kBoundsLabel, &Fact::label);
+    texts.insert(bounds == run.facts.end()
+                     ? ""
+                     : "Bounds: " + absl::StrJoin(bounds->items, ", "));
+  }
+  return texts.size() == 1 ? TextElement("p", "bounds", *texts.begin()) : "";
+}
+
+std::string Header(const Document& document) {
+  const std::string trouble = Trouble(document);
+  Cell conclusion = document.conclusion;
+  if (!trouble.empty() && conclusion.tone == Tone::kGood) {
+    conclusion.tone = Tone::kDoubtful;
+  }
+  return absl::StrCat(
+      "<header>", TextElement("p", "command", "cqcheck " + document.command),
+      TextElement("h1", "",
+                  document.title.empty() ? document.command : document.title),
+      TextElement("p", "dim", document.summary),
+      Banner({trouble, document.error.empty() ? Tone::kDoubtful : Tone::kBad}),
+      conclusion.text == trouble ? "" : Banner(conclusion),
+      SharedBounds(document.runs), "</header>\n");
+}
+
+std::string TableHtml(const DocumentTable& table) {
+  std::string html = absl::StrCat(
+      R"(<div class="scroll" tabindex="0" role="group" aria-label=")",
+      Escaped(table.title), R"("><table class="grid"><thead><tr>)");
+  for (const std::string& name : table.heading) {
+    absl::StrAppend(&html, "<th scope=\"col\">", Escaped(name), "</th>");
+  }
+  html += "</tr></thead><tbody>\n";
+  for (const DocumentTable::Line& line : table.lines) {
+    html += line.minor ? "<tr class=\"minor\">" : "<tr>";
+    for (const DocumentTable::Entry& entry : line.entries) {
+      if (&entry == line.entries.data()) {
+        absl::StrAppend(&html, "<th scope=\"row\">", Escaped(entry.cell.text),
+                        "</th>");
+      } else {
+        absl::StrAppend(&html, "<td>", Link(entry.link, Badge(entry.cell)),
+                        "</td>");
+      }
+    }
+    html += "</tr>\n";
+  }
+  return html + "</tbody></table></div>\n";
+}
+
+// A table whose rows are a name, a badge and prose.
+std::string Listing(const std::array<const char*, 3>& heading,
+                    const std::string& rows) {
+  if (rows.empty()) {
+    return "";
+  }
+  std::string html = "<table class=\"listing\"><thead><tr>";
+  for (const char* name : heading) {
+    absl::StrAppend(&html, "<th scope=\"col\">", name, "</th>");
+  }
+  return absl::StrCat(html, "</tr></thead><tbody>\n", rows,
+                      "</tbody></table>\n");
+}
+
+std::string ListingRow(const std::string& name, const Cell& cell,
+                       const std::string& html) {
+  return absl::StrCat("<tr><th scope=\"row\">", Escaped(name), "</th><td>",
+                      Badge(cell), "</td><td>", html, "</td></tr>\n");
+}
+
+std::string Verdicts(const RunSection& run) {
+  std::string rows;
+  for (const Judgement& judgement : run.judgements) {
+    std::string html = absl::StrCat(TextElement("b", "", judgement.remark), " ",
+                                    TextElement("span", "dim", judgement.rule));
+    for (const Diagram& diagram : judgement.diagrams) {
+      absl::StrAppend(&html, "<p>", Link(diagram.id, Escaped(diagram.cause)),
+                      " ", TextElement("span", "dim", diagram.remark), "</p>");
+    }
+    rows += ListingRow(judgement.name, judgement.verdict, html);
+  }
+  return Listing({"Name", "Verdict", "Rule and causes"}, rows);
+}
+
+std::string Diagrams(const RunSection& run, bool open_leading) {
+  std::string leading;
+  std::string rest;
+  const auto add = [&](const Diagram& diagram, const Judgement* judgement) {
+    (diagram.leading ? leading : rest) +=
+        DiagramHtml(diagram, judgement, diagram.leading && open_leading);
+  };
+  for (const Judgement& judgement : run.judgements) {
+    for (const Diagram& diagram : judgement.diagrams) {
+      add(diagram, &judgement);
+    }
+  }
+  for (const Diagram& diagram : run.other_diagrams) {
+    add(diagram, nullptr);
+  }
+  return leading + rest;
+}
+
+std::string Facts(const RunSection& run) {
+  std::string html;
+  for (const Fact& fact : run.facts) {
+    absl::StrAppend(&html, TextElement("dt", "", fact.label), "<dd>");
+    for (const std::string& item : fact.items) {
+      absl::StrAppend(&html, TextElement("span", "chip", item), " ");
+    }
+    html += "</dd>\n";
+  }
+  return html.empty() ? "" : "<dl class=\"facts\">" + html + "</dl>\n";
+}
+
+std::string Premises(const RunSection& run) {
+  std::string rows;
+  for (const Premise& premise : run.premises) {
+    rows +=
+        ListingRow(premise.name, premise.standing, Escaped(premise.meaning));
+  }
+  return Listing({"Name", "Evidence", "What the device guarantees"}, rows);
+}
+
+// `middle` goes between the verdicts and the traces.
+std::string RunHtml(const RunSection& run, bool alone,
+                    const std::string& middle) {
+  const char* heading = alone ? "h2" : "h3";
+  return absl::StrCat(Section(heading, "Verdicts", Verdicts(run)), middle,
+                      Section(heading, "Traces", Diagrams(run, alone)),
+                      Section(heading, "Scope", Facts(run)),
+                      Section(heading, "Assumptions", Premises(run)));
+}
+
+std::string Main(const Document& document) {
+  std::string overview =
+      Section("h2", "Coverage over time", PlotHtml(document.coverage));
+  for (const DocumentTable& table : document.tables) {
+    overview += Section("h2", table.title, TableHtml(table));
+  }
+  if (document.runs.size() == 1) {
+    return RunHtml(document.runs[0], /*alone=*/true, overview);
+  }
+  std::string runs;
+  for (const RunSection& run : document.runs) {
+    absl::StrAppend(&runs, "<details class=\"run\"><summary>",
+                    TextElement("b", "", run.label), " ",
+                    TextElement("span", "dim", run.incomplete), "</summary>\n",
+                    RunHtml(run, /*alone=*/false, ""), "</details>\n");
+  }
+  return overview + Section("h2", "Each revision, with its bounds", runs);
+}
+
+}  // namespace
+
+std::string TextElement(const char* tag, const char* classes,
+                        std::string_view text) {
+  if (text.empty()) {
+    return "";
+  }
+  return absl::StrCat(
+      "<", tag, *classes == 0 ? "" : absl::StrCat(" class=\"", classes, "\""),
+      ">", Escaped(text), "</", tag, ">");
+}
+
+std::string FoldedText(const char* title, const Lines& lines) {
+  if (lines.empty()) {
+    return "";
+  }
+  std::string html = absl::StrCat("<details class=\"text\"><summary>", title,
+                                  "</summary><pre tabindex=\"0\">");
+  for (const std::string& line : lines) {
+    absl::StrAppend(&html, Escaped(line), "\n");
+  }
+  return html + "</pre></details>\n";
+}
+
+std::string HtmlReport(const Document& document) {
+  constexpr char kHead[] = R"(<!DOCTYPE html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<meta http-equiv="Content-Security-Policy"
+  content="default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'">
+)";
+  return absl::StrCat(
+      kHead,
+      TextElement(
+          "title", "",
+          absl::StrCat("cqcheck ", document.command, " ", document.title)),
+      "\n<style>\n", kReportStyle, "</style>\n</head>\n<body>\n",
+      Header(document), "<main>\n", Main(document),
+      FoldedText("The command's own output", document.text),
+      "</main>\n<script>\n", kReportScript, "</script>\n</body>\n</html>\n");
+}
+
+}  // namespace cq
