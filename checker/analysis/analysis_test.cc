@@ -40,7 +40,8 @@ class Faulty {
     for (int i = 0; i <= kFatal; ++i) {
       properties_[i] = Property(
           kProperties[i],
-          {.kind = i == kFatal ? PropertyKind::kFatal : PropertyKind::kSafety});
+          {.kind = i == kFatal ? PropertyKind::kFatal : PropertyKind::kSafety,
+           .checked = !(i == 0 && p_rests_on_c_ && (dropped_ & kC) != 0)});
     }
   }
 
@@ -75,6 +76,7 @@ class Faulty {
  private:
   const bool fixed_ = Switch("fixed", false, "");
   const bool endless_ = Option("endless", false, "");
+  const bool p_rests_on_c_ = Option("p_rests_on_c", false, "");
   uint32_t dropped_ = 0;
   std::array<Property, kProperties.size()> properties_;
 };
@@ -103,6 +105,13 @@ TEST(Assumptions, NamesTheBetterBackedOfTwoThatEachSuffice) {
   EXPECT_EQ(
       Analyse({{0, kA | kB}}, {.without = {"a"}}).result.properties[0].needs,
       Strings{"b"});
+}
+
+TEST(Assumptions, APropertyNeedsWhatItIsNotCheckedWithout) {
+  const Reliance reliance =
+      Analyse({{0, kB}}, {.set = {{"p_rests_on_c", "true"}}});
+  EXPECT_EQ(reliance.result.properties[0].needs, (Strings{"b", "c"}));
+  EXPECT_EQ(reliance.result.incomplete, "");
 }
 
 TEST(Assumptions, SharesSearchesAmongProperties) {

@@ -14,6 +14,7 @@
 
 #include <algorithm>
 #include <map>
+#include <memory>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
@@ -103,6 +104,10 @@ class Analysis {
       }
       return absl::OkStatus();
     }
+    CQ_ASSIGN_OR_RETURN(const bool set_aside, LearnSetAside(drops, indices));
+    if (set_aside) {
+      return absl::OkStatus();
+    }
     CQ_ASSIGN_OR_RETURN(const Result result,
                         Search(drops, indices, StopAt::kAllViolated));
     std::vector<int> undecided;
@@ -125,6 +130,36 @@ class Analysis {
       Retreat(drops, undecided, result.incomplete);
     }
     return absl::OkStatus();
+  }
+
+  // A model may stop checking a property once an assumption is dropped. The
+  // property then needs it. Says whether that is so for any of `indices`.
+  absl::StatusOr<bool> LearnSetAside(const Drops& drops,
+                                     const std::vector<int>& indices) {
+    bool any = false;
+    for (const int index : indices) {
+      CQ_ASSIGN_OR_RETURN(const bool checked, IsChecked(index, drops));
+      if (checked) {
+        continue;
+      }
+      Drops conflict = drops;
+      for (size_t i = 0; i < conflict.size(); ++i) {
+        conflict[i] = false;
+        CQ_ASSIGN_OR_RETURN(const bool restored, IsChecked(index, conflict));
+        conflict[i] = restored;
+      }
+      open_[index].conflicts.push_back(conflict);
+      any = true;
+    }
+    return any;
+  }
+
+  absl::StatusOr<bool> IsChecked(int index, const Drops& drops) const {
+    CQ_ASSIGN_OR_RETURN(
+        const std::unique_ptr<System> system,
+        model_.Instantiate(Profile::kCompact, SettingsFor(drops),
+                           Purpose::kCheck));
+    return system->description().properties[index].checked;
   }
 
   // A search that did not ask about fatal faults may have been spoilt by one.
