@@ -12,7 +12,6 @@
 #include <vector>
 
 #include "absl/status/status.h"
-#include "absl/strings/str_split.h"
 #include "checker/check.h"
 #include "checker/replay/replay.h"
 #include "core/configuration.h"
@@ -21,9 +20,9 @@
 #include "core/trace.h"
 #include "core/trace_file.h"
 #include "gtest/gtest.h"
-#include "loader/loader.h"
+#include "model/built_in_for_test.h"
 
-namespace cq {
+namespace cq::umr_test {
 namespace {
 
 using Words = std::set<std::string>;
@@ -46,22 +45,14 @@ constexpr char kOneForgery[] = "calls=2 forgeries=1 ring=3 failed_modifies=0";
 enum Nic : bool { kForging, kHonest };
 
 const Model& Umr() {
-  static const std::unique_ptr<Model> model =
-      Loader(CQCHECK_BUILD_DIR "/models").Load("mlx5-umr").value();
-  return *model;
+  static const BuiltIn umr("mlx5-umr");
+  return umr.model();
 }
 
 Settings With(const std::string& variant, Nic nic,
               const std::string& values = "") {
-  Settings settings{.variant = variant};
-  if (nic == kForging) {
-    settings.without = {"honest-nic"};
-  }
-  for (const auto value : absl::StrSplit(values, ' ', absl::SkipEmpty())) {
-    const std::vector<std::string> parts = absl::StrSplit(value, '=');
-    settings.set.push_back({parts[0], parts[1]});
-  }
-  return settings;
+  return SettingsOf(variant + (nic == kForging ? " -honest-nic " : " ") +
+                    values);
 }
 
 Result Search(const Settings& settings, bool reduce = true) {
@@ -88,17 +79,6 @@ void ExpectViolated(const Settings& settings, const Words& expected) {
     EXPECT_TRUE(property.exercised || property.verdict == Verdict::kNotChecked)
         << property.info.name;
   }
-}
-
-std::map<std::string, size_t> ShortestTraces(const Result& result) {
-  std::map<std::string, size_t> lengths;
-  for (const PropertyResult& property : result.properties) {
-    for (const Finding& finding : property.findings) {
-      lengths[property.info.name + ": " + CauseText(finding.cause)] =
-          finding.trace.steps.size();
-    }
-  }
-  return lengths;
 }
 
 TEST(Mlx5Umr, VerdictsWithAnHonestNic) {
@@ -133,7 +113,7 @@ TEST(Mlx5Umr, EachPlainStoreIsACauseOfItsOwn) {
   const std::string left =
       "terminal-is-final: a terminal state is left, in mlx5r_umr_recover ";
   const auto traces =
-      ShortestTraces(Search(With("plain-stores", kForging, "calls=1")));
+      TraceLengths(Search(With("plain-stores", kForging, "calls=1")));
   EXPECT_EQ(traces,
             (std::map<std::string, size_t>{{left + "(state = RECOVER)", 11},
                                            {left + "(state = ACTIVE)", 21}}));
@@ -195,7 +175,7 @@ TEST(Mlx5Umr, ReducingChangesNoVerdictAndNoTraceLength) {
     SCOPED_TRACE(settings.variant);
     const Result reduced = Search(settings);
     const Result full = Search(settings, /*reduce=*/false);
-    EXPECT_EQ(ShortestTraces(reduced), ShortestTraces(full));
+    EXPECT_EQ(TraceLengths(reduced), TraceLengths(full));
     EXPECT_EQ(Judged(reduced, Verdict::kHolds), Judged(full, Verdict::kHolds));
     EXPECT_LT(reduced.stats.states, full.stats.states);
   }
@@ -256,4 +236,4 @@ TEST(Mlx5Umr, SettingsThatDoNotGoTogetherAreRefused) {
 }
 
 }  // namespace
-}  // namespace cq
+}  // namespace cq::umr_test

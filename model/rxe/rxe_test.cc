@@ -9,7 +9,6 @@
 
 #include "absl/status/status.h"
 #include "absl/strings/match.h"
-#include "absl/strings/str_split.h"
 #include "checker/check.h"
 #include "checker/replay/replay.h"
 #include "core/configuration.h"
@@ -18,9 +17,9 @@
 #include "core/trace.h"
 #include "core/trace_file.h"
 #include "gtest/gtest.h"
-#include "loader/loader.h"
+#include "model/built_in_for_test.h"
 
-namespace cq {
+namespace cq::rxe_test {
 namespace {
 
 using Words = std::set<std::string>;
@@ -41,46 +40,17 @@ constexpr char kFences[] =
     "wrs=2 max_write=1 max_read=1 fences=true bad_requests=false "
     "modify_to_err=false post_in_err=false ";
 
-const Model& Rxe() {
-  static const std::unique_ptr<Model> model =
-      Loader(CQCHECK_BUILD_DIR "/models").Load("rxe").value();
-  return *model;
-}
-
-Description Described() {
-  return Rxe()
-      .Instantiate(Profile::kCompact, {}, Purpose::kCheck)
-      .value()
-      ->description();
-}
-
-Settings SettingsOf(const std::string& variant, const std::string& values) {
-  Settings settings{.variant = variant};
-  for (const auto value : absl::StrSplit(values, ' ', absl::SkipEmpty())) {
-    const std::vector<std::string> parts = absl::StrSplit(value, '=');
-    settings.set.push_back({parts[0], parts[1]});
-  }
-  return settings;
+const BuiltIn& Rxe() {
+  static const BuiltIn rxe("rxe");
+  return rxe;
 }
 
 Result Search(const std::string& variant, const std::string& values,
               bool reduce = true) {
-  Result result = Check(Rxe(), SettingsOf(variant, values),
-                        {.expander = {.reduce = reduce}})
-                      .value();
-  EXPECT_EQ(result.incomplete, "");
-  return result;
+  return Rxe().Check(variant + " " + values, reduce);
 }
 
-Words Violated(const Result& result) {
-  Words names;
-  for (const PropertyResult& property : result.properties) {
-    if (property.verdict == Verdict::kViolated) {
-      names.insert(property.info.name);
-    }
-  }
-  return names;
-}
+using cq::Violated;
 
 Words Violated(const std::string& variant, const std::string& values) {
   return Violated(Search(variant, values));
@@ -97,16 +67,6 @@ std::multiset<std::string> Tags(const Result& result, const std::string& name) {
     }
   }
   return tags;
-}
-
-std::map<Cause, size_t> TraceLengths(const Result& result) {
-  std::map<Cause, size_t> lengths;
-  for (const PropertyResult& property : result.properties) {
-    for (const Finding& finding : property.findings) {
-      lengths[finding.cause] = finding.trace.steps.size();
-    }
-  }
-  return lengths;
 }
 
 int CountNotes(const Story& story, const std::string& text) {
@@ -192,7 +152,7 @@ TEST(RxePauses, EachIsTakenAndEndsInSuccess) {
     const Trace trace =
         ReadTrace(CQCHECK_SOURCE_DIR "/corpus/rxe/" + pause + "-is-pause.trace")
             .value();
-    const Replayed run = Replay(Rxe(), trace).value();
+    const Replayed run = Replay(Rxe().model(), trace).value();
     EXPECT_FALSE(run.blocked_at.has_value());
     EXPECT_EQ(Violated(run.result), Words{});
     EXPECT_EQ(CountNotes(run.story, "pauses: " + pause), 1);
@@ -205,8 +165,9 @@ TEST(RxePauses, EachIsTakenAndEndsInSuccess) {
 TEST(RxeCorpus, EveryStepRuns) {
   const auto paths = FindTraces(CQCHECK_SOURCE_DIR "/corpus/rxe").value();
   for (const auto& path : paths) {
-    EXPECT_FALSE(
-        Replay(Rxe(), ReadTrace(path).value()).value().blocked_at.has_value())
+    EXPECT_FALSE(Replay(Rxe().model(), ReadTrace(path).value())
+                     .value()
+                     .blocked_at.has_value())
         << path;
   }
 }
@@ -216,6 +177,7 @@ std::multiset<std::string> BlamedAtRealSizes(int packets, bool nic_runs) {
   Trace trace{
       .model = "rxe",
       .settings = Rxe()
+                      .model()
                       .Instantiate(Profile::kWide, {.variant = "rejected-v3"},
                                    Purpose::kFuzz)
                       .value()
@@ -230,7 +192,7 @@ std::multiset<std::string> BlamedAtRealSizes(int packets, bool nic_runs) {
     }
     trace.steps.push_back({"rxe_requester"});
   }
-  const Replayed run = Replay(Rxe(), trace).value();
+  const Replayed run = Replay(Rxe().model(), trace).value();
   EXPECT_FALSE(run.blocked_at.has_value());
   return Tags(run.result, kJustified);
 }
@@ -245,7 +207,7 @@ TEST(RxePauses, RealLimitsAreReachedAt130And66Packets) {
 
 TEST(RxeModel, ReductionChangesNoCauseAndNoTraceLength) {
   const std::string values = "wrs=2 max_write=1 max_read=1 window=1 skb_high=0";
-  for (const std::string& variant : NamesOf(Described().variants)) {
+  for (const std::string& variant : NamesOf(Rxe().Describe().variants)) {
     const Result reduced = Search(variant, values);
     const Result plain = Search(variant, values, /*reduce=*/false);
     EXPECT_LT(reduced.stats.states, plain.stats.states) << variant;
@@ -279,17 +241,17 @@ TEST(RxeModel, EveryActionRunsAndEveryPropertyIsExercised) {
       }
     }
   }
-  const std::vector<std::string> listed = NamesOf(Described().properties);
+  const std::vector<std::string> listed = NamesOf(Rxe().Describe().properties);
   EXPECT_EQ(exercised, Words(listed.begin(), listed.end()));
 }
 
 TEST(RxeModel, RefusesPsnsTooNarrowToCompare) {
   for (const char* values : {"psn_bits=4", "start_psns=33"}) {
-    const auto status = Check(Rxe(), SettingsOf("", values), {}).status();
+    const auto status = Check(Rxe().model(), SettingsOf(values), {}).status();
     EXPECT_EQ(status.code(), absl::StatusCode::kInvalidArgument);
     EXPECT_TRUE(absl::StrContains(status.message(), "psn_bits")) << status;
   }
 }
 
 }  // namespace
-}  // namespace cq
+}  // namespace cq::rxe_test
