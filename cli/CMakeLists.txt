@@ -62,6 +62,8 @@ if(CQCHECK_LIBFUZZER AND NOT CQCHECK_SANITIZE)
   add_executable(readers_fuzzer EXCLUDE_FROM_ALL
     readers_fuzzer.cc arguments.cc command_line.cc
     ../core/trace_file.cc ../core/trace_words.cc ../fuzz/folder.cc)
+  set_source_files_properties(../fuzz/folder.cc PROPERTIES
+    SKIP_UNITY_BUILD_INCLUSION ON)
   target_link_libraries(readers_fuzzer PRIVATE cqcheck_cli)
   set(flags -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all)
   target_compile_options(readers_fuzzer PRIVATE ${flags} -O1)

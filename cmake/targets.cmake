@@ -46,12 +46,20 @@ function(cqcheck_model name source)
     target_compile_options(${target} PRIVATE
       ${CQCHECK_MODEL_FLAGS} ${CQCHECK_FLAGS_${profile}})
     set_target_properties(${target} PROPERTIES
-      PREFIX "" OUTPUT_NAME ${name}.${profile}
+      PREFIX "" OUTPUT_NAME ${name}.${profile} UNITY_BUILD OFF
       LIBRARY_OUTPUT_DIRECTORY ${folder})
     if(ARGC EQUAL 2 OR NOT profile STREQUAL symbolic)
       add_dependencies(${name}_model ${target})
     endif()
   endforeach()
+endfunction()
+
+# cqcheck_lint_only(NAME SOURCE...) shows clang-tidy model files that cqcheck
+# compiles on demand, and that the build therefore does not.
+function(cqcheck_lint_only name)
+  add_library(${name}_lint OBJECT EXCLUDE_FROM_ALL ${ARGN})
+  target_link_libraries(${name}_lint PRIVATE cqcheck_options)
+  set_target_properties(${name}_lint PROPERTIES UNITY_BUILD OFF)
 endfunction()
 
 # cqcheck_test(NAME SOURCES ... DEPS ... [NEEDS TARGET...]) makes NAME_test.

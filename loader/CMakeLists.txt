@@ -39,8 +39,6 @@ cqcheck_test(loader
   SOURCES loader_test.cc
   DEPS cqcheck_loader
   NEEDS cqcheck_models)
-# Only clang-tidy needs this target.
-add_library(faulty_lint OBJECT EXCLUDE_FROM_ALL faulty_model.cc)
-target_link_libraries(faulty_lint PRIVATE cqcheck_options)
+cqcheck_lint_only(faulty faulty_model.cc)
 cqcheck_slow_test(model_file ${CMAKE_CURRENT_SOURCE_DIR}/model_file_test.sh
   $<TARGET_FILE:cqcheck> ${CMAKE_CXX_COMPILER})

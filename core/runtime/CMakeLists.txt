@@ -8,3 +8,6 @@ cqcheck_test(kit
   SOURCES ../kit/containers_test.cc ../kit/wide_ring_test.cc kit_model_test.cc
           packer_test.cc
   DEPS cqcheck_runtime)
+# It picks its own profile.
+set_source_files_properties(../kit/wide_ring_test.cc PROPERTIES
+  SKIP_UNITY_BUILD_INCLUSION ON)
