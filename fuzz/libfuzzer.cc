@@ -12,7 +12,6 @@
 #include "checker/stepping/random.h"
 #include "fuzz/features.h"
 #include "fuzz/mutator.h"
-#include "fuzz/walker.h"
 
 extern "C" int LLVMFuzzerRunDriver(int* argc, char*** argv,
                                    int (*callback)(const uint8_t*, size_t));
@@ -22,8 +21,8 @@ extern "C" void __sanitizer_cov_8bit_counters_init(uint8_t* begin,
 namespace cq {
 namespace {
 
-// Room for the longest run, with two choices a step.
-constexpr size_t kMaxInputBytes = size_t{kMaxRunSteps} * 12;
+// Room for a step with two choices.
+constexpr size_t kStepBytes = 12;
 
 // libFuzzer finds these by their section, which must hold nothing else.
 [[gnu::used, gnu::retain, gnu::section("__libfuzzer_extra_counters"),
@@ -87,7 +86,7 @@ void RunLibFuzzer(LibFuzzerJob job) {
                                      job.edges.data() + job.edges.size());
   std::vector<std::string> flags = {
       "cqcheck", absl::StrCat("-seed=", 1 + job.seed % INT32_MAX),
-      absl::StrCat("-max_len=", kMaxInputBytes), "-len_control=0",
+      absl::StrCat("-max_len=", job.max_steps * kStepBytes), "-len_control=0",
       "-verbosity=0", "-print_funcs=0",
       // With this many features, its schedule costs more than the runs do.
       "-entropic=0",

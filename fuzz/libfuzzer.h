@@ -21,6 +21,7 @@ bool HasLibFuzzer();
 struct LibFuzzerJob {
   std::span<uint8_t> edges;
   int actions = 0;
+  int max_steps = 0;
   uint64_t seed = 0;
   // Encoded moves, to be tried before any mutation.
   std::vector<std::string> corpus;

@@ -174,6 +174,34 @@ TEST_F(MinimizeTest, ShrinksALassoAndKeepsItFair) {
   }
 }
 
+// A long message overruns the six-bit PSNs of `check`, which gives the same
+// cause in four steps, and has nothing to do with this bug.
+TEST_F(MinimizeTest, DoesNotTradeABugForAnArtefactOfSmallBounds) {
+  const std::unique_ptr<Model> mana =
+      Loader(CQCHECK_BUILD_DIR "/models").Load("mana").value();
+  for (const std::string bits : {"6", "24"}) {
+    const Trace trace = ParseTrace(R"(cqcheck-trace: 1
+model: mana
+variant: v5
+set: psn_bits=)" + bits + R"(
+expect: no-success-before-ack
+
+modify_to_rts psn=63
+post_send opcode=SEND signaled=false fence=false length=0
+hw_ack requests=1
+modify_to_reset
+remove_qp_from_cq
+remove_qp_from_cq
+modify_to_rts psn=63
+post_send opcode=SEND signaled=false fence=false length=0
+poll_cq budget=2
+)")
+                            .value();
+    const Finding found = Confirm(*mana, trace).value();
+    EXPECT_EQ(Shrink(*mana, found, {})->trace.steps.size(), 9);
+  }
+}
+
 TEST_F(MinimizeTest, RefusesStepsThatDoNotShowWhatTheyExpect) {
   EXPECT_TRUE(absl::IsNotFound(
       Minimize(*model_, WideTrace("two_rules", "deep", "fault\n"), {})

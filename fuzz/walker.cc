@@ -43,10 +43,19 @@ int Walker::DrawLength() {
 
 void Walker::Swarm() {
   const int stretches = 1 + static_cast<int>(random_.Below(4));
-  const int length = DrawLength();
+  // Most races need a few dozen steps on one QP, and many tries.
+  const bool brief = !random_.OneIn(4);
+  const int length =
+      brief ? 4 + static_cast<int>(random_.Below(24)) : DrawLength();
+  // Often only one or two of several alike things, such as QPs, are busy.
+  const uint32_t busy =
+      random_.OneIn(brief ? 8 : 2) ? ~0U : 1U | 1U << random_.Skewed(4);
+  const uint64_t habits = random_.Next();
   for (int stretch = 0; stretch < stretches; ++stretch) {
-    DrawWeights(/*calm=*/random_.OneIn(stretch == 0 ? 2 : 4));
-    const int steps = stretch == 0 || random_.OneIn(2) ? length : DrawLength();
+    DrawWeights(/*calm=*/random_.OneIn(stretch == 0 && !brief ? 2 : 4), busy);
+    habits_ = (random_.OneIn(2) ? habits : random_.Next()) | 1;
+    const int steps =
+        brief || stretch == 0 || random_.OneIn(2) ? length : DrawLength();
     WalkStretch(steps, /*period=*/std::min(1 + steps / 32, kLongestPeriod));
   }
 }
@@ -60,15 +69,11 @@ void Walker::Uniform() {
 // Faults are among the actions that need not happen, and a choice's first value
 // is its plainest. So a calm stretch, which has few of either, often has no
 // fault at all.
-void Walker::DrawWeights(bool calm) {
+void Walker::DrawWeights(bool calm, uint32_t busy) {
   constexpr std::array<uint32_t, 3> kSpreads = {2, 5, 11};
   const uint32_t spread = kSpreads[random_.Below(kSpreads.size())];
   const uint32_t unfair_eighths = calm ? 2 : 4 + random_.Below(5);
   const uint32_t fair_eighths = random_.OneIn(2) ? 8 : 4 + random_.Below(4);
-  // Often only one or two of several alike things, such as QPs, are busy.
-  const uint32_t busy = random_.OneIn(2)
-                            ? ~0U
-                            : 1U << random_.Skewed(4) | 1U << random_.Skewed(4);
   for (size_t i = 0; i < weights_.size(); ++i) {
     const ActionInfo& action = player_.actions()[i];
     if (groups_[i] == static_cast<int>(i)) {
@@ -80,7 +85,6 @@ void Walker::DrawWeights(bool calm) {
                       (busy >> action.indices.front().value % 32 & 1) == 0;
     weights_[i] = idle ? 0 : group_weights_[groups_[i]];
   }
-  habits_ = random_.Next() | 1;
   calm_ = calm;
 }
 

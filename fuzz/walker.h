@@ -29,7 +29,8 @@ class Walker final : private Picker {
 
  private:
   int DrawLength();
-  void DrawWeights(bool calm);
+  // `busy` is the set of indices whose unfair actions may run.
+  void DrawWeights(bool calm, uint32_t busy);
   void WalkStretch(int steps, int period);
   void ListOptions();
   // Takes one of the options that are still enabled, by weight.

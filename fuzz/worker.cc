@@ -22,6 +22,7 @@ namespace {
 
 // Starting a run costs about as much as this many steps.
 constexpr int kRunEffort = 64;
+constexpr int kBriefRunSteps = 80;
 constexpr std::chrono::milliseconds kTallyPeriod{100};
 // The guard's shortest patience. A fault that took this long was a long wait.
 constexpr std::clock_t kSlowFault = CLOCKS_PER_SEC / 10;
@@ -130,13 +131,20 @@ void Worker::Fuzz(Engine engine, uint64_t effort) {
   fuzzing_ = true;
   effort_left_ = static_cast<int64_t>(effort);
   std::vector<std::string> corpus;
+  // libFuzzer favours long inputs, so some shifts are kept to short ones.
+  const int max_steps = engine == Engine::kLibFuzzer && random_.OneIn(2)
+                            ? kBriefRunSteps
+                            : kMaxRunSteps;
   for (const Corpus::Entry& entry : briefing_.corpus.entries()) {
-    corpus.push_back(entry.moves);
-    std::swap(corpus.back(), corpus[random_.Below(corpus.size())]);
+    if (entry.steps <= max_steps) {
+      corpus.push_back(entry.moves);
+      std::swap(corpus.back(), corpus[random_.Below(corpus.size())]);
+    }
   }
   if (engine == Engine::kLibFuzzer) {
     RunLibFuzzer({.edges = player_.stepper().edges(),
                   .actions = static_cast<int>(description_.actions.size()),
+                  .max_steps = max_steps,
                   .seed = random_.Next(),
                   .corpus = std::move(corpus),
                   .run = [&](const Moves& moves) {
@@ -149,7 +157,16 @@ void Worker::Fuzz(Engine engine, uint64_t effort) {
   while (true) {
     start.clear();
     if (engine == Engine::kWalks && !corpus.empty() && random_.OneIn(4)) {
-      start = DecodeMoves(corpus[random_.Below(corpus.size())]);
+      // The shortest of a few, which leaves the most time for new steps.
+      const std::string* shortest = nullptr;
+      for (int draws = 1 + static_cast<int>(random_.Below(8)); draws > 0;
+           --draws) {
+        const std::string& drawn = corpus[random_.Below(corpus.size())];
+        shortest = shortest != nullptr && shortest->size() < drawn.size()
+                       ? shortest
+                       : &drawn;
+      }
+      start = DecodeMoves(*shortest);
       start.resize(start.size() - random_.Skewed(start.size()));
     }
     FuzzOnce([&] {

@@ -170,11 +170,12 @@ class Editor {
       }
     }
     for (const auto& [action, position] : choices) {
-      for (const Pick pick : {Pick{0}, kHighestPick}) {
+      for (const bool raise : {false, true}) {
         Candidate edited = best_;
         for (Move& move : edited.moves) {
           if (move.action == action && position < move.picks.size()) {
-            move.picks[position] = pick;
+            move.picks[position] = 0;
+            move.raised = raise ? static_cast<int>(position) : -1;
           }
         }
         Offer(edited);
@@ -231,7 +232,7 @@ class Editor {
     for (size_t position = 0; position < best_.moves[raised].picks.size();
          ++position) {
       Candidate merged = best_;
-      merged.moves[raised].picks[position] = kHighestPick;
+      merged.moves[raised].raised = static_cast<int>(position);
       if (Offer(Without(std::move(merged), deleted, 1))) {
         return true;
       }

@@ -1,6 +1,10 @@
 // Shrinks a run by editing its moves: deleting, simplifying, renumbering and
 // reordering them. An edit stays if the run still shows its target and has got
 // shorter or, at the same length, plainer.
+//
+// A choice is only ever raised to a value that a search would try. Others can
+// break a small configuration in ways of their own: a message of thousands of
+// packets overruns a PSN of six bits.
 
 #ifndef CQCHECK_CHECKER_MINIMIZE_EDITS_H_
 #define CQCHECK_CHECKER_MINIMIZE_EDITS_H_

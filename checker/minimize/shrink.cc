@@ -40,8 +40,8 @@ class Shrinker {
 
   Trace Shrink() {
     const auto stop = [&] { return Expired(limits_); };
-    // Small rings make most of a long run's steps impossible at a stroke.
-    TrySettings(AtMostDefaults(trial_->system()));
+    // Choices come down before parameters do, or a large value that was only
+    // noise could show the cause by itself at small bounds.
     if (trial_->seeks_hang()) {
       ShrinkBeforeSettling(*trial_, stop, best_);
     }

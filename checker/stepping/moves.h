@@ -29,6 +29,9 @@ struct Move {
   bool among_enabled = false;
   // In the order in which they are drawn. Those left out are 0.
   absl::InlinedVector<Pick, 4> picks;
+  // The position of a choice that takes, in place of its pick, the last value
+  // that a search would try; or -1. This is not encoded.
+  int raised = -1;
 
   bool operator==(const Move&) const = default;
 };

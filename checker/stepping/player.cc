@@ -14,14 +14,17 @@ constexpr size_t kMaxFairMoves = 4096;
 
 class FixedPicker final : public Picker {
  public:
-  explicit FixedPicker(std::span<const Pick> picks) : picks_(picks) {}
+  explicit FixedPicker(const Move& move) : move_(move) {}
 
-  Pick PickFor(const abi::Choice& /*choice*/, int position) override {
-    return position < std::ssize(picks_) ? picks_[position] : 0;
+  Pick PickFor(const abi::Choice& choice, int position) override {
+    if (position == move_.raised) {
+      return SampleValue(choice, SampleCount(choice) - 1) - choice.low;
+    }
+    return position < std::ssize(move_.picks) ? move_.picks[position] : 0;
   }
 
  private:
-  std::span<const Pick> picks_;
+  const Move& move_;
 };
 
 struct SamplePicker final : Picker {
@@ -113,7 +116,7 @@ bool Player::Take(int action, Picker& picker) {
 }
 
 bool Player::Take(const Move& move) {
-  FixedPicker picker(move.picks);
+  FixedPicker picker(move);
   if (!move.among_enabled) {
     const size_t count = actions_.size();
     return Take(move.action < count ? move.action : move.action % count,
