@@ -98,7 +98,7 @@ absl::StatusOr<Result> Prove(const Model& model, const Settings& settings,
                       Search::Start(new_expander, options.from, limits,
                                     {.tuning = options.tuning}));
   exploration.search = search.get();
-  const absl::Status status = Explore(exploration, limits, verdicts);
+  absl::Status status = Explore(exploration, limits, verdicts);
   if (!status.ok() && !IsLimit(status)) {
     return status;
   }

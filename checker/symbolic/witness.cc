@@ -134,9 +134,11 @@ class WitnessBuilder {
       pending |= (view.pending >> duty & 1) != 0 &&
                  StuckCause(description, duty) == cause;
     }
-    std::optional<Query> stuck;
-    if (!pending || view.fatal ||
-        !(stuck = exploration_.stuck.Find(behaviour, view))) {
+    if (!pending || view.fatal) {
+      return false;
+    }
+    std::optional<Query> stuck = exploration_.stuck.Find(behaviour, view);
+    if (!stuck) {
       return false;
     }
     for (Query::Case& excluded : stuck->excluded) {
