@@ -98,7 +98,7 @@ fs::path Cache::PathOf(const std::string& key) const {
 }
 
 std::optional<fs::path> Cache::Find(const std::string& key) const {
-  const fs::path path = PathOf(key);
+  fs::path path = PathOf(key);
   // The newest entries are the last that another run would drop.
   std::error_code ignored;
   fs::last_write_time(path, fs::file_time_type::clock::now(), ignored);

@@ -30,5 +30,7 @@ add_custom_target(cqcheck_help ALL DEPENDS cqcheck.1 completion.bash)
 include(install.cmake)
 include(debian.cmake)
 
+cqcheck_slow_test(tutorial ${PROJECT_SOURCE_DIR}/docs/tutorial_test.sh
+  $<TARGET_FILE:cqcheck>)
 cqcheck_slow_test(package ${CMAKE_CURRENT_SOURCE_DIR}/package_test.sh
   ${PROJECT_BINARY_DIR} ${CMAKE_CXX_COMPILER})
