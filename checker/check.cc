@@ -111,7 +111,7 @@ absl::StatusOr<Result> Check(const Model& model, const Settings& settings,
                      .recorded_duties =
                          liveness | verdicts.DutiesOf(PropertyKind::kAdvisory),
                      .cycle_duties = liveness}));
-  const absl::Status status = Explore(*search, system->description(), verdicts);
+  absl::Status status = Explore(*search, system->description(), verdicts);
   if (!status.ok() && !IsLimit(status)) {
     return status;
   }

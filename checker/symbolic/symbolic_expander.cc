@@ -65,7 +65,8 @@ class SymbolicExpander final : public Expander {
   // search. To notice, the first states are run twice, and then a sample.
   absl::Status Run(const uint64_t* key) {
     CQ_RETURN_IF_ERROR(executor_.Run(key));
-    if (++expanded_ > kAllSampled && expanded_ % kAllSampled != 0) {
+    ++expanded_;
+    if (expanded_ > kAllSampled && expanded_ % kAllSampled != 0) {
       return absl::OkStatus();
     }
     const std::vector<Branch> first = executor_.behaviour().branches;
