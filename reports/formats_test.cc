@@ -253,6 +253,15 @@ TEST(Html, AComparisonLinksEachCauseToItsTrace) {
   EXPECT_TRUE(StrContains(html, "new fixes 1 cause and introduces 0"));
 }
 
+TEST(Html, StatesWhatAProofRangedOver) {
+  Result result = SampleResult();
+  result.proof = Proof{.every_value = {{"post psn", 0, 255}}};
+  const std::string html = HtmlReport(Compose(result));
+  EXPECT_TRUE(StrContains(html, "post psn: 0 to 255"));
+  EXPECT_TRUE(StrContains(html, "Bounds: wrs=2"));
+  EXPECT_TRUE(StrContains(html, "unknown, unconfirmed"));
+}
+
 TEST(Html, PlotsACampaignsCoverage) {
   CampaignResult campaign{.result = SampleResult()};
   campaign.stats.history = {{1, 0}, {10, 50}, {100, 100}};

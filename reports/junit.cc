@@ -65,7 +65,7 @@ std::string CaseBody(const RunSection& run, const Judgement& judgement) {
                         "\">", traces.empty() ? message : traces, "</", tag,
                         ">");
   };
-  const std::string output = absl::StrCat(
+  std::string output = absl::StrCat(
       "<system-out>", traces.empty() ? message : traces, "</system-out>");
   switch (judgement.outcome) {
     case Outcome::kFailed:
