@@ -7,6 +7,7 @@
 #include <atomic>
 #include <cmath>
 #include <cstdio>
+#include <exception>
 #include <map>
 #include <memory>
 #include <string>
@@ -120,7 +121,7 @@ absl::Status Compare(const Subject& subject, const Plan& plan) {
 }  // namespace
 }  // namespace cq
 
-int main(int argc, char** argv) {
+int main(int argc, char** argv) try {
   cq::Plan plan{.model = argc > 3 ? argv[3] : ""};
   if ((argc > 1 && !absl::SimpleAtod(argv[1], &plan.seconds)) ||
       (argc > 2 && !absl::SimpleAtoi(argv[2], &plan.trials)) ||
@@ -144,4 +145,7 @@ int main(int argc, char** argv) {
     }
   }
   return 0;
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "fuzz_bench: %s\n", error.what());
+  return 2;
 }

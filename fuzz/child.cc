@@ -115,7 +115,7 @@ absl::StatusOr<std::unique_ptr<Child>> Child::Start(
     [&]() noexcept { job(); }();
     FinishChild();
   }
-  const absl::Status status = pid < 0 ? CannotStart() : absl::OkStatus();
+  absl::Status status = pid < 0 ? CannotStart() : absl::OkStatus();
   close(ends[1]);
   std::unique_ptr<Child> child(new Child(pid, ends[0]));
   // A roomy pipe lets a worker go on while its parent writes files.

@@ -67,7 +67,7 @@ absl::Status Ledger::Enter(const Message& message, const Entry*& added) {
     entry.searched_seconds = steps == old_steps ? old.searched_seconds : 0;
   }
   const std::string text = FormatTraceAt(entry.trace, PathOf(key)) + comment;
-  const absl::Status saved = WriteFileAtomically(PathOf(key), text);
+  absl::Status saved = WriteFileAtomically(PathOf(key), text);
   if (saved.ok() || old.path.empty()) {
     entry.path = saved.ok() ? PathOf(key) : "";
     old = std::move(entry);

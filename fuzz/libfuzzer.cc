@@ -5,7 +5,6 @@
 #if defined(CQCHECK_LIBFUZZER)
 
 #include <algorithm>
-#include <cstring>
 #include <string_view>
 
 #include "absl/strings/str_cat.h"
@@ -37,7 +36,7 @@ Moves Decode(const uint8_t* data, size_t size) {
 
 size_t Store(const std::string& bytes, uint8_t* data, size_t max_size) {
   const size_t size = std::min(bytes.size(), max_size);
-  std::memcpy(data, bytes.data(), size);
+  std::copy_n(bytes.begin(), size, data);
   // libFuzzer takes a size of 0 for a failure. One byte is also the empty run.
   return std::max<size_t>(size, 1);
 }

@@ -36,7 +36,7 @@ Move RandomMove(int actions, bool among_enabled, Random& random) {
 }
 
 // Half the time the end, where a run has got furthest.
-Moves::iterator Place(Moves& moves, Random& random) {
+Moves::iterator SomePlace(Moves& moves, Random& random) {
   return moves.end() - (random.OneIn(2) ? random.Skewed(moves.size() + 1)
                                         : random.Below(moves.size() + 1));
 }
@@ -54,7 +54,7 @@ void InsertRepeated(Moves& moves, Moves pattern, Random& random) {
        times > 0 && moves.size() + repeated.size() < kMaxRunSteps; --times) {
     repeated.insert(repeated.end(), pattern.begin(), pattern.end());
   }
-  moves.insert(Place(moves, random), repeated.begin(), repeated.end());
+  moves.insert(SomePlace(moves, random), repeated.begin(), repeated.end());
 }
 
 void InsertEnabled(Moves& moves, int actions, Random& random) {
@@ -62,12 +62,12 @@ void InsertEnabled(Moves& moves, int actions, Random& random) {
   for (Move& move : added) {
     move = RandomMove(actions, /*among_enabled=*/true, random);
   }
-  moves.insert(Place(moves, random), added.begin(), added.end());
+  moves.insert(SomePlace(moves, random), added.begin(), added.end());
 }
 
 void InsertOne(Moves& moves, int actions, Random& random) {
   const Move move = RandomMove(actions, /*among_enabled=*/false, random);
-  moves.insert(Place(moves, random), move);
+  moves.insert(SomePlace(moves, random), move);
 }
 
 void InsertPattern(Moves& moves, int actions, Random& random) {
@@ -127,7 +127,7 @@ void Mutate(Moves& moves, int actions, Random& random) {
 void CrossOver(Moves& moves, const Moves& other, Random& random) {
   const std::span<const Move> part =
       random.OneIn(2) ? other : Stretch<const Move>(other, random);
-  auto place = Place(moves, random);
+  auto place = SomePlace(moves, random);
   if (random.OneIn(2)) {
     place = moves.erase(place, moves.end());
   }

@@ -88,9 +88,13 @@ void Polisher::ShrinkBatch(const Limits& limits) const {
         Send(FaultMessage(*trace, key.second, entry.fault,
                           /*shrinkable=*/false));
       }
-    } else if (absl::StatusOr<Finding> finding = Confirm(model_, entry.trace);
-               finding.ok() &&
-               (finding = Shrink(model_, *finding, limits)).ok()) {
+      continue;
+    }
+    absl::StatusOr<Finding> finding = Confirm(model_, entry.trace);
+    if (finding.ok()) {
+      finding = Shrink(model_, *finding, limits);
+    }
+    if (finding.ok()) {
       SendFinding(*finding);
     }
   }

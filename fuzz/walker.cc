@@ -52,8 +52,8 @@ void Walker::Swarm() {
       random_.OneIn(brief ? 8 : 2) ? ~0U : 1U | 1U << random_.Skewed(4);
   const uint64_t habits = random_.Next();
   for (int stretch = 0; stretch < stretches; ++stretch) {
-    DrawWeights(/*calm=*/random_.OneIn(stretch == 0 && !brief ? 2 : 4), busy);
-    habits_ = (random_.OneIn(2) ? habits : random_.Next()) | 1;
+    habits_ = (random_.OneIn(brief ? 8 : 2) ? random_.Next() : habits) | 1;
+    DrawWeights(/*calm=*/!brief && random_.OneIn(stretch == 0 ? 2 : 4), busy);
     const int steps =
         brief || stretch == 0 || random_.OneIn(2) ? length : DrawLength();
     WalkStretch(steps, /*period=*/std::min(1 + steps / 32, kLongestPeriod));
@@ -72,12 +72,16 @@ void Walker::Uniform() {
 void Walker::DrawWeights(bool calm, uint32_t busy) {
   constexpr std::array<uint32_t, 3> kSpreads = {2, 5, 11};
   const uint32_t spread = kSpreads[random_.Below(kSpreads.size())];
-  const uint32_t unfair_eighths = calm ? 2 : 4 + random_.Below(5);
+  const uint32_t unfair_eighths = calm ? 2 : 6 + random_.Below(3);
   const uint32_t fair_eighths = random_.OneIn(2) ? 8 : 4 + random_.Below(4);
   for (size_t i = 0; i < weights_.size(); ++i) {
     const ActionInfo& action = player_.actions()[i];
     if (groups_[i] == static_cast<int>(i)) {
+      // Habits outlast a stretch, and so keep a fault out of a whole run.
+      const bool never = !calm && !action.fair && (habits_ & 6) != 0 &&
+                         Random(habits_ - i).OneIn(2);
       const bool on =
+          !never &&
           random_.Below(8) < (action.fair ? fair_eighths : unfair_eighths);
       group_weights_[i] = on ? 1 << random_.Below(spread) : 0;
     }

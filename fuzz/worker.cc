@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "checker/minimize/shrink.h"
 #include "checker/minimize/trial.h"
 #include "checker/replay/replay.h"
 #include "checker/stepping/naming.h"
@@ -40,6 +41,16 @@ class Impatience {
  private:
   const absl::Duration usual_;
 };
+
+absl::Status ReportIfBroken(absl::Status status, const Trace& trace) {
+  if (absl::IsInternal(status)) {
+    Trace bare = trace;
+    bare.expect = bare.cause = "";
+    Send(FaultMessage(bare, FaultKey(status), std::string(status.message()),
+                      /*shrinkable=*/false));
+  }
+  return status;
+}
 
 bool SawFatal(const Result& result) {
   return std::ranges::any_of(result.properties, [](const auto& property) {
@@ -153,6 +164,12 @@ void Worker::Fuzz(Engine engine, uint64_t effort) {
                   }});
   }
   Walker walker(player_, features_, random_.Next());
+  std::vector<std::span<const Step>> findings;
+  for (const auto& [key, entry] : briefing_.ledger.entries()) {
+    if (entry.fault.empty() && entry.trace.steps.size() <= kBriefRunSteps) {
+      findings.emplace_back(entry.trace.steps);
+    }
+  }
   Moves start;
   while (true) {
     start.clear();
@@ -169,7 +186,15 @@ void Worker::Fuzz(Engine engine, uint64_t effort) {
       start = DecodeMoves(*shortest);
       start.resize(start.size() - random_.Skewed(start.size()));
     }
+    // Bugs come in families, so some walks branch off from a known one.
+    std::span<const Step> known;
+    if (engine == Engine::kWalks && start.empty() && !findings.empty() &&
+        random_.OneIn(2)) {
+      known = findings[random_.Below(findings.size())];
+      known = known.first(known.size() - random_.Skewed(known.size()));
+    }
     FuzzOnce([&] {
+      TakeSteps(player_, known);
       player_.TakeAll(start);
       engine == Engine::kWalks ? walker.Swarm() : walker.Uniform();
     });
@@ -281,8 +306,10 @@ void Worker::ReportFinding(const Cause& cause, int steps,
         cause.property, " does not replay");
     Send(FaultMessage(trace, message, message, /*shrinkable=*/false));
   }
-  // Whatever came of it, do not spend the night on runs like this one.
-  BarFor(cause) = std::min(BarFor(cause), steps);
+  // A run that met a fault on its way must not bar one that does not.
+  if (fatal.ok()) {
+    BarFor(cause) = std::min(BarFor(cause), steps);
+  }
 }
 
 void Worker::ReportFault(const absl::Status& fault, const Moves& moves,
@@ -308,18 +335,14 @@ void Worker::ReportFault(const absl::Status& fault, const Moves& moves,
 absl::StatusOr<bool> Worker::Recheck(const Trace& trace) {
   const absl::StatusOr<Replayed> replayed =
       Replay(briefing_.model, trace, Snapshots::kNone);
-  if (absl::IsInternal(replayed.status())) {
-    Trace bare = trace;
-    bare.expect = bare.cause = "";
-    const std::string message(replayed.status().message());
-    Send(FaultMessage(bare, FaultKey(replayed.status()), message,
-                      /*shrinkable=*/false));
-  }
-  CQ_RETURN_IF_ERROR(replayed.status());
+  CQ_RETURN_IF_ERROR(ReportIfBroken(replayed.status(), trace));
   for (const PropertyResult& property : replayed->result.properties) {
     for (const Finding& finding : property.findings) {
       if (int& bar = BarFor(finding.cause);
           std::ssize(finding.trace.steps) < bar) {
+        // The summary's own test, which may look more closely.
+        CQ_RETURN_IF_ERROR(ReportIfBroken(
+            Confirm(briefing_.model, finding.trace).status(), finding.trace));
         bar = static_cast<int>(finding.trace.steps.size());
         Send(FindingMessage(finding.trace, Minimality::kUnfinished));
       }

@@ -179,7 +179,7 @@ absl::StatusOr<Finding> Shrink(const Model& model, const Finding& finding,
   return shrunk;
 }
 
-absl::StatusOr<Trace> ShrinkFault(const Model& model, Trace trace,
+absl::StatusOr<Trace> ShrinkFault(const Model& model, const Trace& trace,
                                   const std::string& fault_key,
                                   const Limits& limits) {
   Shrinker shrinker(model, trace, limits);

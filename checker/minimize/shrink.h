@@ -26,7 +26,7 @@ absl::StatusOr<Finding> Shrink(const Model& model, const Finding& finding,
                                const Limits& limits);
 
 // The same for a trace that shows a fault in the model's own code.
-absl::StatusOr<Trace> ShrinkFault(const Model& model, Trace trace,
+absl::StatusOr<Trace> ShrinkFault(const Model& model, const Trace& trace,
                                   const std::string& fault_key,
                                   const Limits& limits);
 
