@@ -62,7 +62,7 @@ std::string EndingText(const Diagram& diagram, const std::string& property) {
   }
 }
 
-std::string Lanes(const Diagram& diagram, const std::string& property) {
+std::string LanesHtml(const Diagram& diagram, const std::string& property) {
   std::string html = absl::StrCat(
       R"(<div class="diagram" style="--lanes:)", diagram.actors.size(),
       R"("><div class="lanes" aria-hidden="true">)");
@@ -96,7 +96,7 @@ std::string DiagramHtml(const Diagram& diagram, const Judgement* judgement,
       Escaped(diagram.cause), " ", TextElement("span", "dim", diagram.remark),
       "</summary>\n",
       TextElement("p", "rule", judgement != nullptr ? judgement->rule : ""),
-      "<div class=\"player\">", Lanes(diagram, property), "</div>\n",
+      "<div class=\"player\">", LanesHtml(diagram, property), "</div>\n",
       TextElement("p", "file", diagram.path),
       FoldedText("As text, for a mail or a commit message", diagram.text),
       // With no "<" in it, nothing can end the element early.

@@ -33,8 +33,8 @@ std::string Badge(const Cell& cell) {
       "span", absl::StrCat("badge ", ToneClass(cell.tone)).c_str(), cell.text);
 }
 
-std::string Section(const char* heading, const std::string& title,
-                    const std::string& html) {
+std::string SectionHtml(const char* heading, const std::string& title,
+                        const std::string& html) {
   return html.empty()
              ? ""
              : absl::StrCat("<section>", TextElement(heading, "", title), "\n",
@@ -180,17 +180,17 @@ std::string Premises(const RunSection& run) {
 std::string RunHtml(const RunSection& run, bool alone,
                     const std::string& middle) {
   const char* heading = alone ? "h2" : "h3";
-  return absl::StrCat(Section(heading, "Verdicts", Verdicts(run)), middle,
-                      Section(heading, "Traces", Diagrams(run, alone)),
-                      Section(heading, "Scope", Facts(run)),
-                      Section(heading, "Assumptions", Premises(run)));
+  return absl::StrCat(SectionHtml(heading, "Verdicts", Verdicts(run)), middle,
+                      SectionHtml(heading, "Traces", Diagrams(run, alone)),
+                      SectionHtml(heading, "Scope", Facts(run)),
+                      SectionHtml(heading, "Assumptions", Premises(run)));
 }
 
 std::string Main(const Document& document) {
   std::string overview =
-      Section("h2", "Coverage over time", PlotHtml(document.coverage));
+      SectionHtml("h2", "Coverage over time", PlotHtml(document.coverage));
   for (const DocumentTable& table : document.tables) {
-    overview += Section("h2", table.title, TableHtml(table));
+    overview += SectionHtml("h2", table.title, TableHtml(table));
   }
   if (document.runs.size() == 1) {
     return RunHtml(document.runs[0], /*alone=*/true, overview);
@@ -202,7 +202,7 @@ std::string Main(const Document& document) {
                     TextElement("span", "dim", run.incomplete), "</summary>\n",
                     RunHtml(run, /*alone=*/false, ""), "</details>\n");
   }
-  return overview + Section("h2", "Each revision, with its bounds", runs);
+  return overview + SectionHtml("h2", "Each revision, with its bounds", runs);
 }
 
 }  // namespace
