@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "checker/minimize/shrink.h"
+#include "checker/replay/replay.h"
 
 namespace cq {
 namespace {
@@ -18,6 +19,27 @@ uint64_t PeakResidentBytes() {
   getrusage(RUSAGE_CHILDREN, &children);
   return static_cast<uint64_t>(std::max(own.ru_maxrss, children.ru_maxrss)) *
          1024;
+}
+
+// A worker checks fields' ranges in a trace's last state only. If one is out of
+// range on the way, the trace shows both a fault and its finding.
+absl::StatusOr<Finding> ConfirmEntry(const Model& model,
+                                     const Ledger::Entry& entry,
+                                     std::vector<ModelFault>& faults) {
+  absl::StatusOr<Finding> finding = Confirm(model, entry.trace);
+  if (!absl::IsInternal(finding.status())) {
+    return finding;
+  }
+  faults.push_back({std::string(finding.status().message()),
+                    entry.trace.steps.size(), entry.path});
+  const absl::StatusOr<Replayed> replayed =
+      Replay(model, entry.trace, Snapshots::kNone);
+  if (const Finding* shown =
+          replayed.ok() ? ExpectedFinding(replayed->result, entry.trace)
+                        : nullptr) {
+    return *shown;
+  }
+  return finding;
 }
 
 void Decide(const CampaignOptions& options, Result& result) {
@@ -74,7 +96,8 @@ void Summarize(const Model& model, const System& system,
           {entry.fault, entry.trace.steps.size(), entry.path});
       continue;
     }
-    absl::StatusOr<Finding> finding = Confirm(model, entry.trace);
+    absl::StatusOr<Finding> finding =
+        ConfirmEntry(model, entry, campaign.faults);
     const int property = IndexOf(result.description.properties, key.first);
     if (!finding.ok() || property < 0) {
       campaign.faults.push_back(

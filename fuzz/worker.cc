@@ -7,7 +7,6 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "checker/minimize/shrink.h"
 #include "checker/minimize/trial.h"
 #include "checker/replay/replay.h"
 #include "checker/stepping/naming.h"
@@ -340,9 +339,6 @@ absl::StatusOr<bool> Worker::Recheck(const Trace& trace) {
     for (const Finding& finding : property.findings) {
       if (int& bar = BarFor(finding.cause);
           std::ssize(finding.trace.steps) < bar) {
-        // The summary's own test, which may look more closely.
-        CQ_RETURN_IF_ERROR(ReportIfBroken(
-            Confirm(briefing_.model, finding.trace).status(), finding.trace));
         bar = static_cast<int>(finding.trace.steps.size());
         Send(FindingMessage(finding.trace, Minimality::kUnfinished));
       }
