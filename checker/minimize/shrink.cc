@@ -13,9 +13,6 @@
 namespace cq {
 namespace {
 
-// Nobody reads more states than this, and they would take gigabytes.
-constexpr size_t kMaxSnapshotSteps = 200;
-
 bool IsSize(const ParameterInfo& parameter) {
   return parameter.kind == ParameterKind::kBound &&
          parameter.type == ValueType::kInteger;
@@ -152,11 +149,7 @@ bool Expired(const Limits& limits) {
 }
 
 absl::StatusOr<Finding> Confirm(const Model& model, const Trace& trace) {
-  CQ_ASSIGN_OR_RETURN(
-      const Replayed replayed,
-      Replay(model, trace,
-             trace.steps.size() <= kMaxSnapshotSteps ? Snapshots::kEveryStep
-                                                     : Snapshots::kNone));
+  CQ_ASSIGN_OR_RETURN(const Replayed replayed, Replay(model, trace));
   if (const Finding* finding = ExpectedFinding(replayed.result, trace)) {
     return *finding;
   }

@@ -217,6 +217,10 @@ class Replayer {
 absl::StatusOr<Replayed> RunSteps(const Model& model, const Trace& trace,
                                   const Settings& settings, Snapshots snapshots,
                                   bool steps_are_sound) {
+  constexpr size_t kMaxSnapshotSteps = 200;
+  if (trace.steps.size() > kMaxSnapshotSteps) {
+    snapshots = Snapshots::kNone;
+  }
   CQ_ASSIGN_OR_RETURN(
       const std::unique_ptr<System> system,
       model.Instantiate(Profile::kWide, settings, Purpose::kCheck));
@@ -236,7 +240,7 @@ absl::StatusOr<Replayed> Replay(const Model& model, const Trace& trace,
 
 absl::StatusOr<Replayed> ReplayUnder(const Model& model, const Trace& trace,
                                      const Settings& settings) {
-  return RunSteps(model, trace, settings, Snapshots::kEveryStep,
+  return RunSteps(model, trace, settings, Snapshots::kIfShort,
                   settings != trace.settings &&
                       Replay(model, trace, Snapshots::kNone).ok());
 }

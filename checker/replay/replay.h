@@ -29,16 +29,17 @@ struct Replayed {
   std::vector<Step> enabled;
 };
 
-// A story's snapshots take memory in proportion to steps times ring entries.
-// With kNone, fields' ranges are checked in the last state only.
-enum class Snapshots : uint8_t { kEveryStep, kNone };
+// A story's snapshots take memory in proportion to steps times ring entries,
+// so only a trace of up to 200 steps gets them. Without them, fields' ranges
+// are checked in the last state only.
+enum class Snapshots : uint8_t { kIfShort, kNone };
 
 // Uses the trace's settings, and ignores what it expects. A hang is found if
 // the run ends in a stuck state, or if its loop is a fair cycle with a duty
 // pending throughout. A step that the model does not have is InvalidArgument,
 // and its message begins "line N: " if the step has a line.
 absl::StatusOr<Replayed> Replay(const Model& model, const Trace& trace,
-                                Snapshots snapshots = Snapshots::kEveryStep);
+                                Snapshots snapshots = Snapshots::kIfShort);
 
 // Replays under other settings than the trace's own. A body may draw other
 // choices there, so a step that is sound under its own is at worst not enabled.
