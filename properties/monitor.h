@@ -181,10 +181,17 @@ class Monitor {
   // Reports what is pending for QPs 0 to `qps` - 1. `next_completion(cq)` is
   // asked only of a CQ whose consumer is asleep: it gives the status of the
   // first completion that a poll would return, as a std::optional<WcStatus>.
+  // So is `has_unread_cqe(cq)`: whether the driver has a CQE left to handle.
   // Requests share their waits, so a model that can post for ever needs duties
   // of its own instead.
+  template <typename Question, typename HasUnread>
+  void Observe(int qps, Question next_completion, HasUnread has_unread_cqe);
+
+  // For a driver in which every CQE gives a completion.
   template <typename Question>
-  void Observe(int qps, Question next_completion);
+  void Observe(int qps, Question next_completion) {
+    Observe(qps, next_completion, [](int /*cq*/) { return false; });
+  }
 
   void Observe(int qps) {
     Observe(qps, [](int /*cq*/) { return std::optional<WcStatus>(); });

@@ -255,6 +255,8 @@ constexpr Clause kClauses[] = {
     {kNoLostWakeup, "the consumer sleeps on a completion",
      "post; sleep; finish 0; next_poll_gives ok",
      "post; sleep; finish 0; next_poll_gives ok; wake; complete 0 ok"},
+    {kNoLostWakeup, "the consumer sleeps on a completion",
+     "post; sleep; finish 0; leave_unread", "post; sleep; finish 0"},
     {kNoLostWakeup, "the consumer sleeps on a flush",
      "post recv; sleep; stop recv; next_poll_gives flush",
      "post recv; sleep; stop recv"},

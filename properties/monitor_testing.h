@@ -157,7 +157,9 @@ class Script {
         throw std::invalid_argument("no such event: " + std::string(text));
       }
       outputs.pending.clear();
-      monitor.Observe(kQps, [&](int /*cq*/) { return next_completion_; });
+      monitor.Observe(
+          kQps, [&](int /*cq*/) { return next_completion_; },
+          [&](int /*cq*/) { return unread_; });
     }
   }
 
@@ -231,6 +233,8 @@ class Script {
       monitor.Waiting(waits);
     } else if (event.Is("next_poll_gives")) {
       next_completion_ = event.status();
+    } else if (event.Is("leave_unread")) {
+      unread_ = true;
     } else {
       return false;
     }
@@ -263,6 +267,7 @@ class Script {
   }
 
   std::optional<WcStatus> next_completion_;
+  bool unread_ = false;
 };
 
 }  // namespace testing

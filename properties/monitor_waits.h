@@ -97,30 +97,38 @@ bool Monitor<Storage, Judge>::ObserveQueue(const Records& queue, Side side,
 }
 
 template <typename Storage, typename Judge>
-template <typename Question>
-void Monitor<Storage, Judge>::Observe(int qps, Question next_completion) {
+template <typename Question, typename HasUnread>
+void Monitor<Storage, Judge>::Observe(int qps, Question next_completion,
+                                      HasUnread has_unread_cqe) {
   for (int index = 0; index < qps; ++index) {
     const Qp& qp = ledger_.qps[index];
     // A queue's flush may wait for an error that lies on the QP's other CQ.
     const bool polling = !ledger_.cqs[qp.queues[0].cq].asleep &&
                          !ledger_.cqs[qp.queues[1].cq].asleep;
+    bool owed = false;
     for (const Side side : {Side::kSend, Side::kRecv}) {
       const Records& queue = qp.queues[static_cast<int>(side)];
-      const bool asleep = ledger_.cqs[queue.cq].asleep;
       if (queue.draining && polling) {
         judge_.Pending(Wait::kCall);
       }
-      if (qp.destroying || queue.requests.empty()) {
+      owed |= !qp.destroying && ObserveQueue(queue, side, polling);
+    }
+    for (const Records& queue : qp.queues) {
+      const int cq = static_cast<int>(queue.cq);
+      if (qp.destroying || !ledger_.cqs[cq].asleep) {
         continue;
       }
-      if (ObserveQueue(queue, side, polling) && asleep) {
+      if (owed) {
         judge_.Exercise(Rule::kNoLostWakeup);
       }
-      if (const std::optional<WcStatus> status =
-              asleep ? next_completion(static_cast<int>(queue.cq))
-                     : std::nullopt) {
-        judge_.Pending(*status == WcStatus::kFlush ? Wait::kFlushWakeup
-                                                   : Wait::kWakeup);
+      const std::optional<WcStatus> status =
+          queue.requests.empty() ? std::nullopt : next_completion(cq);
+      if (status == WcStatus::kFlush) {
+        judge_.Pending(Wait::kFlushWakeup);
+      } else if (status ||
+                 (owed && has_unread_cqe(cq) && !next_completion(cq))) {
+        // Handling a CQE may give no completion, and yet be what leads to one.
+        judge_.Pending(Wait::kWakeup);
       }
     }
     if (qp.modify != Modifying::kNone || qp.destroying) {

@@ -187,6 +187,7 @@ class Driver final : public verbs::Provider {
   void poll_cq(int cq, int budget) override;
   bool req_notify_cq(int cq) override;
   void FinishPoll(int cq) override;
+  bool HasUnreadCqe(int cq) const override;
   int MostCompletions(int cq) const override;
   void PollActions(cq::Actions& actions);
 

@@ -37,10 +37,13 @@ inline void Driver::PollActions(cq::Actions& actions) {
   });
 }
 
+inline bool Driver::HasUnreadCqe(int cq) const {
+  return state_.cqs[cq].has_pending_cqe || !device_.CqRing(cq).empty();
+}
+
 inline int Driver::MostCompletions(int cq) const {
-  const DriverCq& queue = state_.cqs[cq];
-  if (!queue.has_pending_cqe && device_.CqRing(cq).empty() &&
-      !mana_ib_cq_has_flush_work(cq) && !config_.split_poll) {
+  if (!HasUnreadCqe(cq) && !mana_ib_cq_has_flush_work(cq) &&
+      !config_.split_poll) {
     return 0;
   }
   int outstanding = 0;

@@ -109,8 +109,9 @@ class Consumer final : public Upcalls {
   }
 
   void Observe() {
-    contract_.Observe(options_.qps,
-                      [&](int cq) { return pollers_.NextCompletion(cq); });
+    contract_.Observe(
+        options_.qps, [&](int cq) { return pollers_.NextCompletion(cq); },
+        [&](int cq) { return provider_.HasUnreadCqe(cq); });
   }
 
   void Reduce() { contract_.Reduce(options_.qps); }

@@ -256,6 +256,9 @@ class DefaultDriver : protected DeviceClient {
     void create_qp(int qp) override { driver_.create_qp(qp); }
     DrainStyle drain_style() const override { return driver_.drain_style(); }
     void drain_posted(cq::WorkQueue queue) override { driver_.drain_qp(queue); }
+    bool HasUnreadCqe(int cq) const override {
+      return !driver_.hw.cqes(cq).empty();
+    }
     int MostCompletions(int /*cq*/) const override {
       return driver_.Outstanding();
     }

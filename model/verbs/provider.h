@@ -63,6 +63,8 @@ class Provider {
   virtual DrainStyle drain_style() const { return DrainStyle::kCore; }
   virtual void drain_posted(cq::WorkQueue /*queue*/) {}
 
+  // Whether a poll would handle a CQE, with or without a completion.
+  virtual bool HasUnreadCqe(int cq) const = 0;
   // False while modify_qp() would only wait for a lock.
   virtual bool CanModify(int /*qp*/) const { return true; }
   // Runs the rest of a poll that takes several steps.
