@@ -184,8 +184,9 @@ struct Config {
   int first_fsn = cq::Parameter(
       "first_fsn", {.value = 1, .max = (1 << 24) - 1},
       "The first FSN: 1 on a device, but a larger one reaches the wrap");
-  bool firmware_refuses = cq::Feature(
-      "firmware_refuses", false, "Firmware may refuse one legal modify to ERR");
+  bool firmware_refuses =
+      cq::Feature("firmware_refuses", false,
+                  "Firmware may refuse one modify to ERR or RESET");
   bool split_poll =
       cq::Feature("split_poll", false,
                   "A poll is several steps, so that a post can land inside it");
@@ -199,6 +200,14 @@ struct Config {
   Assumptions grants;
 
   uint32_t psn_mask() const { return verbs.psn_mask(); }
+
+  // Whether all that a search posts spans less than half the PSN space, so that
+  // comparing sequence numbers gives posting order.
+  bool PsnsKeepOrder() const {
+    const int64_t packets =
+        cq::kSymbolic ? verbs.max_message / verbs.mtu + 1 : verbs.lengths;
+    return verbs.requests() * packets <= psn_mask() / 2;
+  }
 
   // A request gives at most one success CQE, a failure one or two ERROR CQEs,
   // and each life of a QP one flush CQE more than it has requests for.

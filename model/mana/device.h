@@ -157,9 +157,14 @@ class Device {
       case cq::QpState::kReset:
         break;
     }
-    Stop(qp, HwState::kReset, kAllRun);
+    if (state_.qps[qp].state != HwState::kReset && Refuses()) {
+      return false;
+    }
+    DestroyQp(qp);
     return true;
   }
+
+  void DestroyQp(int qp) { Stop(qp, HwState::kReset, kAllRun); }
 
   // Returns the new QP's share of the queue id.
   uint8_t CreateQp(int qp) {
@@ -271,14 +276,24 @@ class Device {
     return hw.state != HwState::kErr;
   }
 
-  bool ToErr(int qp) {
-    DeviceQp& hw = state_.qps[qp];
+  bool Refuses() {
     const bool refuses =
         config_.firmware_refuses &&
         cq::Choose("refusals", 0, state_.has_refused ? 0 : 1) != 0;
-    state_.has_refused |= refuses;
-    if (refuses || hw.state == HwState::kReset) {
+    if (refuses) {
+      state_.has_refused = true;
       cq::Note("firmware refuses");
+    }
+    return refuses;
+  }
+
+  bool ToErr(int qp) {
+    DeviceQp& hw = state_.qps[qp];
+    if (hw.state == HwState::kReset) {
+      cq::Note("firmware refuses RESET to ERR");
+      return false;
+    }
+    if (Refuses()) {
       return false;
     }
     // With an earlier error there are no such CQEs, and so no choices to name.

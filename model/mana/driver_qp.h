@@ -221,11 +221,13 @@ inline void Driver::mana_ib_destroy_qp(int qp) {
   if (owner.next[kCaller] == Next::kAwaitReferences) {
     owner.next[kCaller] = Next::kUnlistSend;
     if (has_.destroy_resets) {
-      begin_modify(qp, kCaller, {cq::QpState::kReset});
+      // A refusal is only logged: the software part always runs.
+      owner.modify_lock.Acquire(kCaller);
+      device_.ModifyQp(qp, {cq::QpState::kReset});
     }
     return;
   }
-  device_.ModifyQp(qp, {cq::QpState::kReset});
+  device_.DestroyQp(qp);
   // The workqueue does not touch a work item once its function has begun.
   owner = {.freed = true};
   upcalls_.DestroyReturned(qp);

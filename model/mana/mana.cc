@@ -35,7 +35,9 @@ class Mana {
   Mana() {
     cq::Summary("mana_ib: kernel RC, UD and GSI completion and error handling");
     DeclareRevisions();
-    cq::LeavesOut("User QPs, UC, SGE and length checks, and chains of WRs");
+    cq::LeavesOut(
+        "User QPs, UC, posts in INIT and RTR, SGE and length checks, and "
+        "chains of WRs");
     cq::LeavesOut("CQ overflow, device removal and servicing");
     cq::LeavesOut("Retransmission: a packet is acknowledged or its WR fails");
     cq::LeavesOut(
@@ -90,7 +92,8 @@ class Mana {
       const cq::Ring<ShadowWqe>& other = qp.Shadow(!mmq);
       for (ShadowWqe& wqe : qp.Shadow(mmq)) {
         wqe.fenced =
-            wqe.fenced && !other.empty() && other.front().wr_id < wqe.wr_id;
+            wqe.fenced && (!psns_keep_order_ ||
+                           (!other.empty() && other.front().wr_id < wqe.wr_id));
       }
     }
     if (device_.IgnoresArms(index) && config_.arm != Arming::kAtPost) {
@@ -103,6 +106,7 @@ class Mana {
   }
 
   const Config config_;
+  const bool psns_keep_order_ = config_.PsnsKeepOrder();
   cq::Contract contract_{state.contract, Terms(config_)};
   RunningDevice device_{state.device, config_, contract_, consumer_};
   Driver driver_{state.driver, config_, contract_, device_, consumer_};

@@ -4,6 +4,7 @@
 
 #include <set>
 #include <string>
+#include <vector>
 
 #include "checker/replay/replay.h"
 #include "gmock/gmock.h"
@@ -140,6 +141,7 @@ TEST(Mana, TheRepairNeedsEachOfItsFourChanges) {
 TEST(Mana, ClearingDeadFieldsChangesNoCauseAndNoTraceLength) {
   for (const std::string settings :
        {"v1 resets=0", "v5 lengths=1", "v11 lengths=1", "v5 qp_type=gsi",
+        "v11 resets=0 faults=0 psn_bits=2 lengths=3",
         "v5 resets=0 -disable-names-oldest -error-stops-dma",
         "v1 resets=0 lengths=1 arm=at-post split_poll=true"}) {
     const Result reduced = Mana().Check("wrs=2 " + settings);
@@ -175,6 +177,34 @@ TEST(Mana, EveryActionRunsAndEveryPropertyIsExercised) {
   for (const PropertyResult& property : result.properties) {
     EXPECT_EQ(property.exercised, property.info.checked) << property.info.name;
   }
+}
+
+TEST(Mana, SleepingOnACqeThatWouldOnlyArmAgainIsALostWakeup) {
+  const std::vector<Step> steps = {{"modify_to_rts"},
+                                   {"modify_to_err"},
+                                   {"req_notify_cq"},
+                                   {"modify_lists_qp"},
+                                   {"modify_lists_qp"},
+                                   {"modify_to_reset"},
+                                   {"poll_cq"},
+                                   {"remove_qp_from_cq"},
+                                   {"modify_to_rts"},
+                                   {"post_send"},
+                                   {"hw_ack"},
+                                   {"req_notify_cq"},
+                                   {"post_send", {{"signaled", "true"}}},
+                                   {"hw_ack"}};
+  const Replayed replayed = Replay(Mana().model(), {.steps = steps}).value();
+  EXPECT_THAT(Violated(replayed.result), ElementsAre("no-lost-wakeup"));
+}
+
+TEST(Mana, ARefusedResetInDestroyLetsACqeReachTheNextQp) {
+  const std::string settings =
+      "v11 wrs=2 lengths=1 faults=0 notify=false destroy=true "
+      "-no-early-id-reuse";
+  EXPECT_TRUE(Holds(OneLife(settings), "reset-is-clean"));
+  EXPECT_THAT(Violated(OneLife(settings + " firmware_refuses=true")),
+              Contains("reset-is-clean"));
 }
 
 TEST(Mana, AChoiceThatOnlyOtherSettingsDrawBlocksAStepAndIsNoError) {

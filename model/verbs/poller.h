@@ -11,6 +11,7 @@
 #include <array>
 #include <cstdint>
 #include <optional>
+#include <utility>
 
 #include "core/kit.h"
 #include "model/verbs/options.h"
@@ -31,8 +32,8 @@ struct PollerState {
   // These are for the poll under way.
   uint8_t budget = 0;
   cq::Count completions = 0;
-  bool roomy = false;  // The budget stands for every larger one.
-  bool run_again = false;
+  bool roomy = false;      // The budget stands for every larger one.
+  bool run_again = false;  // The handler has queued the poller again.
 
   void Fields(cq::Fields& fields, const Options& options) const {
     fields.Add("phase", phase, kPhaseNames);
@@ -101,13 +102,14 @@ class Pollers {
     PollerState& poller = state_[cq];
     contract_.PollReturned(poller.budget, poller.completions, where);
     const bool may_arm =
-        poller.budget > 0 && !poller.run_again &&
+        poller.budget > 0 &&
         (poller.completions < poller.budget || options_.arm_after_full_poll);
     cq::Assert(!poller.roomy || poller.completions < poller.budget ||
                    provider_.ContractBoundsCompletions(),
                "a poll returns more than MostCompletions() allows");
     poller = {.phase = may_arm || !options_.may_sleep() ? Phase::kMayArm
-                                                        : Phase::kMustPoll};
+                                                        : Phase::kMustPoll,
+              .run_again = may_arm && poller.run_again};
   }
 
   void Handle(int cq, cq::Where where) {
@@ -124,10 +126,9 @@ class Pollers {
     } else if (options_.poller == PollContext::kSoftirq) {
       // It is scheduled until it marks itself complete, just before it arms.
       cq::Note("the handler call is lost: the poller is running");
-    } else if (poller.phase == Phase::kPolling) {
-      poller.run_again = true;
     } else {
-      poller.phase = Phase::kMustPoll;
+      // It may still arm, but then runs again.
+      poller.run_again = poller.phase != Phase::kMustPoll;
     }
   }
 
@@ -139,11 +140,11 @@ class Pollers {
     const int budget =
         cq::Choose("budget", 0, kMaxBudget,
                    {.first = roomy, .count = roomy + 1, .stride = -1});
-    const Phase before = state_[cq].phase;
+    const PollerState before = state_[cq];
     Start(cq, budget, /*roomy=*/budget > most);
     direct_is_quiet_.Exercise();
     if (budget == 0 && state_[cq].phase != Phase::kPolling) {
-      state_[cq].phase = before;
+      state_[cq] = before;
     }
   }
 
@@ -158,8 +159,10 @@ class Pollers {
     // Asleep first, so that an interrupt which arming raises at once wakes it.
     state_[cq].phase = Phase::kAsleep;
     contract_.Slept(cq);
-    if (provider_.req_notify_cq(cq)) {
-      cq::Note("returns 1: poll again");
+    const bool run_again = std::exchange(state_[cq].run_again, false);
+    const bool missed = provider_.req_notify_cq(cq);
+    if (missed || run_again) {
+      cq::Note(missed ? "returns 1: poll again" : "another run is queued");
       state_[cq].phase = Phase::kMustPoll;
       contract_.Woke(cq);
     } else if (state_[cq].phase == Phase::kAsleep) {
