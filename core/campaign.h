@@ -41,7 +41,8 @@ struct ModelFault {
 
 struct CampaignStats {
   std::vector<std::string> engines;
-  int jobs = 0;
+  int jobs = 0;  // On all ranks together.
+  int ranks = 1;
   double seconds = 0;
   double worker_cpu_seconds = 0;
   double minimize_cpu_seconds = 0;

@@ -81,7 +81,11 @@ struct Stats {
   // which every run has been checked.
   int depth = 0;
   double seconds = 0;
-  uint64_t peak_rss_bytes = 0;
+  uint64_t peak_rss_bytes = 0;  // Of the largest process.
+  uint64_t resumed_states = 0;  // Those that came from a checkpoint.
+  // With several ranks: the states of each, and all that they sent each other.
+  std::vector<uint64_t> rank_states;
+  uint64_t exchanged_bytes = 0;
 };
 
 // What `prove` ranged over.

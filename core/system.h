@@ -163,6 +163,12 @@ class System {
   virtual absl::StatusOr<std::unique_ptr<Stepper>> NewStepper() const = 0;
   // The model's own code, for an engine that has to be its host.
   virtual absl::StatusOr<std::unique_ptr<Instance>> NewInstance() const = 0;
+
+  // Whether a key means the same in another process, as checkpoints and ranks
+  // need it to.
+  virtual bool keys_are_portable() const { return true; }
+  // The file that holds the model's compiled code; empty if it is not known.
+  virtual std::string code_file() const { return ""; }
 };
 
 enum class Profile : uint8_t {

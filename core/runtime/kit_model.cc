@@ -1,5 +1,7 @@
 #include "core/runtime/kit_model.h"
 
+#include <dlfcn.h>
+
 #include "core/runtime/instance.h"
 #include "core/runtime/kit_expander.h"
 #include "core/runtime/kit_runner.h"
@@ -39,6 +41,13 @@ class KitSystem final : public System {
 
   absl::StatusOr<std::unique_ptr<Instance>> NewInstance() const override {
     return Instance::Create(factory_, &configuration_);
+  }
+
+  std::string code_file() const override {
+    Dl_info info = {};
+    return dladdr(reinterpret_cast<void*>(factory_), &info) != 0
+               ? info.dli_fname
+               : "";
   }
 
  private:
