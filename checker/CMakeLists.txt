@@ -10,6 +10,9 @@ cqcheck_library(replay SOURCES replay/replay.cc DEPS cqcheck_core)
 cqcheck_library(check
   SOURCES check.cc verdicts.cc visit.cc
   DEPS cqcheck_liveness cqcheck_replay cqcheck_search)
+if(CQCHECK_TESTS)
+  cqcheck_library(audit SOURCES testing/reduction_audit.cc DEPS cqcheck_core)
+endif()
 cqcheck_test(check
   SOURCES check_test.cc faults_test.cc random_graphs_test.cc
           testing/graph_model.cc

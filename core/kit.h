@@ -16,6 +16,7 @@
 #include "core/kit/profile.h"
 #include "core/kit/property.h"
 #include "core/kit/ring.h"
+#include "core/kit/rotation.h"
 #include "core/kit/seq.h"
 #include "core/kit/settings.h"
 #include "core/kit/work.h"

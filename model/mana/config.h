@@ -203,10 +203,25 @@ struct Config {
 
   // Whether all that a search posts spans less than half the PSN space, so that
   // comparing sequence numbers gives posting order.
-  bool PsnsKeepOrder() const {
+  bool PsnsKeepOrder(int spare = 0) const {
     const int64_t packets =
         cq::kSymbolic ? verbs.max_message / verbs.mtu + 1 : verbs.lengths;
-    return verbs.requests() * packets <= psn_mask() / 2;
+    return verbs.requests() * packets + spare <= psn_mask() / 2;
+  }
+
+  // Whether only the distances between ring offsets matter. A new QP starts its
+  // own at 0, and may meet the CQEs of the last if it gets the same id.
+  bool OffsetsAreRelative() const {
+    return !cq::kSymbolic && (!verbs.destroy || grants.no_early_id_reuse);
+  }
+
+  // The same for PSNs and FSNs. They start afresh in each life, so no CQE may
+  // outlive its own, and every arm must wrap. Numbering takes two spare PSNs.
+  bool SequencesAreRelative() const {
+    return OffsetsAreRelative() && verbs.connected() && !swap_recv_rings &&
+           (verbs.resets == 0 || has.reset_cleans_cq) &&
+           (has.mask_arm_psn || grants.arm_masks_psn) &&
+           PsnsKeepOrder(/*spare=*/2);
   }
 
   // A request gives at most one success CQE, a failure one or two ERROR CQEs,

@@ -177,9 +177,6 @@ class Device {
     return state_.qps[qp].generation += id == Id::kFresh ? 1 : 0;
   }
 
-  // Whether the QP ignores PSN arms until it is next brought to RTS.
-  bool IgnoresArms(int qp) const { return !state_.qps[qp].Runs(kSreqRuns); }
-
  protected:
   bool ArmIsDue(const DeviceQp& hw) const {
     return hw.armed &&
@@ -227,8 +224,8 @@ class Device {
             .qp = static_cast<uint8_t>(qp),
             .generation = state_.qps[qp].generation,
             .life = contract_.Life(qp)};
-    const bool responder = queue == HwQueue::kRresp || queue == HwQueue::kSresp;
-    Write(qp, responder && !on_send_cq ? cq::Side::kRecv : cq::Side::kSend,
+    Write(qp,
+          IsResponders(cqe) && !on_send_cq ? cq::Side::kRecv : cq::Side::kSend,
           cqe);
   }
 

@@ -36,27 +36,6 @@ class RunningDevice final : public Device {
     });
   }
 
-  // `may_post` is whether the consumer can still post.
-  void Reduce(bool may_post) {
-    bool holds_wqes = false;
-    const bool reads_matter =
-        FaultsLeft() || !config_.grants.disable_names_oldest;
-    for (int qp = 0; qp < config_.verbs.qps; ++qp) {
-      DeviceQp& hw = state_.qps[qp];
-      for (SendWqe& wqe : hw.sreq) {
-        wqe.fenced = IsHeldBack(wqe, hw.mmq);
-        wqe.read &= reads_matter;
-      }
-      for (SendWqe& wqe : hw.mmq) {
-        wqe.fenced = IsHeldBack(wqe, hw.sreq);
-      }
-      holds_wqes |= !hw.sreq.empty() || !hw.mmq.empty() || !hw.rresp.empty();
-    }
-    if (!may_post && !holds_wqes && config_.grants.errors_name_a_request) {
-      state_.faults = config_.faults;
-    }
-  }
-
  private:
   using Wqes = cq::Ring<SendWqe>;
 

@@ -50,6 +50,14 @@ struct Cqe {
   }
 };
 
+inline bool IsError(const Cqe& cqe) {
+  return cqe.type == CqeType::kError || cqe.type == CqeType::kErrorFlush;
+}
+
+inline bool IsResponders(const Cqe& cqe) {
+  return cqe.queue == HwQueue::kRresp || cqe.queue == HwQueue::kSresp;
+}
+
 struct SendWqe {
   cq::Seq sequence;  // Its last PSN, its FSN, or for a datagram its offset.
   cq::Count wr_id = 0;
@@ -82,7 +90,7 @@ struct RecvWqe {
 
 inline void AppendText(std::string& text, const Cqe& cqe) {
   text += kCqeTypeNames[static_cast<int>(cqe.type)];
-  if (cqe.type == CqeType::kError || cqe.type == CqeType::kErrorFlush) {
+  if (IsError(cqe)) {
     text += std::string(" on ") + kHwQueueNames[static_cast<int>(cqe.queue)];
   }
   if (cqe.type != CqeType::kNoQp) {

@@ -3,24 +3,20 @@
 
 #include "core/kit.h"
 #include "model/mana/config.h"
+#include "model/mana/dead_fields.h"
 #include "model/mana/device.h"
 #include "model/mana/device_actions.h"
 #include "model/mana/driver.h"
 #include "model/mana/driver_cq.h"
 #include "model/mana/driver_qp.h"
 #include "model/mana/driver_wr.h"
+#include "model/mana/numbering.h"
+#include "model/mana/state.h"
 #include "model/verbs/consumer.h"
 #include "properties/contract.h"
 
 namespace mana {
 namespace {
-
-struct State {
-  verbs::ConsumerState consumer;
-  DriverState driver;
-  DeviceState device;
-  cq::Ledger contract;
-};
 
 cq::ContractTerms Terms(const Config& config) {
   const verbs::Options& options = config.verbs;
@@ -69,48 +65,22 @@ class Mana {
 
   void Reduce() {
     consumer_.Reduce();
-    device_.Reduce(consumer_.MayPost());
+    dead_fields_.Reduce();
     for (int qp = 0; qp < config_.verbs.qps; ++qp) {
-      ReduceQp(qp);
-    }
-    for (int cq = 0; cq < config_.verbs.cqs(); ++cq) {
-      cq::Count& armed_at = state.driver.cqs[cq].armed_at;
-      if (consumer_.pollers().EmptiesBeforeArming(cq) &&
-          static_cast<int>(armed_at) <= device_.CqRing(cq).size()) {
-        armed_at = 0;
-      }
+      numbering_.Reduce(qp);
     }
   }
 
   State state;
 
  private:
-  void ReduceQp(int index) {
-    DriverQp& qp = state.driver.qps[index];
-    // A fenced mark with nothing left before it pulls nothing along.
-    for (const bool mmq : {false, true}) {
-      const cq::Ring<ShadowWqe>& other = qp.Shadow(!mmq);
-      for (ShadowWqe& wqe : qp.Shadow(mmq)) {
-        wqe.fenced =
-            wqe.fenced && (!psns_keep_order_ ||
-                           (!other.empty() && other.front().wr_id < wqe.wr_id));
-      }
-    }
-    if (device_.IgnoresArms(index) && config_.arm != Arming::kAtPost) {
-      qp.arm_cursor = 0;
-    }
-    if (!consumer_.MayPost()) {
-      qp.next_psn = qp.next_fsn = qp.next_recv_offset = 0;
-      qp.sq_fence_owed = qp.mmq_fence_owed = false;
-    }
-  }
-
   const Config config_;
-  const bool psns_keep_order_ = config_.PsnsKeepOrder();
   cq::Contract contract_{state.contract, Terms(config_)};
   RunningDevice device_{state.device, config_, contract_, consumer_};
   Driver driver_{state.driver, config_, contract_, device_, consumer_};
   verbs::Consumer consumer_{state.consumer, config_.verbs, contract_, driver_};
+  DeadFields dead_fields_{state, config_, consumer_};
+  Numbering numbering_{state, config_};
 };
 
 }  // namespace

@@ -55,6 +55,11 @@ struct Drain {
     return step != Step::kNotBegun && step != Step::kOver && qp == index;
   }
 
+  // Whether `marker` is a request of that queue.
+  bool Awaits(cq::WorkQueue queue) const {
+    return step == Step::kWait && qp == queue.qp && side == queue.side;
+  }
+
   void Fields(cq::Fields& fields, const Options& options) const {
     fields.Add("step", step, kStepNames);
     fields.Add("qp", qp, options.qps - 1);
@@ -122,6 +127,15 @@ class Consumer final : public Upcalls {
            (options_.drain && state_.drain.step < Drain::Step::kWait);
   }
 
+  // Whether a RESET or a destroy of the QP is under way, or can still be
+  // called.
+  bool MayRenew(int qp) const {
+    const ConsumerQp::Call call = state_.qps[qp].call;
+    return call == Call::kToReset || call == Call::kDestroy ||
+           state_.resets != static_cast<cq::Count>(options_.resets) ||
+           (options_.destroy && !state_.has_destroyed);
+  }
+
   const Pollers& pollers() const { return pollers_; }
 
   void Complete(int cq, cq::Request request, cq::WcStatus status,
@@ -133,8 +147,7 @@ class Consumer final : public Upcalls {
                                      request.queue.side == cq::Side::kSend &&
                                      status == cq::WcStatus::kError;
     const Drain& drain = state_.drain;
-    if (drain.step == Drain::Step::kWait && drain.qp == qp &&
-        drain.side == request.queue.side && drain.marker == request.number) {
+    if (drain.Awaits(request.queue) && drain.marker == request.number) {
       EndDrain(/*gave_up=*/false);
     }
   }

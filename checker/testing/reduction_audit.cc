@@ -1,0 +1,159 @@
+#include "checker/testing/reduction_audit.h"
+
+#include <algorithm>
+#include <memory>
+#include <random>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "absl/strings/str_cat.h"
+#include "core/status_macros.h"
+#include "core/trace.h"
+
+namespace cq::testing {
+namespace {
+
+using Transition = Inspection::Transition;
+
+bool SameOutcome(const Transition& a, const Transition& b) {
+  return a.target == b.target && a.violations == b.violations;
+}
+
+class Auditor {
+ public:
+  Auditor(Expander& full, Expander& reducing, uint32_t seed)
+      : full_(full), reducing_(reducing), random_(seed) {}
+
+  // Returns how many states it has audited.
+  absl::StatusOr<int> Walk() {
+    steps_.clear();
+    weights_.clear();
+    CQ_ASSIGN_OR_RETURN(Key state, full_.StateAfter({}));
+    CQ_ASSIGN_OR_RETURN(Key reduced, reducing_.StateAfter({}));
+    while (true) {
+      // Both expanders pack alike, so either can take the other's key.
+      CQ_ASSIGN_OR_RETURN(const Inspection from_state,
+                          reducing_.Inspect(state));
+      CQ_RETURN_IF_ERROR(CompareSteps(from_state, reduced));
+      CQ_RETURN_IF_ERROR(CompareDuties(state, reduced));
+      CQ_ASSIGN_OR_RETURN(const Inspection plain, full_.Inspect(state));
+      const int next = Pick(plain, state);
+      if (next < 0 || steps_.size() == kLongestWalk) {
+        return steps_.size() + 1;
+      }
+      steps_.push_back(full_.StepOf(plain.transitions[next].label));
+      state = plain.transitions[next].target.value_or(Key());
+      reduced = from_state.transitions[next].target.value_or(Key());
+    }
+  }
+
+ private:
+  static constexpr size_t kLongestWalk = 40;
+
+  absl::Status CompareSteps(const Inspection& from_state, const Key& reduced) {
+    CQ_ASSIGN_OR_RETURN(const Inspection from_reduced,
+                        reducing_.Inspect(reduced));
+    for (const Transition& kept : from_reduced.transitions) {
+      const auto twin = std::ranges::find(from_state.transitions, kept.label,
+                                          &Transition::label);
+      if (twin == from_state.transitions.end()) {
+        return Differs("only the reduced state has", kept);
+      }
+      if (!SameOutcome(*twin, kept)) {
+        return Differs("reducing changes the outcome of", kept);
+      }
+    }
+    // An unfair step may go, if another is left that does the same.
+    for (const Transition& step : from_state.transitions) {
+      if (std::ranges::none_of(
+              from_reduced.transitions, [&](const Transition& kept) {
+                return step.fair ? kept.label == step.label
+                                 : !kept.fair && SameOutcome(kept, step);
+              })) {
+        return Differs("the reduced state lacks", step);
+      }
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status CompareDuties(const Key& state, const Key& reduced) {
+    Key both = state;
+    both.insert(both.end(), reduced.begin(), reduced.end());
+    CQ_RETURN_IF_ERROR(full_.Expand(both, expansion_));
+    return expansion_.duties[0] == expansion_.duties[1]
+               ? absl::OkStatus()
+               : Differs("reducing changes the pending duties");
+  }
+
+  // Each walk favours other actions, so that some fill the queues, some let
+  // them fail early, and some poll late. Returns -1 if nothing changes the
+  // state.
+  int Pick(const Inspection& inspection, const Key& state) {
+    int picked = -1;
+    double best = 0;
+    for (int i = 0; i < std::ssize(inspection.transitions); ++i) {
+      const Transition& transition = inspection.transitions[i];
+      if (!transition.target || transition.target == state) {
+        continue;
+      }
+      const double time = std::exponential_distribution<>(
+          WeightOf(full_.StepOf(transition.label).action))(random_);
+      if (picked < 0 || time < best) {
+        picked = i;
+        best = time;
+      }
+    }
+    return picked;
+  }
+
+  double WeightOf(const std::string& action) {
+    for (const auto& [name, weight] : weights_) {
+      if (name == action) {
+        return weight;
+      }
+    }
+    return weights_.emplace_back(action, 1U << random_() % 6).second;
+  }
+
+  absl::Status Differs(const char* how, const Transition& step) const {
+    return Differs(
+        absl::StrCat(how, " '", StepText(reducing_.StepOf(step.label)), "'"));
+  }
+
+  absl::Status Differs(std::string message) const {
+    message += " after these steps:";
+    for (const Step& step : steps_) {
+      absl::StrAppend(&message, "\n  ", StepText(step));
+    }
+    return absl::FailedPreconditionError(message);
+  }
+
+  Expander& full_;
+  Expander& reducing_;
+  std::mt19937 random_;
+  std::vector<Step> steps_;
+  std::vector<std::pair<std::string, double>> weights_;
+  Expansion expansion_;
+};
+
+}  // namespace
+
+absl::Status AuditReduction(const Model& model, const Settings& settings,
+                            int states, uint32_t seed) {
+  CQ_ASSIGN_OR_RETURN(
+      const std::unique_ptr<System> system,
+      model.Instantiate(Profile::kCompact, settings, Purpose::kCheck));
+  CQ_ASSIGN_OR_RETURN(const std::unique_ptr<Expander> full,
+                      system->NewExpander({.reduce = false}));
+  CQ_ASSIGN_OR_RETURN(const std::unique_ptr<Expander> reducing,
+                      system->NewExpander({.reduce = true}));
+  Auditor auditor(*full, *reducing, seed);
+  while (states > 0) {
+    CQ_ASSIGN_OR_RETURN(const int audited, auditor.Walk());
+    states -= audited;
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace cq::testing
