@@ -1,5 +1,6 @@
 cqcheck_library(search
   SOURCES search/memory.cc search/ordered_pool.cc search/recent_keys.cc
+          search/paths.cc search/record.cc
           search/search.cc search/state_store.cc
   DEPS cqcheck_core absl::function_ref Threads::Threads)
 target_compile_options(cqcheck_search PRIVATE ${CQCHECK_SHORT_LOOPS})
@@ -7,15 +8,23 @@ cqcheck_library(liveness
   SOURCES liveness/fair_cycles.cc liveness/subgraph.cc liveness/worst_count.cc
   DEPS cqcheck_search)
 cqcheck_library(replay SOURCES replay/replay.cc DEPS cqcheck_core)
+cqcheck_library(checkpoint
+  SOURCES checkpoint/checkpoint.cc checkpoint/journal.cc
+          checkpoint/locked_file.cc checkpoint/manifest.cc
+          checkpoint/provenance.cc
+  DEPS cqcheck_files cqcheck_search xxhash)
 cqcheck_library(check
   SOURCES check.cc verdicts.cc visit.cc
   DEPS cqcheck_liveness cqcheck_replay cqcheck_search)
 if(CQCHECK_TESTS)
   cqcheck_library(audit SOURCES testing/reduction_audit.cc DEPS cqcheck_core)
 endif()
+  SOURCES check.cc local_traversal.cc verdicts.cc visit.cc
+  DEPS cqcheck_checkpoint cqcheck_liveness cqcheck_replay cqcheck_search)
 cqcheck_test(check
   SOURCES check_test.cc faults_test.cc random_graphs_test.cc
-          testing/graph_model.cc
+          checkpoint/checkpoint_test.cc
+          testing/graph_model.cc testing/random_graph.cc
   DEPS cqcheck_check cqcheck_runtime)
 add_subdirectory(analysis)
 add_subdirectory(minimize)

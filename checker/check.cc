@@ -5,9 +5,9 @@
 #include <map>
 #include <memory>
 
+#include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
-#include "checker/liveness/fair_cycles.h"
-#include "checker/liveness/worst_count.h"
+#include "checker/local_traversal.h"
 #include "checker/search/search.h"
 #include "checker/verdicts.h"
 #include "checker/visit.h"
@@ -16,14 +16,13 @@
 namespace cq {
 namespace {
 
-absl::StatusOr<Step> BreakingStep(Search& search,
-                                  const Search::Sighting& sighting) {
-  CQ_ASSIGN_OR_RETURN(
-      const Inspection inspection,
-      search.inspector().Inspect(search.store().KeyOf(sighting.state)));
+absl::StatusOr<Step> BreakingStep(Expander& inspector,
+                                  const SearchSighting& sighting) {
+  CQ_ASSIGN_OR_RETURN(const Inspection inspection,
+                      inspector.Inspect(sighting.key));
   for (const Inspection::Transition& transition : inspection.transitions) {
     if (std::ranges::count(transition.violations, sighting.cause) > 0) {
-      return search.inspector().StepOf(transition.label);
+      return inspector.StepOf(transition.label);
     }
   }
   return absl::InternalError(
@@ -31,24 +30,25 @@ absl::StatusOr<Step> BreakingStep(Search& search,
       sighting.cause.property + " did not happen a second time");
 }
 
-absl::StatusOr<std::vector<Step>> StepsOf(Search& search,
-                                          const Search::Sighting& sighting) {
-  CQ_ASSIGN_OR_RETURN(std::vector<Step> steps, search.PathTo(sighting.state));
+absl::StatusOr<std::vector<Step>> StepsOf(Traversal& traversal,
+                                          const SearchSighting& sighting) {
+  CQ_ASSIGN_OR_RETURN(std::vector<Step> steps, traversal.PathTo(sighting.key));
   if (sighting.symptom == Symptom::kOnStep) {
-    CQ_ASSIGN_OR_RETURN(steps.emplace_back(), BreakingStep(search, sighting));
+    CQ_ASSIGN_OR_RETURN(steps.emplace_back(),
+                        BreakingStep(traversal.inspector(), sighting));
   }
   return steps;
 }
 
-absl::Status AddLassos(Search& search, const Description& description,
+absl::Status AddLassos(Traversal& traversal, const Description& description,
                        Verdicts& verdicts) {
-  std::map<int, Lasso> lassos;
-  absl::Status status = FindFairCycles(
-      search, verdicts.DutiesOf(PropertyKind::kLiveness), lassos);
+  std::map<int, Traversal::Cycle> lassos;
+  absl::Status status =
+      traversal.FindCycles(verdicts.DutiesOf(PropertyKind::kLiveness), lassos);
   for (const auto& [index, lasso] : lassos) {
     const DutyInfo& duty = description.duties[index];
     const Cause cause{description.properties[duty.property].name, duty.clause};
-    CQ_ASSIGN_OR_RETURN(std::vector<Step> steps, search.PathTo(lasso.entry));
+    CQ_ASSIGN_OR_RETURN(std::vector<Step> steps, traversal.PathTo(lasso.entry));
     const size_t loop_start = steps.size();
     steps.insert(steps.end(), lasso.loop.begin(), lasso.loop.end());
     if (verdicts.Sighted(cause, steps.size())) {
@@ -58,33 +58,59 @@ absl::Status AddLassos(Search& search, const Description& description,
   return status;
 }
 
-absl::Status AddWorstCounts(Search& search, const Description& description,
+absl::Status AddWorstCounts(Traversal& traversal,
+                            const Description& description,
                             Verdicts& verdicts) {
+  std::vector<PropertyResult*> uncounted;
   for (DutySet duties = verdicts.DutiesOf(PropertyKind::kAdvisory); duties != 0;
        duties &= duties - 1) {
     const int duty = std::countr_zero(duties);
     PropertyResult& property =
         verdicts.property(description.duties[duty].property);
-    int64_t count = 0;
+    std::optional<int64_t> count = 0;
     if (!property.findings.empty()) {
-      CQ_ASSIGN_OR_RETURN(count, WorstCount(search, duty, property.info.name));
+      CQ_ASSIGN_OR_RETURN(count,
+                          traversal.CountWorst(duty, property.info.name));
+    }
+    if (!count) {
+      uncounted.push_back(&property);
+      continue;
     }
     const int64_t before = property.worst_count.value_or(0);
-    property.worst_count = std::min(before, count) == PropertyResult::kUnbounded
-                               ? PropertyResult::kUnbounded
-                               : std::max(before, count);
+    property.worst_count =
+        std::min(before, *count) == PropertyResult::kUnbounded
+            ? PropertyResult::kUnbounded
+            : std::max(before, *count);
+  }
+  for (PropertyResult* property : uncounted) {
+    property->worst_count.reset();
   }
   return absl::OkStatus();
 }
 
-absl::Status Explore(Search& search, const Description& description,
-                     Verdicts& verdicts) {
+absl::Status Explore(Traversal& traversal, const Description& description,
+                     Verdicts& verdicts, Checkpoint* checkpoint) {
+  const auto steps_of = [&](const SearchSighting& sighting) {
+    return StepsOf(traversal, sighting);
+  };
   CQ_RETURN_IF_ERROR(
-      VisitEveryState(search, verdicts, [&](const Search::Sighting& sighting) {
-        return StepsOf(search, sighting);
-      }));
-  CQ_RETURN_IF_ERROR(AddLassos(search, description, verdicts));
-  return AddWorstCounts(search, description, verdicts);
+      VisitEveryState(traversal, verdicts, steps_of, checkpoint));
+  CQ_RETURN_IF_ERROR(AddLassos(traversal, description, verdicts));
+  return AddWorstCounts(traversal, description, verdicts);
+}
+
+absl::StatusOr<Provenance> ProvenanceOfCheck(const Model& model,
+                                             const System& system,
+                                             const CheckOptions& options) {
+  CQ_ASSIGN_OR_RETURN(Provenance provenance,
+                      ProvenanceOf(model, system, options.properties));
+  std::string from;
+  for (const Step& step : options.from) {
+    absl::StrAppend(&from, from.empty() ? "" : ", ", StepText(step));
+  }
+  provenance.push_back({"--from", from});
+  provenance.push_back({"--no-reduce", options.expander.reduce ? "" : "given"});
+  return provenance;
 }
 
 }  // namespace
@@ -111,14 +137,23 @@ absl::StatusOr<Result> Check(const Model& model, const Settings& settings,
                      .recorded_duties =
                          liveness | verdicts.DutiesOf(PropertyKind::kAdvisory),
                      .cycle_duties = liveness}));
-  absl::Status status = Explore(*search, system->description(), verdicts);
+  LocalTraversal traversal(*search);
+  std::unique_ptr<Checkpoint> checkpoint;
+  if (!options.checkpoint.folder.empty()) {
+    CQ_ASSIGN_OR_RETURN(const Provenance provenance,
+                        ProvenanceOfCheck(model, *system, options));
+    CQ_ASSIGN_OR_RETURN(checkpoint,
+                        Checkpoint::Open(options.checkpoint, provenance, 1));
+  }
+  absl::Status status =
+      Explore(traversal, system->description(), verdicts, checkpoint.get());
   if (!status.ok() && !IsLimit(status)) {
     return status;
   }
 
   Result result = verdicts.Finish(
       search->coverage(), std::string(status.message()), search->finished());
-  result.stats = StatsOf(*search, start);
+  result.stats = StatsOf(traversal, start);
   return result;
 }
 

@@ -13,6 +13,7 @@
 
 #include "absl/status/status.h"
 #include "absl/status/statusor.h"
+#include "checker/checkpoint/checkpoint.h"
 #include "checker/search/limits.h"
 #include "core/configuration.h"
 #include "core/result.h"
@@ -45,6 +46,7 @@ struct CheckOptions {
   std::function<bool(int steps)> deep_enough;
   ExpanderOptions expander;
   Tuning tuning;
+  CheckpointOptions checkpoint;
   // Hears each finding as soon as it has been replayed, one at a time, and may
   // set its `path` and `known`. Known findings do not count for `stop_at`. If a
   // shorter trace of the cause turns up, it hears that too.

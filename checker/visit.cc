@@ -1,48 +1,81 @@
 #include "checker/visit.h"
 
-#include <sys/resource.h>
-
 #include <string>
 
+#include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
+#include "checker/search/pace.h"
 #include "core/status_macros.h"
 
 namespace cq {
+namespace {
 
-absl::Status VisitEveryState(Search& search, Verdicts& verdicts,
-                             StepFinder steps_of) {
-  std::vector<Search::Sighting> sightings;
-  for (int depth = 0; !search.finished(); ++depth) {
-    if (const std::string reason = verdicts.ReasonToStop(depth);
-        !reason.empty()) {
-      return absl::ResourceExhaustedError(reason);
+absl::Status Judge(std::span<const SearchSighting> sightings,
+                   Verdicts& verdicts, StepFinder steps_of) {
+  for (const SearchSighting& sighting : sightings) {
+    const bool on_step = sighting.symptom == Symptom::kOnStep;
+    if (verdicts.Sighted(sighting.cause, sighting.depth + (on_step ? 1 : 0))) {
+      CQ_ASSIGN_OR_RETURN(const std::vector<Step> steps, steps_of(sighting));
+      CQ_RETURN_IF_ERROR(verdicts.Add(sighting.cause, steps));
     }
-    sightings.clear();
-    absl::Status status = search.ExpandLevel(sightings);
-    if (!status.ok() && !IsLimit(status)) {
-      return status;
-    }
-    for (const Search::Sighting& sighting : sightings) {
-      const bool on_step = sighting.symptom == Symptom::kOnStep;
-      if (verdicts.Sighted(sighting.cause, on_step ? depth + 1 : depth)) {
-        CQ_ASSIGN_OR_RETURN(const std::vector<Step> steps, steps_of(sighting));
-        CQ_RETURN_IF_ERROR(verdicts.Add(sighting.cause, steps));
-      }
-    }
-    CQ_RETURN_IF_ERROR(status);
   }
   return absl::OkStatus();
 }
 
-Stats StatsOf(const Search& search, absl::Time start) {
-  rusage usage = {};
-  getrusage(RUSAGE_SELF, &usage);
-  const Progress progress = search.progress();
-  return {.states = progress.states,
-          .transitions = progress.transitions,
-          .depth = progress.depth,
-          .seconds = absl::ToDoubleSeconds(absl::Now() - start),
-          .peak_rss_bytes = static_cast<uint64_t>(usage.ru_maxrss) * 1024};
+absl::Status TakeUp(const Checkpoint& checkpoint, Traversal& traversal) {
+  absl::Status status =
+      traversal.Resume(checkpoint.folder(), checkpoint.manifest().marks);
+  // Part of a checkpoint is no basis for a result, or for another save.
+  return IsLimit(status)
+             ? absl::FailedPreconditionError(absl::StrCat(
+                   status.message(), " before the checkpoint had been read"))
+             : status;
+}
+
+}  // namespace
+
+absl::Status VisitEveryState(Traversal& traversal, Verdicts& verdicts,
+                             StepFinder steps_of, Checkpoint* checkpoint) {
+  if (checkpoint != nullptr) {
+    CQ_RETURN_IF_ERROR(TakeUp(*checkpoint, traversal));
+    CQ_RETURN_IF_ERROR(
+        Judge(checkpoint->manifest().sightings, verdicts, steps_of));
+  }
+  absl::Status limit;
+  bool unsaved = false;
+  while (limit.ok() && !traversal.finished()) {
+    const std::optional<int> depth = traversal.level_ahead();
+    if (const std::string reason = depth ? verdicts.ReasonToStop(*depth) : "";
+        !reason.empty()) {
+      limit = absl::ResourceExhaustedError(reason);
+      break;
+    }
+    std::vector<SearchSighting> sightings;
+    limit = traversal.Advance(sightings);
+    if (!limit.ok() && !IsLimit(limit)) {
+      return limit;
+    }
+    CQ_RETURN_IF_ERROR(Judge(sightings, verdicts, steps_of));
+    if (checkpoint != nullptr) {
+      for (const SearchSighting& sighting : sightings) {
+        checkpoint->Remember(sighting);
+      }
+      unsaved = !checkpoint->due();
+      if (!unsaved) {
+        CQ_RETURN_IF_ERROR(checkpoint->Commit(traversal.Save()));
+      }
+    }
+  }
+  if (unsaved) {
+    CQ_RETURN_IF_ERROR(checkpoint->Commit(traversal.Save()));
+  }
+  return limit;
+}
+
+Stats StatsOf(const Traversal& traversal, absl::Time start) {
+  Stats stats = traversal.stats();
+  stats.seconds = absl::ToDoubleSeconds(absl::Now() - start);
+  return stats;
 }
 
 }  // namespace cq

@@ -9,21 +9,24 @@
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
-#include "checker/search/search.h"
+#include "checker/checkpoint/checkpoint.h"
+#include "checker/traversal.h"
 #include "checker/verdicts.h"
 #include "core/result.h"
 
 namespace cq {
 
 // Gives the steps that show a sighting.
-using StepFinder = absl::FunctionRef<absl::StatusOr<std::vector<Step>>(
-    const Search::Sighting&)>;
+using StepFinder =
+    absl::FunctionRef<absl::StatusOr<std::vector<Step>>(const SearchSighting&)>;
 
-// Stopping early, as StopAt asks, is a limit.
-absl::Status VisitEveryState(Search& search, Verdicts& verdicts,
-                             StepFinder steps_of);
+// Stopping early, as StopAt asks, is a limit. With a checkpoint it starts from
+// there, and saves now and then, and when it ends or reaches a limit.
+absl::Status VisitEveryState(Traversal& traversal, Verdicts& verdicts,
+                             StepFinder steps_of,
+                             Checkpoint* checkpoint = nullptr);
 
-Stats StatsOf(const Search& search, absl::Time start);
+Stats StatsOf(const Traversal& traversal, absl::Time start);
 
 }  // namespace cq
 

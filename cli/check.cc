@@ -21,6 +21,11 @@ class CheckCommand final : public Command {
     arguments.Value("--from", "TRACE",
                     "Explore only what can follow these steps", from_,
                     ParseText);
+    arguments.Value("--checkpoint", "DIR",
+                    "Save the search here, and resume it from here",
+                    checkpoint_, ParseText);
+    arguments.Value("--checkpoint-every", "TIME",
+                    "How often to save it (default: 1m)", period_, ParseTime);
     settings_.Declare(arguments);
     search_.Declare(arguments);
   }
@@ -39,8 +44,9 @@ class CheckCommand final : public Command {
     }
     CQ_ASSIGN_OR_RETURN(const Settings settings,
                         settings_.Resolve(*model, start.settings));
-    CQ_ASSIGN_OR_RETURN(const CheckOptions options,
+    CQ_ASSIGN_OR_RETURN(CheckOptions options,
                         search_.Resolve(session, {model.get()}, start.steps));
+    CQ_ASSIGN_OR_RETURN(options.checkpoint, ResolveCheckpoint(session));
     const absl::StatusOr<Result> result = Check(*model, settings, options);
     if (!result.ok()) {
       return absl::StartsWith(result.status().message(), "line ")
@@ -54,7 +60,22 @@ class CheckCommand final : public Command {
   }
 
  private:
+  absl::StatusOr<CheckpointOptions> ResolveCheckpoint(Session& session) const {
+    if (period_ && checkpoint_.empty()) {
+      return absl::InvalidArgumentError(
+          "--checkpoint-every needs --checkpoint DIR");
+    }
+    CheckpointOptions options{.folder = checkpoint_};
+    options.period = period_.value_or(options.period);
+    options.on_error = [&session](const absl::Status& status) {
+      session.Fail(status);
+    };
+    return options;
+  }
+
   std::string model_;
+  std::string checkpoint_;
+  std::optional<absl::Duration> period_;
   std::string from_;
   SettingsOptions settings_;
   SearchOptions search_;

@@ -75,6 +75,40 @@ class Cli : public testing::Test {
   ScratchFolder folder_;
 };
 
+TEST_F(Cli, AKilledCheckResumesFromItsCheckpoint) {
+  const std::string check = "check toy --variant v1 --set endless=true ";
+  const std::string saved = check + "--checkpoint saved ";
+  const Finished killed =
+      Shell("cqcheck " + saved + "--checkpoint-every 1ms", [&](pid_t child) {
+        std::error_code missing;
+        for (int tries = 0; tries < 30000; ++tries) {
+          if (fs::file_size(folder_ / "saved/states-0", missing) > 200000 &&
+              !missing) {
+            break;
+          }
+          std::this_thread::sleep_for(std::chrono::milliseconds(1));
+        }
+        kill(child, SIGKILL);
+      });
+  ASSERT_EQ(killed.exit_code, 128 + SIGKILL) << killed.err;
+  fs::remove_all(folder_ / "cqcheck-out");
+  const json resumed = Json(1, saved + "--first");
+  EXPECT_GT(resumed["stats"]["resumed_states"], 1000);
+  EXPECT_EQ(SavedTraces(), 2);
+  EXPECT_EQ(resumed["properties"], Json(1, check + "--first")["properties"]);
+  EXPECT_TRUE(Has(Text(2, saved + "--set depth=3"),
+                  "--set depth is 2 there and 3 here"));
+}
+
+TEST_F(Cli, ACheckpointThatCannotBeWrittenLosesNoResult) {
+  const Finished run = Shell(
+      "ulimit -f 100; cqcheck check toy --set endless=true "
+      "--max-time 0.5s --checkpoint saved");
+  EXPECT_EQ(run.exit_code, 2);
+  EXPECT_TRUE(Has(run.err, "cannot write saved/states-0: File too large"));
+  EXPECT_TRUE(Has(run.out, "Searched: "));
+}
+
 TEST_F(Cli, BadInputNamesTheCauseAndTheChoices) {
   Write("damaged", std::string(kHeader) + "\npost\nack now\n");
   Write("action", std::string(kHeader) + "\npost\nnack\n");

@@ -38,15 +38,6 @@ absl::Status WriteAndClose(int descriptor, std::string_view contents, bool sync,
   return status;
 }
 
-// Makes a rename last. Some file systems cannot, and the file is whole anyway.
-void SyncFolder(const fs::path& folder) {
-  const int descriptor = open(folder.c_str(), O_RDONLY | O_CLOEXEC);
-  if (descriptor >= 0) {
-    fsync(descriptor);
-    close(descriptor);
-  }
-}
-
 // Creates a new hidden file in `folder`, and returns its descriptor or -1.
 int OpenTemporary(const fs::path& folder, fs::path& temporary) {
   static std::atomic<uint64_t> serial = 0;
@@ -113,6 +104,14 @@ absl::Status WriteFileAtomically(const fs::path& path,
     SyncFolder(folder);
   }
   return status;
+}
+
+void SyncFolder(const fs::path& folder) {
+  const int descriptor = open(folder.c_str(), O_RDONLY | O_CLOEXEC);
+  if (descriptor >= 0) {
+    fsync(descriptor);
+    close(descriptor);
+  }
 }
 
 absl::Status WriteAll(int descriptor, std::string_view contents,

@@ -33,6 +33,9 @@ absl::Status WriteFileAtomically(const std::filesystem::path& path,
                                  std::string_view contents,
                                  Sync sync = Sync::kNow);
 
+// Makes the names in a folder last, on the file systems that can.
+void SyncFolder(const std::filesystem::path& folder);
+
 // Writes all of `contents` to an open file, which errors call `name`.
 absl::Status WriteAll(int descriptor, std::string_view contents,
                       const std::string& name);

@@ -159,6 +159,13 @@ Json ResultObject(const Result& result) {
                      {"depth", stats.depth},
                      {"seconds", stats.seconds},
                      {"peak_rss_bytes", stats.peak_rss_bytes}};
+  if (stats.resumed_states > 0) {
+    object["stats"]["resumed_states"] = stats.resumed_states;
+  }
+  if (!stats.rank_states.empty()) {
+    object["stats"]["rank_states"] = stats.rank_states;
+    object["stats"]["exchanged_bytes"] = stats.exchanged_bytes;
+  }
   object["properties"] = ListOf(result.properties, PropertyObject);
   object["never_ran"] = result.never_ran;
   if (result.proof) {

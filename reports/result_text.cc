@@ -84,6 +84,21 @@ void WriteStats(Page& page, const Result& result) {
       Counted(stats.transitions, "transition"), stats.depth));
   page.Line(absl::StrFormat("Took: %.2f s, %s", stats.seconds,
                             ByteCount(stats.peak_rss_bytes)));
+  if (stats.resumed_states > 0) {
+    page.Line(absl::StrFormat("Resumed: %s from the checkpoint",
+                              Counted(stats.resumed_states, "state")));
+  }
+  if (!stats.rank_states.empty()) {
+    const auto [fewest, most] = std::ranges::minmax(stats.rank_states);
+    const uint64_t found = stats.states - stats.resumed_states;
+    page.Line(absl::StrFormat(
+        "Ranks: %d, each with %s to %s; %s exchanged%s",
+        stats.rank_states.size(), Counted(fewest, "state"),
+        Counted(most, "state"), ByteCount(stats.exchanged_bytes),
+        found == 0 ? ""
+                   : absl::StrFormat(", %.1f bytes a state",
+                                     1.0 * stats.exchanged_bytes / found)));
+  }
 }
 
 void WriteProof(Page& page, const Proof& proof) {

@@ -32,9 +32,13 @@ struct Limits {
   std::function<void(const Progress&)> on_progress;
 };
 
-// Neither of these may change a result; tests vary them to show that.
+// None of these may change a result; tests vary them to show that.
 struct Tuning {
   uint32_t batch_states = 256;
+  // For each thread, between two chances to write a checkpoint.
+  uint32_t slice_batches = 1024;
+  // For each rank, between two exchanges of states.
+  uint32_t round_batches = 32;
   // The bits of each state's hash that are used.
   uint64_t hash_mask = ~uint64_t{0};
 };

@@ -35,6 +35,8 @@ class Pace {
  public:
   explicit Pace(const Limits& limits) : limits_(limits) {}
 
+  const Limits& limits() const { return limits_; }
+
   // Call this often. It returns a limit's status when it is time to stop.
   absl::Status Check(const Progress& progress) {
     if (absl::Status reached = LimitReached(limits_); !reached.ok()) {

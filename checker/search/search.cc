@@ -4,7 +4,6 @@
 #include <limits>
 #include <utility>
 
-#include "absl/strings/str_cat.h"
 #include "checker/search/ordered_pool.h"
 #include "core/status_macros.h"
 
@@ -14,13 +13,14 @@ namespace {
 constexpr size_t kBatchesPerThread = 8;
 constexpr uint64_t kLeastBatchBytes = uint64_t{4} << 20;
 
-absl::Status NotDeterministic() {
-  return absl::InternalError(
-      "the model is broken: it is not deterministic, since a state gave other "
-      "successors when it was expanded again");
-}
-
 }  // namespace
+
+std::vector<Column> DutyGraph::Columns(size_t states) {
+  const size_t ends = std::min(states, edge_ends.size());
+  return {ColumnOf(duties, std::min(states, duties.size())),
+          ColumnOf(edge_ends, ends),
+          ColumnOf(edges, ends == 0 ? 0 : edge_ends[ends - 1])};
+}
 
 Search::Search(std::unique_ptr<Expander> inspector, const Limits& limits,
                const SearchOptions& options)
@@ -79,13 +79,19 @@ absl::Status Search::AddRoot() {
                                                    : OutOfMemory();
 }
 
-absl::Status Search::ExpandLevel(std::vector<Sighting>& sightings) {
+absl::Status Search::ExpandSlice(std::vector<Sighting>& sightings) {
   if (store_.size() == 0) {
     CQ_RETURN_IF_ERROR(AddRoot());
   }
-  const size_t first = expanded_;
-  const size_t end = store_.size();
+  if (expanded_ == level_end_) {
+    level_end_ = store_.size();
+  }
   const size_t size = options_.tuning.batch_states;
+  const size_t first = expanded_;
+  const size_t end = std::min<size_t>(
+      level_end_,
+      first + size * options_.tuning.slice_batches * expanders_.size());
+  const size_t earlier_sightings = sightings.size();
   const size_t count = (end - first + size - 1) / size;
   absl::Status status;
   const auto prepare = [&](int thread, size_t job) {
@@ -103,10 +109,39 @@ absl::Status Search::ExpandLevel(std::vector<Sighting>& sightings) {
               .window = batches_.size(),
               .prepare = prepare,
               .commit = commit});
-  if (status.ok()) {
+  for (Sighting& sighting : std::span(sightings).subspan(earlier_sightings)) {
+    sighting.key = store_.KeyOf(sighting.state);
+    sighting.depth = levels_expanded_;
+  }
+  if (expanded_ == level_end_) {
     ++levels_expanded_;
   }
   return status;
+}
+
+std::vector<Column> Search::Columns() {
+  const bool unfinished =
+      !lineages_.empty() && lineages_.back().first_parent == expanded_;
+  std::vector<Column> columns = graph_.Columns(expanded_);
+  columns.push_back(
+      ColumnOf(lineages_, lineages_.size() - (unfinished ? 1 : 0)));
+  columns.push_back(
+      ColumnOf(store_, KeyCodec(inspector_->key_bits()),
+               unfinished ? lineages_.back().first_child : store_.size()));
+  return columns;
+}
+
+Position Search::position() const {
+  return {expanded_, level_end_, levels_expanded_, transitions_, coverage()};
+}
+
+absl::Status Search::Resume(const Position& position) {
+  expanded_ = position.expanded;
+  level_end_ = position.level_end;
+  levels_expanded_ = position.levels;
+  transitions_ = position.transitions;
+  resumed_coverage_ = position.coverage;
+  return AddRoot();
 }
 
 void Search::Prepare(int thread, StateId first, StateId end, Batch& batch) {
@@ -194,41 +229,27 @@ bool Search::RecordDuties(const Expansion& expansion) {
 }
 
 absl::StatusOr<StateId> Search::ParentOf(StateId state) {
-  const std::span<const Lineage> lineages = lineages_.span();
-  const auto next =
-      std::ranges::upper_bound(lineages, state, {}, &Lineage::first_child);
-  const StateId first = (next - 1)->first_parent;
-  const StateId end = next != lineages.end() ? next->first_parent : expanded_;
-  std::vector<uint64_t> parents;
-  store_.ReadKeys(first, end, parents);
-  Expansion expansion;
-  CQ_RETURN_IF_ERROR(inspector_->Expand(parents, expansion));
-  const Key key = store_.KeyOf(state);
-  size_t successor = 0;
-  for (size_t parent = 0; parent < expansion.ends.size(); ++parent) {
-    for (; successor < expansion.ends[parent]; ++successor) {
-      if (std::equal(key.begin(), key.end(),
-                     &expansion.keys[successor * key.size()])) {
-        return first + parent;
-      }
-    }
+  const size_t index = LineageOf(lineages_.span(), state);
+  const StateId end = index + 1 < lineages_.size()
+                          ? lineages_[index + 1].first_parent
+                          : expanded_;
+  CQ_ASSIGN_OR_RETURN(
+      const std::optional<StateId> parent,
+      FindParent(*inspector_, store_, lineages_[index].first_parent, end,
+                 store_.KeyOf(state)));
+  if (!parent) {
+    return SuccessorsChanged();
   }
-  return NotDeterministic();
+  return *parent;
 }
 
 absl::StatusOr<std::vector<Step>> Search::PathTo(StateId state) {
   std::vector<Step> steps;
   while (state != 0) {
     CQ_ASSIGN_OR_RETURN(const StateId parent, ParentOf(state));
-    CQ_ASSIGN_OR_RETURN(const Inspection inspection,
-                        inspector_->Inspect(store_.KeyOf(parent)));
-    const auto transition = std::ranges::find(
-        inspection.transitions, std::optional(store_.KeyOf(state)),
-        &Inspection::Transition::target);
-    if (transition == inspection.transitions.end()) {
-      return NotDeterministic();
-    }
-    steps.push_back(inspector_->StepOf(transition->label));
+    CQ_ASSIGN_OR_RETURN(
+        steps.emplace_back(),
+        StepBetween(*inspector_, store_.KeyOf(parent), store_.KeyOf(state)));
     state = parent;
   }
   std::ranges::reverse(steps);
@@ -236,19 +257,7 @@ absl::StatusOr<std::vector<Step>> Search::PathTo(StateId state) {
 }
 
 absl::Status Search::ExplainFault(const absl::Status& fault, StateId state) {
-  const absl::StatusOr<std::vector<Step>> path = PathTo(state);
-  if (!path.ok()) {
-    return fault;
-  }
-  std::vector<Step> steps = from_;
-  steps.insert(steps.end(), path->begin(), path->end());
-  std::string message =
-      absl::StrCat(fault.message(), steps.empty() ? "\nin the initial state"
-                                                  : "\nafter these steps:");
-  for (const Step& step : steps) {
-    absl::StrAppend(&message, "\n  ", StepText(step));
-  }
-  return {fault.code(), message};
+  return FaultAfter(fault, from_, PathTo(state));
 }
 
 Progress Search::progress() const {
@@ -262,13 +271,9 @@ Progress Search::progress() const {
 }
 
 Coverage Search::coverage() const {
-  Coverage total = expanders_.front()->coverage();
+  Coverage total = resumed_coverage_;
   for (const std::unique_ptr<Expander>& expander : expanders_) {
-    const Coverage coverage = expander->coverage();
-    total.exercised |= coverage.exercised;
-    for (size_t action = 0; action < total.action_ran.size(); ++action) {
-      total.action_ran[action] |= coverage.action_ran[action];
-    }
+    MergeCoverage(expander->coverage(), total);
   }
   return total;
 }

@@ -19,7 +19,9 @@
 #include "checker/search/limits.h"
 #include "checker/search/memory.h"
 #include "checker/search/pace.h"
+#include "checker/search/paths.h"
 #include "checker/search/recent_keys.h"
+#include "checker/search/record.h"
 #include "checker/search/state_store.h"
 #include "core/system.h"
 
@@ -40,6 +42,9 @@ struct DutyGraph {
     const uint32_t first = state == 0 ? 0 : edge_ends[state - 1];
     return edges.span().subspan(first, edge_ends[state] - first);
   }
+
+  // What is recorded of the first `states` states. The edges come last.
+  std::vector<Column> Columns(size_t states);
 };
 
 struct SearchOptions {
@@ -52,11 +57,7 @@ struct SearchOptions {
 
 class Search {
  public:
-  struct Sighting {
-    StateId state = 0;
-    Symptom symptom = Symptom::kOnStep;
-    Cause cause;
-  };
+  using Sighting = SearchSighting;
 
   // Starts from the state after `from`. `limits` must outlive the search.
   static absl::StatusOr<std::unique_ptr<Search>> Start(
@@ -73,9 +74,15 @@ class Search {
 
   bool finished() const { return expanded_ == store_.size() && expanded_ > 0; }
 
-  // Expands the next level, and appends what it shows, in order of state. After
-  // an error or a limit, what has been found can still be read.
-  absl::Status ExpandLevel(std::vector<Sighting>& sightings);
+  // Expands some more of one level, and appends what that shows, in order of
+  // state. After an error or a limit, what has been found can still be read.
+  absl::Status ExpandSlice(std::vector<Sighting>& sightings);
+
+  // All that it has done, less any batch for which the memory ran out; the keys
+  // come last. To carry on, fill a new search's columns, and then Resume() it.
+  std::vector<Column> Columns();
+  Position position() const;
+  absl::Status Resume(const Position& position);
 
   // The steps, after `from`, of the first shortest path to a state.
   absl::StatusOr<std::vector<Step>> PathTo(StateId state);
@@ -101,12 +108,6 @@ class Search {
     absl::Status status;
   };
 
-  // The states from `first_child` on were found from `first_parent` on.
-  struct Lineage {
-    StateId first_parent;
-    StateId first_child;
-  };
-
   Search(std::unique_ptr<Expander> inspector, const Limits& limits,
          const SearchOptions& options);
 
@@ -130,7 +131,9 @@ class Search {
   std::vector<Batch> batches_;
   std::vector<StateId> ids_;
   uint64_t buffer_bytes_ = 0;
+  Coverage resumed_coverage_;
   StateId expanded_ = 0;
+  StateId level_end_ = 0;
   uint64_t transitions_ = 0;
   int levels_expanded_ = 0;
 };

@@ -6,6 +6,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
+#include "checker/local_traversal.h"
 #include "checker/search/search.h"
 #include "checker/symbolic/symbolic_expander.h"
 #include "checker/symbolic/witness.h"
@@ -42,8 +43,9 @@ absl::Status ExplainFault(Exploration& exploration) {
 absl::Status Explore(Exploration& exploration, const Limits& limits,
                      Verdicts& verdicts) {
   ApplyLimits(exploration, &limits);
+  LocalTraversal traversal(*exploration.search);
   const absl::Status status = VisitEveryState(
-      *exploration.search, verdicts, [&](const Search::Sighting& sighting) {
+      traversal, verdicts, [&](const Search::Sighting& sighting) {
         ApplyLimits(exploration, nullptr);
         absl::StatusOr<std::vector<Step>> steps =
             Witness(exploration, sighting);
@@ -108,7 +110,7 @@ absl::StatusOr<Result> Prove(const Model& model, const Settings& settings,
       verdicts.Finish(search->coverage(), std::string(status.message()),
                       /*every_state_seen=*/status.ok());
   result.command = "prove";
-  result.stats = StatsOf(*search, start);
+  result.stats = StatsOf(LocalTraversal(*search), start);
   result.proof = exploration.executor->Scope();
   result.proof->queries = algebra.solver.queries();
   for (PropertyResult& property : result.properties) {

@@ -1,0 +1,61 @@
+// A checkpoint's folder: a manifest, and a journal for each rank. A save adds
+// to every journal and syncs it, and only then replaces the manifest, so a kill
+// at any moment leaves either the old checkpoint or the new one.
+
+#ifndef CQCHECK_CHECKER_CHECKPOINT_CHECKPOINT_H_
+#define CQCHECK_CHECKER_CHECKPOINT_CHECKPOINT_H_
+
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "absl/time/clock.h"
+#include "absl/time/time.h"
+#include "checker/checkpoint/locked_file.h"
+#include "checker/checkpoint/manifest.h"
+
+namespace cq {
+
+struct CheckpointOptions {
+  std::filesystem::path folder;  // Empty for no checkpoints.
+  absl::Duration period = absl::Minutes(1);
+  // Hears of a save that failed, and the search goes on. Without it, that ends
+  // the search with the error.
+  std::function<void(const absl::Status&)> on_error;
+};
+
+class Checkpoint {
+ public:
+  // Starts one if the folder has none. One that is in use, is damaged or is of
+  // something else is InvalidArgument, and is left as it was.
+  static absl::StatusOr<std::unique_ptr<Checkpoint>> Open(
+      const CheckpointOptions& options, Provenance provenance, int ranks);
+
+  const std::filesystem::path& folder() const { return options_.folder; }
+  const Manifest& manifest() const { return manifest_; }
+
+  // Keeps it for the next save, unless one like it came first.
+  void Remember(const SearchSighting& sighting);
+
+  bool due() const { return absl::Now() - saved_at_ >= options_.period; }
+
+  // Takes the outcome of saving every journal.
+  absl::Status Commit(absl::StatusOr<std::vector<JournalMark>> marks);
+
+ private:
+  Checkpoint(CheckpointOptions options, std::unique_ptr<LockedFile> lock);
+
+  absl::Status Adopt();
+  absl::Status WriteManifest() const;
+
+  const CheckpointOptions options_;
+  const std::unique_ptr<LockedFile> lock_;
+  Manifest manifest_;
+  absl::Time saved_at_ = absl::Now();
+};
+
+}  // namespace cq
+
+#endif  // CQCHECK_CHECKER_CHECKPOINT_CHECKPOINT_H_

@@ -1,0 +1,155 @@
+#include "checker/checkpoint/journal.h"
+
+#include <unistd.h>
+#include <xxhash.h>
+
+#include <algorithm>
+
+#include "absl/strings/str_cat.h"
+#include "checker/search/pace.h"
+#include "core/files.h"
+#include "core/status_macros.h"
+
+namespace cq {
+namespace {
+
+// Small, since its buffers are outside the memory budget.
+constexpr size_t kRecordBytes = size_t{64} << 10;
+constexpr size_t kMaxRecordBytes = size_t{16} << 20;
+// Any other kind of record is the index of a column.
+constexpr uint32_t kPositionRecord = UINT32_MAX;
+
+struct RecordHeader {
+  uint32_t kind;
+  uint32_t bytes;
+  uint64_t checksum;
+};
+
+uint64_t Chain(uint64_t previous, uint32_t kind, std::string_view payload) {
+  return XXH3_64bits_withSeed(payload.data(), payload.size(), previous ^ kind);
+}
+
+}  // namespace
+
+std::filesystem::path JournalPath(const std::filesystem::path& folder,
+                                  int rank) {
+  return folder / absl::StrCat("states-", rank);
+}
+
+absl::Status DamagedCheckpoint(const std::filesystem::path& folder,
+                               const std::string& reason) {
+  return absl::InvalidArgumentError(
+      absl::StrCat("the checkpoint ", folder.native(), " is damaged: ", reason,
+                   "; to start again, give another --checkpoint"));
+}
+
+absl::StatusOr<std::unique_ptr<Journal>> Journal::Open(
+    const std::filesystem::path& folder, int rank) {
+  CQ_ASSIGN_OR_RETURN(std::unique_ptr<LockedFile> file,
+                      LockedFile::Open(JournalPath(folder, rank)));
+  return std::unique_ptr<Journal>(new Journal(std::move(file)));
+}
+
+absl::StatusOr<Position> Journal::Load(JournalMark mark,
+                                       std::span<const Column> columns,
+                                       const Limits& limits) {
+  saved_items_.assign(columns.size(), 0);
+  Position position;
+  std::string payload;
+  Pace pace(limits);
+  while (mark_.bytes < mark.bytes) {
+    CQ_ASSIGN_OR_RETURN(const uint32_t kind, Read(payload));
+    if (kind == kPositionRecord) {
+      WireReader reader(payload);
+      position = ReadPosition(reader);
+      continue;
+    }
+    if (kind >= columns.size()) {
+      return Damaged("has a record of an unknown kind");
+    }
+    if (!columns[kind].append(payload)) {
+      return OutOfMemory();
+    }
+    saved_items_[kind] += payload.size() / columns[kind].item_bytes;
+    if (mark_.bytes > kMaxRecordBytes) {
+      CQ_RETURN_IF_ERROR(pace.Check({.phase = "resuming",
+                                     .states = saved_items_.back(),
+                                     .depth = position.levels}));
+    }
+  }
+  if (mark_.bytes != mark.bytes || mark_.checksum != mark.checksum) {
+    return Damaged("is not the file that the manifest describes");
+  }
+  return position;
+}
+
+absl::StatusOr<uint32_t> Journal::Read(std::string& payload) {
+  RecordHeader header = {};
+  CQ_RETURN_IF_ERROR(
+      ReadAt(mark_.bytes, {reinterpret_cast<char*>(&header), sizeof(header)}));
+  payload.resize(header.bytes <= kMaxRecordBytes ? header.bytes : 0);
+  CQ_RETURN_IF_ERROR(ReadAt(mark_.bytes + sizeof(header), payload));
+  if (header.checksum != Chain(mark_.checksum, header.kind, payload)) {
+    return Damaged(absl::StrCat("fails its checksum at byte ", mark_.bytes));
+  }
+  mark_ = {mark_.bytes + sizeof(header) + payload.size(), header.checksum};
+  return header.kind;
+}
+
+absl::Status Journal::ReadAt(uint64_t offset, std::span<char> bytes) const {
+  while (!bytes.empty()) {
+    const ssize_t count =
+        pread(file_->descriptor(), bytes.data(), bytes.size(), offset);
+    if (count <= 0) {
+      return count < 0 ? file_->Failure("read")
+                       : Damaged(offset == 0 ? "is missing or empty"
+                                             : "is cut short");
+    }
+    bytes = bytes.subspan(count);
+    offset += count;
+  }
+  return absl::OkStatus();
+}
+
+absl::Status Journal::Damaged(const std::string& how) const {
+  return DamagedCheckpoint(file_->path().parent_path(),
+                           file_->path().filename().native() + " " + how);
+}
+
+absl::StatusOr<JournalMark> Journal::Save(std::span<const Column> columns,
+                                          const Position& position) {
+  const int descriptor = file_->descriptor();
+  if (ftruncate(descriptor, mark_.bytes) != 0 ||
+      lseek(descriptor, mark_.bytes, SEEK_SET) < 0) {
+    return file_->Failure("write");
+  }
+  JournalMark mark = mark_;
+  for (uint32_t kind = 0; kind < columns.size(); ++kind) {
+    const Column& column = columns[kind];
+    const size_t step = std::max<size_t>(kRecordBytes / column.item_bytes, 1);
+    for (size_t at = saved_items_[kind]; at < column.items; at += step) {
+      CQ_RETURN_IF_ERROR(Write(
+          kind, column.read(at, std::min(at + step, column.items)), mark));
+    }
+  }
+  WireWriter writer;
+  WritePosition(position, writer);
+  CQ_RETURN_IF_ERROR(Write(kPositionRecord, writer.bytes(), mark));
+  if (fdatasync(descriptor) != 0) {
+    return file_->Failure("write");
+  }
+  std::ranges::transform(columns, saved_items_.begin(), &Column::items);
+  return mark_ = mark;
+}
+
+absl::Status Journal::Write(uint32_t kind, std::string_view payload,
+                            JournalMark& mark) const {
+  const RecordHeader header = {kind, static_cast<uint32_t>(payload.size()),
+                               Chain(mark.checksum, kind, payload)};
+  mark = {mark.bytes + sizeof(header) + payload.size(), header.checksum};
+  CQ_RETURN_IF_ERROR(WriteAll(file_->descriptor(),
+                              BytesOf(std::span(&header, 1)), file_->path()));
+  return WriteAll(file_->descriptor(), payload, file_->path());
+}
+
+}  // namespace cq

@@ -1,0 +1,33 @@
+// The small text file that says what a checkpoint is of, and how much of each
+// journal counts. Replacing it is what makes a save take effect.
+
+#ifndef CQCHECK_CHECKER_CHECKPOINT_MANIFEST_H_
+#define CQCHECK_CHECKER_CHECKPOINT_MANIFEST_H_
+
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "checker/checkpoint/journal.h"
+#include "checker/checkpoint/provenance.h"
+#include "checker/search/record.h"
+
+namespace cq {
+
+inline constexpr int kCheckpointVersion = 1;
+
+struct Manifest {
+  Provenance provenance;
+  std::vector<JournalMark> marks;  // For each rank.
+  std::vector<SearchSighting> sightings;
+};
+
+std::string FormatManifest(const Manifest& manifest);
+
+// An error's message is a phrase about "the manifest". It is Unimplemented for
+// another version of the format.
+absl::StatusOr<Manifest> ParseManifest(const std::string& text);
+
+}  // namespace cq
+
+#endif  // CQCHECK_CHECKER_CHECKPOINT_MANIFEST_H_

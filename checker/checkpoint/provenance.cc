@@ -1,0 +1,82 @@
+#include "checker/checkpoint/provenance.h"
+
+#include <xxhash.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "core/files.h"
+#include "core/status_macros.h"
+
+namespace cq {
+namespace {
+
+absl::StatusOr<std::string> ChecksumOfFile(const std::string& path) {
+  CQ_ASSIGN_OR_RETURN(const std::string bytes, ReadFile(path));
+  return ChecksumOf(bytes);
+}
+
+std::string ValueIn(const Provenance& provenance, const std::string& name) {
+  const int index = IndexOf(provenance, name);
+  return index < 0 || provenance[index].value.empty() ? "not given"
+                                                      : provenance[index].value;
+}
+
+}  // namespace
+
+absl::StatusOr<Provenance> ProvenanceOf(const Model& model,
+                                        const System& system,
+                                        std::vector<std::string> properties) {
+  if (!system.keys_are_portable() || system.code_file().empty()) {
+    return absl::InvalidArgumentError(absl::StrCat(
+        model.name(), " cannot use --checkpoint or several ranks: ",
+        system.keys_are_portable()
+            ? "its compiled code cannot be identified"
+            : "its states mean nothing outside the process that made them"));
+  }
+  const Settings& settings = system.configuration().settings;
+  Provenance provenance = {
+      {"the model", std::filesystem::path(model.name()).filename()},
+      {"--variant", settings.variant}};
+  for (const NamedValue& setting : settings.set) {
+    provenance.push_back({"--set " + setting.name, setting.value});
+  }
+  std::ranges::sort(properties);
+  properties.erase(std::unique(properties.begin(), properties.end()),
+                   properties.end());
+  provenance.push_back({"--without", absl::StrJoin(settings.without, ", ")});
+  provenance.push_back({"--property", absl::StrJoin(properties, ", ")});
+
+  // The program packs the keys, so another build may pack them otherwise.
+  static const auto& program =
+      *new absl::StatusOr<std::string>(ChecksumOfFile("/proc/self/exe"));
+  CQ_RETURN_IF_ERROR(program.status());
+  CQ_ASSIGN_OR_RETURN(const std::string code,
+                      ChecksumOfFile(system.code_file()));
+  provenance.push_back({"the build of cqcheck", *program});
+  provenance.push_back({"the model's code", code});
+  return provenance;
+}
+
+std::string Difference(const Provenance& there, const Provenance& here) {
+  for (const Provenance* side : {&here, &there}) {
+    for (const NamedValue& fact : *side) {
+      const std::string theirs = ValueIn(there, fact.name);
+      const std::string ours = ValueIn(here, fact.name);
+      if (theirs != ours) {
+        return absl::StrCat(fact.name, " is ", theirs, " there and ", ours,
+                            " here");
+      }
+    }
+  }
+  return "";
+}
+
+std::string ChecksumOf(std::string_view bytes) {
+  return absl::StrCat(
+      absl::Hex(XXH3_64bits(bytes.data(), bytes.size()), absl::kZeroPad16));
+}
+
+}  // namespace cq

@@ -1,0 +1,49 @@
+// A traversal in this process alone.
+
+#ifndef CQCHECK_CHECKER_LOCAL_TRAVERSAL_H_
+#define CQCHECK_CHECKER_LOCAL_TRAVERSAL_H_
+
+#include <memory>
+
+#include "checker/search/search.h"
+#include "checker/traversal.h"
+
+namespace cq {
+
+class LocalTraversal final : public Traversal {
+ public:
+  explicit LocalTraversal(Search& search) : search_(search) {}
+
+  bool finished() const override { return search_.finished(); }
+  std::optional<int> level_ahead() const override;
+  absl::Status Advance(std::vector<SearchSighting>& sightings) override {
+    return search_.ExpandSlice(sightings);
+  }
+
+  absl::StatusOr<std::vector<Step>> PathTo(const Key& state) override;
+  Expander& inspector() override { return search_.inspector(); }
+
+  absl::Status FindCycles(DutySet duties,
+                          std::map<int, Cycle>& cycles) override;
+  absl::StatusOr<std::optional<int64_t>> CountWorst(
+      int duty, const std::string& property) override;
+
+  absl::Status Resume(const std::filesystem::path& folder,
+                      std::span<const JournalMark> marks) override;
+  absl::StatusOr<std::vector<JournalMark>> Save() override;
+
+  Coverage coverage() const override { return search_.coverage(); }
+  Stats stats() const override;
+
+ private:
+  Search& search_;
+  std::unique_ptr<Journal> journal_;
+  uint64_t resumed_states_ = 0;
+};
+
+// The most that this process has held.
+uint64_t PeakRssBytes();
+
+}  // namespace cq
+
+#endif  // CQCHECK_CHECKER_LOCAL_TRAVERSAL_H_

@@ -1,0 +1,44 @@
+// From keys back to steps. No search stores a state's parent, so it expands
+// again the few states among which the parent must be.
+
+#ifndef CQCHECK_CHECKER_SEARCH_PATHS_H_
+#define CQCHECK_CHECKER_SEARCH_PATHS_H_
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "checker/search/state_store.h"
+#include "core/system.h"
+
+namespace cq {
+
+// The states from `first_child` on were found from `first_parent` on.
+struct Lineage {
+  StateId first_parent;
+  StateId first_child;
+};
+
+// The index of the lineage that found `state`, which is not the first state.
+size_t LineageOf(std::span<const Lineage> lineages, StateId state);
+
+// The first of the states from `first` up to `end` that leads to `child`.
+absl::StatusOr<std::optional<StateId>> FindParent(Expander& expander,
+                                                  const StateStore& store,
+                                                  StateId first, StateId end,
+                                                  const Key& child);
+
+absl::StatusOr<Step> StepBetween(Expander& expander, const Key& parent,
+                                 const Key& child);
+
+// The error for a state that has lost a successor.
+absl::Status SuccessorsChanged();
+
+// A model's fault, with the steps that lead to it.
+absl::Status FaultAfter(const absl::Status& fault, std::vector<Step> from,
+                        const absl::StatusOr<std::vector<Step>>& path);
+
+}  // namespace cq
+
+#endif  // CQCHECK_CHECKER_SEARCH_PATHS_H_

@@ -1,0 +1,61 @@
+// A breadth-first search as a check drives it, whether its states lie in this
+// process or are spread over several. States go by their keys.
+
+#ifndef CQCHECK_CHECKER_TRAVERSAL_H_
+#define CQCHECK_CHECKER_TRAVERSAL_H_
+
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "checker/checkpoint/journal.h"
+#include "checker/search/record.h"
+#include "core/result.h"
+#include "core/system.h"
+
+namespace cq {
+
+class Traversal {
+ public:
+  struct Cycle {
+    Key entry;
+    std::vector<Step> loop;
+  };
+
+  virtual ~Traversal() = default;
+
+  virtual bool finished() const = 0;
+  // The depth of the next level, or nothing in the middle of one.
+  virtual std::optional<int> level_ahead() const = 0;
+  // As Search::ExpandSlice().
+  virtual absl::Status Advance(std::vector<SearchSighting>& sightings) = 0;
+
+  virtual absl::StatusOr<std::vector<Step>> PathTo(const Key& state) = 0;
+  virtual Expander& inspector() = 0;
+
+  // Once it has finished: as FindFairCycles() and WorstCount(). A count that
+  // cannot be had is left out.
+  virtual absl::Status FindCycles(DutySet duties,
+                                  std::map<int, Cycle>& cycles) = 0;
+  virtual absl::StatusOr<std::optional<int64_t>> CountWorst(
+      int duty, const std::string& property) = 0;
+
+  // Before the first Advance(): takes up each rank's journal from its mark.
+  virtual absl::Status Resume(const std::filesystem::path& folder,
+                              std::span<const JournalMark> marks) = 0;
+  // After Resume(), and also after a limit.
+  virtual absl::StatusOr<std::vector<JournalMark>> Save() = 0;
+
+  virtual Coverage coverage() const = 0;
+  // All but the time.
+  virtual Stats stats() const = 0;
+};
+
+}  // namespace cq
+
+#endif  // CQCHECK_CHECKER_TRAVERSAL_H_
