@@ -14,13 +14,11 @@ cqcheck_library(checkpoint
           checkpoint/provenance.cc
   DEPS cqcheck_files cqcheck_search xxhash)
 cqcheck_library(check
-  SOURCES check.cc verdicts.cc visit.cc
-  DEPS cqcheck_liveness cqcheck_replay cqcheck_search)
+  SOURCES check.cc local_traversal.cc verdicts.cc visit.cc
+  DEPS cqcheck_checkpoint cqcheck_liveness cqcheck_replay cqcheck_search)
 if(CQCHECK_TESTS)
   cqcheck_library(audit SOURCES testing/reduction_audit.cc DEPS cqcheck_core)
 endif()
-  SOURCES check.cc local_traversal.cc verdicts.cc visit.cc
-  DEPS cqcheck_checkpoint cqcheck_liveness cqcheck_replay cqcheck_search)
 cqcheck_test(check
   SOURCES check_test.cc faults_test.cc random_graphs_test.cc
           checkpoint/checkpoint_test.cc
