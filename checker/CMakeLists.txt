@@ -23,7 +23,8 @@ cqcheck_test(check
   SOURCES check_test.cc faults_test.cc random_graphs_test.cc
           checkpoint/checkpoint_test.cc
           testing/graph_model.cc testing/random_graph.cc
-  DEPS cqcheck_check cqcheck_runtime)
+          reductions_test.cc testing/random_threads.cc
+  DEPS cqcheck_audit cqcheck_check cqcheck_runtime)
 add_subdirectory(analysis)
 add_subdirectory(minimize)
 add_subdirectory(stepping)

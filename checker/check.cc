@@ -132,7 +132,7 @@ absl::StatusOr<Result> Check(const Model& model, const Settings& settings,
   CQ_ASSIGN_OR_RETURN(
       const std::unique_ptr<Search> search,
       Search::Start(*system, options.from, options.limits,
-                    {.expander = options.expander,
+                    {.expander = verdicts.AllowSymmetry(*system),
                      .tuning = options.tuning,
                      .recorded_duties =
                          liveness | verdicts.DutiesOf(PropertyKind::kAdvisory),

@@ -1,6 +1,7 @@
 #include "checker/verdicts.h"
 
 #include <algorithm>
+#include <memory>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
@@ -67,6 +68,25 @@ DutySet Verdicts::DutiesOf(PropertyKind kind) const {
   return duties;
 }
 
+ExpanderOptions Verdicts::AllowSymmetry(const System& system) {
+  ExpanderOptions expander = options_->expander;
+  expander.symmetric = expander.reduce &&
+                       DutiesOf(PropertyKind::kLiveness) == 0 &&
+                       DutiesOf(PropertyKind::kAdvisory) == 0;
+  symmetric_system_ = expander.symmetric ? &system : nullptr;
+  return expander;
+}
+
+absl::StatusOr<std::vector<Step>> Verdicts::RealSteps(
+    const std::vector<Step>& steps) const {
+  if (symmetric_system_ == nullptr) {
+    return steps;
+  }
+  CQ_ASSIGN_OR_RETURN(const std::unique_ptr<Expander> expander,
+                      symmetric_system_->NewExpander({.symmetric = true}));
+  return expander->RealSteps(options_->from, steps);
+}
+
 absl::Status Verdicts::AddPrefix() {
   if (options_->from.empty()) {
     return absl::OkStatus();
@@ -117,7 +137,8 @@ absl::Status Verdicts::Add(const Cause& cause, const std::vector<Step>& steps,
               .expect = cause.property,
               .cause = CauseText(cause),
               .steps = options_->from};
-  trace.steps.insert(trace.steps.end(), steps.begin(), steps.end());
+  CQ_ASSIGN_OR_RETURN(const std::vector<Step> real, RealSteps(steps));
+  trace.steps.insert(trace.steps.end(), real.begin(), real.end());
   if (loop_start) {
     trace.loop_start = static_cast<int>(options_->from.size() + *loop_start);
   }

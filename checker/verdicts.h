@@ -26,6 +26,10 @@ class Verdicts {
   // The duties of the selected properties of this kind.
   DutySet DutiesOf(PropertyKind kind) const;
 
+  // The options for a search whose paths go to Add(). They allow symmetry if no
+  // duty is selected, and Add() then undoes it. `system` must outlive this.
+  ExpanderOptions AllowSymmetry(const System& system);
+
   // Replays `options.from`, and keeps what it breaks by itself.
   absl::Status AddPrefix();
 
@@ -53,6 +57,8 @@ class Verdicts {
   Verdicts(const Model& model, const CheckOptions& options)
       : model_(&model), options_(&options) {}
 
+  absl::StatusOr<std::vector<Step>> RealSteps(
+      const std::vector<Step>& steps) const;
   PropertyResult& PropertyOf(const Cause& cause);
   absl::Status Keep(Finding finding);
   void Decide(PropertyResult& property, bool complete);
@@ -62,6 +68,7 @@ class Verdicts {
   // Until Finish(), a selected property with no finding is inconclusive.
   Result result_;
   std::string fatal_property_;
+  const System* symmetric_system_ = nullptr;
 };
 
 }  // namespace cq

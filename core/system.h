@@ -93,6 +93,13 @@ class Expander {
   virtual absl::StatusOr<Inspection> Inspect(const Key& state) = 0;
   virtual const Step& StepOf(uint32_t label) const = 0;
 
+  // `steps` are those of a path from StateAfter(from). Returns them as they are
+  // in a run in which symmetry renumbers nothing.
+  virtual absl::StatusOr<std::vector<Step>> RealSteps(
+      std::span<const Step> /*from*/, std::vector<Step> steps) {
+    return steps;
+  }
+
   virtual Coverage coverage() const = 0;
 };
 
@@ -141,8 +148,11 @@ class Runner {
 };
 
 struct ExpanderOptions {
-  // Whether to let the model merge states that differ only in dead fields.
+  // Whether to let the model's Reduce() merge states.
   bool reduce = true;
+  // Whether it may also renumber alike things. That is unsound for duties, and
+  // every path then needs RealSteps().
+  bool symmetric = false;
   // Keeps to plain C++ even where the CPU has something faster.
   bool portable = false;
   // Expand() is ResourceExhausted if one batch's keys would take more. The

@@ -257,7 +257,11 @@ absl::StatusOr<std::vector<Step>> Search::PathTo(StateId state) {
 }
 
 absl::Status Search::ExplainFault(const absl::Status& fault, StateId state) {
-  return FaultAfter(fault, from_, PathTo(state));
+  absl::StatusOr<std::vector<Step>> path = PathTo(state);
+  if (path.ok()) {
+    path = inspector_->RealSteps(from_, *path);
+  }
+  return FaultAfter(fault, from_, path);
 }
 
 Progress Search::progress() const {

@@ -64,13 +64,15 @@ class Auditor {
         return Differs("reducing changes the outcome of", kept);
       }
     }
-    // An unfair step may go, if another is left that does the same.
+    // A step may go if it does nothing, or is unfair and another does the same.
     for (const Transition& step : from_state.transitions) {
-      if (std::ranges::none_of(
-              from_reduced.transitions, [&](const Transition& kept) {
-                return step.fair ? kept.label == step.label
-                                 : !kept.fair && SameOutcome(kept, step);
-              })) {
+      const bool idle = step.target == reduced && step.violations.empty();
+      if (!idle && std::ranges::none_of(
+                       from_reduced.transitions, [&](const Transition& kept) {
+                         return step.fair
+                                    ? kept.label == step.label
+                                    : !kept.fair && SameOutcome(kept, step);
+                       })) {
         return Differs("the reduced state lacks", step);
       }
     }

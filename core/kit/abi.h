@@ -13,7 +13,7 @@
 #include <span>
 #include <string_view>
 
-#define CQCHECK_ENTRY_POINT cqcheck_model_v2
+#define CQCHECK_ENTRY_POINT cqcheck_model_v3
 
 namespace cq {
 
@@ -189,6 +189,13 @@ class SeqHost {
                               SeqHandle high) = 0;
 };
 
+// Hears how SortAlike() renumbers things: thing i becomes `numbers[i]`.
+class Renamings {
+ public:
+  virtual ~Renamings() = default;
+  virtual void Renamed(const char* name, std::span<const uint8_t> numbers) = 0;
+};
+
 enum class Mode : uint8_t {
   kDeclare,  // Report every action; run none.
   kAll,      // Run every enabled action with every sampled choice.
@@ -217,6 +224,9 @@ struct Context {
   // ChooseSeq().
   bool chooses_seq = false;
   SeqHost* seq_host = nullptr;
+  // Whether Reduce() may renumber alike things, and who is told if it does.
+  bool symmetric = false;
+  Renamings* renamings = nullptr;
 };
 
 // One instance of a model, with one state, for one thread at a time.

@@ -7,7 +7,7 @@
 // and may have
 //
 //   void Observe();  invariants and pending duties of the current state
-//   void Reduce();   clears fields that can no longer affect anything
+//   void Reduce();   clears dead fields, rotates and sorts alike things
 //
 // Its constructor declares settings and properties, and sets the initial state.
 // CQCHECK_MODEL(Class) makes it the model of this file.

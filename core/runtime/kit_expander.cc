@@ -10,6 +10,7 @@
 #include "core/runtime/batch_host.h"
 #include "core/runtime/field_list.h"
 #include "core/runtime/machine.h"
+#include "core/runtime/real_names.h"
 #include "core/status_macros.h"
 #include "core/value_text.h"
 
@@ -28,6 +29,13 @@ class InspectionHost final : public abi::Host {
     out_ = &out;
     machine_.packer.Load(state.data());
     machine_.instance->OfferActions(abi::Mode::kAll);
+  }
+
+  // Until the next call, `listener` hears how the target of `step` is
+  // renumbered.
+  void Watch(const Step* step, abi::Renamings* listener) {
+    watched_ = step;
+    listener_ = listener;
   }
 
   int64_t Choose(const abi::Choice& choice) override {
@@ -52,7 +60,11 @@ class InspectionHost final : public abi::Host {
     if (std::exchange(fatal_, false)) {
       machine_.packer.DropChanges();
     } else {
+      const bool watched =
+          watched_ != nullptr && *watched_ == StepOf(transition.label);
+      machine_.context.renamings = watched ? listener_ : nullptr;
       transition.target = machine_.TakeKey();
+      machine_.context.renamings = nullptr;
     }
     drawn_.clear();
     return machine_.odometer.Advance();
@@ -84,6 +96,8 @@ class InspectionHost final : public abi::Host {
   std::vector<std::pair<abi::Choice, int64_t>> drawn_;
   std::vector<Cause> violations_;
   bool fatal_ = false;
+  const Step* watched_ = nullptr;
+  abi::Renamings* listener_ = nullptr;
 };
 
 absl::Status NotDeterministic(const std::string& culprit) {
@@ -153,6 +167,23 @@ class KitExpander final : public Expander {
     return inspection_.StepOf(label);
   }
 
+  absl::StatusOr<std::vector<Step>> RealSteps(
+      std::span<const Step> from, std::vector<Step> steps) override {
+    if (!machine_.context.symmetric) {
+      return steps;
+    }
+    RealNames names;
+    machine_.context.renamings = &names;
+    absl::StatusOr<Key> state = StateAfter(from);
+    machine_.context.renamings = nullptr;
+    for (Step& step : steps) {
+      CQ_RETURN_IF_ERROR(state.status());
+      const Step sorted = std::exchange(step, names.RealStep(step));
+      state = Follow(*state, sorted, names);
+    }
+    return steps;
+  }
+
   Coverage coverage() const override {
     return {machine_.context.exercised, batch_->action_ran()};
   }
@@ -162,6 +193,21 @@ class KitExpander final : public Expander {
   // search. To notice, the first states are expanded twice, and then a sample.
   static constexpr uint64_t kAllSampled = 1024;
   static constexpr uint64_t kSampleStride = 4096;
+
+  // An error if the step is not there, or ends the path.
+  absl::StatusOr<Key> Follow(const Key& state, const Step& step,
+                             RealNames& names) {
+    inspection_.Watch(&step, &names);
+    const absl::StatusOr<Inspection> inspection = Inspect(state);
+    inspection_.Watch(nullptr, nullptr);
+    CQ_RETURN_IF_ERROR(inspection.status());
+    for (const auto& transition : inspection->transitions) {
+      if (transition.target && StepOf(transition.label) == step) {
+        return *transition.target;
+      }
+    }
+    return NotDeterministic("the action " + StepText(step));
+  }
 
   absl::Status ExpandAgain(std::span<const uint64_t> parents, size_t parent,
                            const Expansion& first) {

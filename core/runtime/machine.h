@@ -27,7 +27,9 @@ struct Machine {
                options.portable ? CpuKind::kPortable : BestCpu()),
         words((packer.key_bits() + 63) / 64),
         reduces(options.reduce && instance->program().CanReduce()),
-        observes(instance->program().CanObserve()) {}
+        observes(instance->program().CanObserve()) {
+    context.symmetric = options.symmetric;
+  }
 
   int64_t Draw(const abi::Choice& choice) {
     if (context.action < 0 || context.peeking) [[unlikely]] {

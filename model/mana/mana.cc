@@ -1,6 +1,9 @@
 // mana_ib's kernel completion handling, revision by revision: the generic
 // consumer, the driver and the device, joined together. See docs/mana.md.
 
+#include <array>
+#include <cstdint>
+
 #include "core/kit.h"
 #include "model/mana/config.h"
 #include "model/mana/dead_fields.h"
@@ -69,11 +72,36 @@ class Mana {
     for (int qp = 0; qp < config_.verbs.qps; ++qp) {
       numbering_.Reduce(qp);
     }
+    cq::SortAlike("qp", config_.verbs.qps,
+                  [&](cq::Alike& qps) { ListQps(qps); });
   }
 
   State state;
 
  private:
+  void ListQps(cq::Alike& qps) {
+    qps.Owned(state.consumer.qps);
+    qps.Owned(state.driver.qps);
+    qps.Owned(state.device.qps);
+    qps.Owned(state.contract.qps);
+    qps.OrderBy([&](int qp) {
+      const DriverQp& owner = state.driver.qps[qp];
+      return std::array{owner.shadow_sq.size(), owner.shadow_mmq.size(),
+                        owner.shadow_rq.size()};
+    });
+    if (verbs::Drain& drain = state.consumer.drain; drain.Holds(drain.qp)) {
+      qps.Id(drain.qp);
+    }
+    ForEachCqe(state, config_, [&](Cqe& cqe) { qps.Id(cqe.qp); });
+    for (DriverCq& cq : state.driver.cqs) {
+      for (DriverCq::QpList& list : cq.err_qp_lists) {
+        for (uint8_t& qp : list) {
+          qps.Id(qp);
+        }
+      }
+    }
+  }
+
   const Config config_;
   cq::Contract contract_{state.contract, Terms(config_)};
   RunningDevice device_{state.device, config_, contract_, consumer_};

@@ -138,19 +138,6 @@ TEST(Mana, TheRepairNeedsEachOfItsFourChanges) {
       ElementsAre("error-has-cause"));
 }
 
-TEST(Mana, ClearingDeadFieldsChangesNoCauseAndNoTraceLength) {
-  for (const std::string settings :
-       {"v1 resets=0", "v5 lengths=1", "v11 lengths=1", "v5 qp_type=gsi",
-        "v11 resets=0 faults=0 psn_bits=2 lengths=3",
-        "v5 resets=0 -disable-names-oldest -error-stops-dma",
-        "v1 resets=0 lengths=1 arm=at-post split_poll=true"}) {
-    const Result reduced = Mana().Check("wrs=2 " + settings);
-    const Result full = Mana().Check("wrs=2 " + settings, /*reduce=*/false);
-    EXPECT_EQ(TraceLengths(reduced), TraceLengths(full)) << settings;
-    EXPECT_LT(reduced.stats.states, full.stats.states) << settings;
-  }
-}
-
 TEST(Mana, DroppingAnAssumptionAddsBehaviourAndCuresNothing) {
   for (const AssumptionInfo& assumption : Mana().Describe().assumptions) {
     const std::string& name = assumption.name;

@@ -20,20 +20,28 @@ struct State {
   cq::Ledger contract;
 };
 
-// Calls `visit(Cqe&)` for each CQE of a QP that the driver has yet to finish
-// with, in the order in which it reads each CQ.
+// Calls `visit(Cqe&)` for each CQE that names a QP and that the driver has yet
+// to finish with, in the order in which it reads each CQ.
 template <typename Visit>
-void ForEachCqe(State& state, const Config& config, int qp, Visit visit) {
+void ForEachCqe(State& state, const Config& config, Visit visit) {
   for (int cq = 0; cq < config.verbs.cqs(); ++cq) {
-    const cq::Count size = state.device.cqs[cq].ring.size();
-    for (cq::Count place = 0; place <= size; ++place) {
-      Cqe& cqe = place == 0 ? state.driver.cqs[cq].pending_cqe
-                            : state.device.cqs[cq].ring[place - 1];
-      if (cqe.type != CqeType::kNoQp && cqe.qp == qp) {
+    auto& ring = state.device.cqs[cq].ring;
+    for (int place = -1; place < ring.size(); ++place) {
+      Cqe& cqe = place < 0 ? state.driver.cqs[cq].pending_cqe : ring[place];
+      if (cqe.type != CqeType::kNoQp) {
         visit(cqe);
       }
     }
   }
+}
+
+template <typename Visit>
+void ForEachCqe(State& state, const Config& config, int qp, Visit visit) {
+  ForEachCqe(state, config, [&](Cqe& cqe) {
+    if (cqe.qp == qp) {
+      visit(cqe);
+    }
+  });
 }
 
 // How many entries of a shadow lie at or before a PSN, or for the MMQ an FSN.

@@ -3,7 +3,7 @@
 // CQEs. docs/mlx5-umr.md has the verdicts.
 //
 // callers.h uses the driver, which is umr.h and queue.h; that uses nic.h. This
-// file joins them, and says which fields are dead.
+// file joins them, and says which states are as good as equal.
 
 #include <algorithm>
 #include <cstdint>
@@ -71,6 +71,8 @@ class Mlx5Umr {
       ForgetUnreadCqes();
     }
     ForgetOldSlots();
+    cq::SortAlike("caller", settings_.callers,
+                  [&](cq::Alike& callers) { ListCallers(callers); });
   }
 
   State state;
@@ -111,6 +113,9 @@ class Mlx5Umr {
       nic.unfinished = 0;
       nic.forgeries_left = 0;
       nic.faults_left = 0;
+      // The driver can leave either only through RESET.
+      nic.qp = nic.qp == HardwareQp::kRts ? HardwareQp::kErr : nic.qp;
+      nic.had_async_error = false;
       return;
     }
     if (!settings_.adversarial_mode) {
@@ -145,6 +150,21 @@ class Mlx5Umr {
     }
     while (state.driver.wrid.size() > live) {
       state.driver.wrid.PopFront();
+    }
+  }
+
+  void ListCallers(cq::Alike& callers) {
+    callers.Owned(state.threads.next);
+    callers.Owned(state.driver.contexts);
+    callers.Id(state.threads.mutex);
+    for (uint8_t& caller : state.driver.wrid) {
+      callers.Id(caller);
+    }
+    for (uint8_t& caller : state.driver.pending) {
+      callers.Id(caller);
+    }
+    for (Wc& wc : state.driver.polled) {
+      callers.Id(wc.caller);
     }
   }
 

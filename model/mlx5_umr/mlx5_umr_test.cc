@@ -36,9 +36,6 @@ constexpr char kSingle[] = "one-recovery-at-a-time";
 constexpr char kIdle[] = "idle-at-reset";
 constexpr char kIsolated[] = "failure-is-isolated";
 
-constexpr const char* kVariants[] = {"no-recovery",  "no-barrier", "barrier",
-                                     "plain-stores", "cmpxchg-v0", "cmpxchg"};
-
 // The ordinary poller believes every forgery, which makes for many states.
 constexpr char kOneForgery[] = "calls=2 forgeries=1 ring=3 failed_modifies=0";
 
@@ -55,8 +52,8 @@ Settings With(const std::string& variant, Nic nic,
                     values);
 }
 
-Result Search(const Settings& settings, bool reduce = true) {
-  return Check(Umr(), settings, {.expander = {.reduce = reduce}}).value();
+Result Search(const Settings& settings) {
+  return Check(Umr(), settings, {}).value();
 }
 
 Words Judged(const Result& result, Verdict verdict) {
@@ -156,38 +153,6 @@ TEST(Mlx5Umr, WhatTheFeaturesShowInTheNewestRevision) {
 
 TEST(Mlx5Umr, TheSemaphoreKeepsASmallRingFromOverflowing) {
   ExpectViolated(With("cmpxchg", kHonest, "callers=3 ring=2 faults=2"), {});
-}
-
-TEST(Mlx5Umr, ReducingChangesNoVerdictAndNoTraceLength) {
-  std::vector<Settings> all = {
-      With("cmpxchg", kForging, "split_state_read=true calls=2 forgeries=1"),
-      With("barrier", kForging,
-           "callers=1 calls=2 ring=2 forgeries=1 "
-           "fatal_error=true")};
-  for (const char* variant : kVariants) {
-    all.push_back(With(variant, kHonest, "fatal_error=true calls=2"));
-    all.push_back(With(variant, kForging, kOneForgery));
-  }
-#ifndef CQCHECK_SANITIZED
-  all.push_back(With("cmpxchg-v0", kForging, "calls=2 ring=2"));
-#endif
-  for (const Settings& settings : all) {
-    SCOPED_TRACE(settings.variant);
-    const Result reduced = Search(settings);
-    const Result full = Search(settings, /*reduce=*/false);
-    EXPECT_EQ(TraceLengths(reduced), TraceLengths(full));
-    EXPECT_EQ(Judged(reduced, Verdict::kHolds), Judged(full, Verdict::kHolds));
-    EXPECT_LT(reduced.stats.states, full.stats.states);
-  }
-}
-
-// Unreduced, the loop closes only once the ring's dead slots repeat as well, so
-// its trace is longer.
-TEST(Mlx5Umr, ReducingKeepsTheLivelock) {
-  const Settings settings =
-      With("cmpxchg", kHonest, "async_error=true calls=2");
-  EXPECT_EQ(Judged(Search(settings, /*reduce=*/false), Verdict::kViolated),
-            Words{kLive});
 }
 
 // `replay --regress` lets a fix's steps be disabled; these tell a story too.

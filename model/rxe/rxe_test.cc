@@ -45,9 +45,8 @@ const BuiltIn& Rxe() {
   return rxe;
 }
 
-Result Search(const std::string& variant, const std::string& values,
-              bool reduce = true) {
-  return Rxe().Check(variant + " " + values, reduce);
+Result Search(const std::string& variant, const std::string& values) {
+  return Rxe().Check(variant + " " + values);
 }
 
 using cq::Violated;
@@ -203,16 +202,6 @@ TEST(RxePauses, RealLimitsAreReachedAt130And66Packets) {
   EXPECT_EQ(BlamedAtRealSizes(130, /*nic_runs=*/true), Blamed{"psn-window"});
   EXPECT_EQ(BlamedAtRealSizes(65, /*nic_runs=*/false), Blamed{});
   EXPECT_EQ(BlamedAtRealSizes(66, /*nic_runs=*/false), Blamed{"skb-limit"});
-}
-
-TEST(RxeModel, ReductionChangesNoCauseAndNoTraceLength) {
-  const std::string values = "wrs=2 max_write=1 max_read=1 window=1 skb_high=0";
-  for (const std::string& variant : NamesOf(Rxe().Describe().variants)) {
-    const Result reduced = Search(variant, values);
-    const Result plain = Search(variant, values, /*reduce=*/false);
-    EXPECT_LT(reduced.stats.states, plain.stats.states) << variant;
-    EXPECT_EQ(TraceLengths(reduced), TraceLengths(plain)) << variant;
-  }
 }
 
 TEST(RxeModel, NoResultDependsOnTheStartingPsn) {

@@ -1,0 +1,142 @@
+// Dead fields, rotation and symmetry against the unreduced search, on random
+// programs. Check() replays every trace with no reduction, or fails.
+
+#include <gtest/gtest.h>
+
+#include <map>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "checker/check.h"
+#include "checker/testing/random_threads.h"
+#include "checker/testing/reduction_audit.h"
+
+namespace cq::testing {
+namespace {
+
+#ifdef CQCHECK_SANITIZED
+constexpr int kPrograms = 30;
+#else
+constexpr int kPrograms = 60;
+#endif
+
+const Model& Threads() {
+  static const std::unique_ptr<Model> model = NewRandomThreads();
+  return *model;
+}
+
+Settings Program(int seed, const std::string& mistake = "none") {
+  return {.set = {{"seed", std::to_string(seed)}, {"mistake", mistake}}};
+}
+
+// The length of each safety trace, and 0 for each hang.
+std::map<std::string, size_t> Causes(const Result& result) {
+  std::map<std::string, size_t> causes;
+  for (const PropertyResult& property : result.properties) {
+    for (const Finding& finding : property.findings) {
+      causes[CauseText(finding.cause)] =
+          finding.trace.loop_start ? 0 : finding.trace.steps.size();
+    }
+  }
+  return causes;
+}
+
+// Fails the test if a trace does not replay.
+Result CheckProgram(int seed, const CheckOptions& options) {
+  absl::StatusOr<Result> result = Check(Threads(), Program(seed), options);
+  EXPECT_EQ(result.status(), absl::OkStatus());
+  return std::move(result).value_or(Result());
+}
+
+TEST(Reductions, ChangeNoVerdictAndNoSafetyTraceLength) {
+  std::map<std::string, int> seen;
+  for (int seed = 0; seed < kPrograms && !HasFailure(); ++seed) {
+    SCOPED_TRACE("seed " + std::to_string(seed));
+    const Result full = CheckProgram(seed, {.expander = {.reduce = false}});
+    const Result reduced = CheckProgram(seed, {});
+    EXPECT_EQ(Causes(reduced), Causes(full));
+    for (size_t i = 0; i < reduced.properties.size(); ++i) {
+      const PropertyResult& property = reduced.properties[i];
+      EXPECT_EQ(property.verdict, full.properties.at(i).verdict);
+      EXPECT_EQ(property.exercised, full.properties.at(i).exercised);
+      ++seen[property.info.name + " " + VerdictName(property.verdict)];
+    }
+
+    const Result sorted = CheckProgram(seed, {.properties = {"safe"}});
+    std::map<std::string, size_t> safety = Causes(full);
+    safety.erase("a thread never moves on");
+    EXPECT_EQ(Causes(sorted), safety);
+    EXPECT_LE(sorted.stats.states, reduced.stats.states);
+    EXPECT_LE(reduced.stats.states, full.stats.states);
+    seen["rotation pays"] += reduced.stats.states * 3 < full.stats.states;
+    seen["symmetry pays"] += sorted.stats.states * 3 < reduced.stats.states;
+  }
+  for (const char* kind : {"safe holds", "safe violated", "live holds",
+                           "live violated", "rotation pays", "symmetry pays"}) {
+    EXPECT_GE(seen[kind], kPrograms / 30) << kind;
+  }
+}
+
+TEST(Reductions, SymmetryIsUndoneAfterAPrefixAndOnAnyThreadCount) {
+  for (int seed = 0; seed < kPrograms / 4 && !HasFailure(); ++seed) {
+    SCOPED_TRACE("seed " + std::to_string(seed));
+    const auto runner =
+        Threads()
+            .Instantiate(Profile::kCompact, Program(seed), Purpose::kCheck)
+            .value()
+            ->NewRunner()
+            .value();
+    CheckOptions options{.properties = {"safe"}};
+    options.from = {runner->EnabledSteps(/*fair_only=*/false).value().front()};
+    options.limits.threads = 1 + seed % 3;
+    const Result sorted = CheckProgram(seed, options);
+    options.expander.reduce = false;
+    EXPECT_EQ(Causes(sorted), Causes(CheckProgram(seed, options)));
+  }
+}
+
+// Threads that take turns at waiting look like one that waits for ever.
+TEST(Reductions, SymmetryIsNotUsedForDutiesNorWithoutReductions) {
+  for (int seed = 0; seed < kPrograms / 10; ++seed) {
+    const auto states = [&](std::vector<std::string> properties, bool reduce) {
+      CheckOptions options{.properties = std::move(properties)};
+      options.expander = {.reduce = reduce, .symmetric = true};
+      return CheckProgram(seed, options).stats.states;
+    };
+    EXPECT_GT(states({"live"}, true), states({"safe"}, true)) << seed;
+    EXPECT_EQ(states({"live"}, false), states({"safe"}, false)) << seed;
+  }
+}
+
+TEST(Reductions, TheAuditPassesSoundOnes) {
+  for (int seed = 0; seed < kPrograms / 2; ++seed) {
+    EXPECT_EQ(AuditReduction(Threads(), Program(seed), 100), absl::OkStatus());
+  }
+}
+
+TEST(Reductions, TheAuditFindsEachKindOfMistake) {
+  for (const char* mistake :
+       {"live-register", "forgotten-ticket", "forgotten-index"}) {
+    absl::Status status;
+    for (int seed = 0; seed < 200 && status.ok(); ++seed) {
+      status = AuditReduction(Threads(), Program(seed, mistake), 100);
+    }
+    EXPECT_EQ(status.code(), absl::StatusCode::kFailedPrecondition) << mistake;
+  }
+}
+
+TEST(Reductions, ATraceThatAWrongSymmetryInventsIsABrokenModel) {
+  absl::Status status;
+  for (int seed = 0; seed < 200 && status.ok(); ++seed) {
+    status = Check(Threads(), Program(seed, "forgotten-id"),
+                   {.properties = {"safe"}})
+                 .status();
+  }
+  EXPECT_EQ(status.code(), absl::StatusCode::kInternal);
+  EXPECT_NE(status.message().find("does not replay"), std::string::npos);
+}
+
+}  // namespace
+}  // namespace cq::testing
