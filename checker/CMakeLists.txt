@@ -1,7 +1,7 @@
 cqcheck_library(search
-  SOURCES search/memory.cc search/ordered_pool.cc search/recent_keys.cc
-          search/paths.cc search/record.cc
-          search/search.cc search/state_store.cc
+  SOURCES search/key_set.cc search/memory.cc search/ordered_pool.cc
+          search/parted_key_set.cc search/paths.cc search/recent_keys.cc
+          search/record.cc search/search.cc search/state_store.cc
   DEPS cqcheck_core absl::function_ref Threads::Threads)
 target_compile_options(cqcheck_search PRIVATE ${CQCHECK_SHORT_LOOPS})
 cqcheck_library(liveness
@@ -22,6 +22,7 @@ endif()
 cqcheck_test(check
   SOURCES check_test.cc faults_test.cc random_graphs_test.cc
           checkpoint/checkpoint_test.cc
+          search/state_store_test.cc
           testing/graph_model.cc testing/random_graph.cc
           reductions_test.cc testing/random_threads.cc
   DEPS cqcheck_audit cqcheck_check cqcheck_runtime)

@@ -34,7 +34,7 @@ struct Limits {
 
 // None of these may change a result; tests vary them to show that.
 struct Tuning {
-  uint32_t batch_states = 256;
+  uint32_t batch_states = 512;
   // For each thread, between two chances to write a checkpoint.
   uint32_t slice_batches = 1024;
   // For each rank, between two exchanges of states.

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <bit>
 
-#include "checker/search/key_words.h"
+#include "core/key_words.h"
 
 namespace cq {
 namespace {

@@ -1,27 +1,25 @@
-// The set of states seen, stored exactly and numbered in order of arrival.
+// The set of states seen, stored exactly and numbered in order of arrival, so
+// that it is also the search's queue.
 //
-// Keys lie back to back in an arena, at their packed length, so the arena is
-// also the search's queue. The hash table holds only a state's number and a
-// one-byte tag, twelve to a cache line. To grow, it is cleared and rebuilt from
-// the arena, so two tables never exist at once.
+// It starts with whole keys, which is fastest. Once long keys take much memory,
+// it tries keeping them in parts, and stays with that if it is clearly smaller.
 
 #ifndef CQCHECK_CHECKER_SEARCH_STATE_STORE_H_
 #define CQCHECK_CHECKER_SEARCH_STATE_STORE_H_
 
-#include <array>
-#include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <shared_mutex>
 #include <span>
 #include <vector>
 
+#include "checker/search/key_set.h"
 #include "checker/search/memory.h"
+#include "checker/search/parted_key_set.h"
 #include "core/system.h"
 
 namespace cq {
-
-using StateId = uint32_t;
 
 // One thread at a time may add. Hash() and ReadKeys() may run beside it.
 class StateStore {
@@ -33,7 +31,9 @@ class StateStore {
   int key_words() const { return words_; }
 
   // Hashes each of the keys, which lie back to back.
-  void Hash(const uint64_t* keys, std::span<uint64_t> hashes) const;
+  void Hash(const uint64_t* keys, std::span<uint64_t> hashes) const {
+    HashKeys(keys, words_, hash_mask_, hashes);
+  }
 
   // Adds those that are new, in order, and writes the number of each to `ids`.
   // Returns false, and adds nothing, if there is no memory or no numbers left.
@@ -47,42 +47,16 @@ class StateStore {
   Key KeyOf(StateId id) const;
 
  private:
-  static constexpr int kSlots = 12;
-
-  struct alignas(64) Bucket {
-    std::array<uint8_t, kSlots> tags;
-    uint32_t used;
-    std::array<StateId, kSlots> ids;
-
-    // The set of used slots that have this tag.
-    uint32_t Matching(uint8_t tag) const;
-
-    void Append(uint8_t tag, StateId id) {
-      const uint32_t slot = used++;
-      tags[slot] = tag;
-      ids[slot] = id;
-    }
-  };
-
-  // Words is the type that WithKeyWords() gives.
-  template <typename Words>
-  class Prober;
-  template <typename Words>
-  void AddAll(const uint64_t* keys, std::span<const uint64_t> hashes,
-              StateId* ids, Words words);
-
-  bool MakeRoom(size_t more);
-  void Rebuild();
+  void TryParts();
 
   const int words_;
-  const size_t key_bytes_;
-  const uint64_t last_word_mask_;
   const uint64_t hash_mask_;
   MemoryBudget& budget_;
-  // Growing may move the arena, so readers on other threads hold this.
-  mutable std::shared_mutex arena_mutex_;
-  Pages arena_;
-  BudgetedVector<Bucket> buckets_;
+  uint64_t try_parts_at_bytes_;
+  // Exactly one of these exists. Readers on other threads hold the mutex.
+  std::unique_ptr<KeySet> whole_;
+  std::unique_ptr<PartedKeySet> parted_;
+  mutable std::shared_mutex mutex_;
   StateId size_ = 0;
 };
 

@@ -1,8 +1,8 @@
 // Loops over keys are much faster when the length is a constant, so they are
 // compiled once for each of the shortest lengths and once for any.
 
-#ifndef CQCHECK_CHECKER_SEARCH_KEY_WORDS_H_
-#define CQCHECK_CHECKER_SEARCH_KEY_WORDS_H_
+#ifndef CQCHECK_CORE_KEY_WORDS_H_
+#define CQCHECK_CORE_KEY_WORDS_H_
 
 #include <cstddef>
 #include <type_traits>
@@ -17,6 +17,8 @@ auto WithKeyWords(size_t words, Use use) {
       return use(std::integral_constant<size_t, 1>());
     case 2:
       return use(std::integral_constant<size_t, 2>());
+    case 3:
+      return use(std::integral_constant<size_t, 3>());
     default:
       return use(words);
   }
@@ -24,4 +26,4 @@ auto WithKeyWords(size_t words, Use use) {
 
 }  // namespace cq
 
-#endif  // CQCHECK_CHECKER_SEARCH_KEY_WORDS_H_
+#endif  // CQCHECK_CORE_KEY_WORDS_H_

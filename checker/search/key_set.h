@@ -1,0 +1,103 @@
+// A set of keys of one length, stored exactly and numbered in order of arrival.
+//
+// Keys lie back to back in an arena, at their packed length. The hash table
+// holds only a key's number and a one-byte tag, twelve to a cache line. To
+// grow, it is cleared and rebuilt from the arena, so two tables never exist at
+// once.
+
+#ifndef CQCHECK_CHECKER_SEARCH_KEY_SET_H_
+#define CQCHECK_CHECKER_SEARCH_KEY_SET_H_
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <shared_mutex>
+#include <span>
+#include <vector>
+
+#include "checker/search/memory.h"
+
+namespace cq {
+
+using StateId = uint32_t;
+
+// Hashes each of the keys, which lie back to back, and keeps the bits in
+// `mask`.
+void HashKeys(const uint64_t* keys, size_t words, uint64_t mask,
+              std::span<uint64_t> hashes);
+
+// One thread at a time may add. Hash(), ReadKeys() and Gather() may run beside
+// it.
+class KeySet {
+ public:
+  // Only the hash's bits in `hash_mask` are used.
+  KeySet(int key_bits, MemoryBudget& budget, uint64_t hash_mask);
+
+  StateId size() const { return size_; }
+  int key_words() const { return words_; }
+  uint64_t bytes() const {
+    return arena_.bytes() + buckets_.size() * sizeof(Bucket);
+  }
+
+  void Hash(const uint64_t* keys, std::span<uint64_t> hashes) const {
+    HashKeys(keys, words_, hash_mask_, hashes);
+  }
+
+  // Adds those that are new, in order, and writes the number of each to `ids`.
+  // Returns false, and adds nothing, if there is no memory or no numbers left.
+  [[nodiscard]] bool Add(const uint64_t* keys, std::span<const uint64_t> hashes,
+                         StateId* ids);
+
+  std::optional<StateId> Find(const uint64_t* key) const;
+
+  // Replaces `keys` with those numbered from `first` up to `end`.
+  void ReadKeys(StateId first, StateId end, std::vector<uint64_t>& keys) const;
+  // Writes the key of each number, `stride` words apart. Keys must be whole
+  // words.
+  void Gather(std::span<const StateId> ids, uint64_t* keys,
+              size_t stride) const;
+
+ private:
+  static constexpr int kSlots = 12;
+
+  struct alignas(64) Bucket {
+    std::array<uint8_t, kSlots> tags;
+    uint32_t used;
+    std::array<StateId, kSlots> ids;
+
+    // The set of used slots that have this tag.
+    uint32_t Matching(uint8_t tag) const;
+
+    void Append(uint8_t tag, StateId id) {
+      const uint32_t slot = used++;
+      tags[slot] = tag;
+      ids[slot] = id;
+    }
+  };
+
+  // Words is the type that WithKeyWords() gives.
+  template <typename Words>
+  class Prober;
+  template <typename Words>
+  void AddAll(const uint64_t* keys, std::span<const uint64_t> hashes,
+              StateId* ids, Words words);
+
+  bool MakeRoom(size_t more);
+  void Rebuild();
+
+  const int words_;
+  const size_t key_bytes_;
+  const uint64_t last_word_mask_;
+  const uint64_t hash_mask_;
+  MemoryBudget& budget_;
+  // Growing may move the arena, so readers on other threads hold this.
+  mutable std::shared_mutex arena_mutex_;
+  Pages arena_;
+  BudgetedVector<Bucket> buckets_;
+  StateId size_ = 0;
+};
+
+}  // namespace cq
+
+#endif  // CQCHECK_CHECKER_SEARCH_KEY_SET_H_
