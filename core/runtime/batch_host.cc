@@ -8,7 +8,9 @@
 
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/str_cat.h"
+#include "core/key_words.h"
 #include "core/runtime/guard.h"
+#include "core/runtime/taker.h"
 
 namespace cq {
 namespace {
@@ -22,6 +24,8 @@ class CpuHost final : public abi::Host, public BatchHost {
         context_(machine.context),
         description_(machine.instance->description()),
         max_key_words_(options.max_batch_bytes / sizeof(uint64_t)),
+        taker_(machine.packer),
+        taken_(taker_.slots()),
         enabled_(description_.actions.size()),
         spare_key_(machine.words + 1) {
     for (const ActionInfo& action : description_.actions) {
@@ -38,16 +42,35 @@ class CpuHost final : public abi::Host, public BatchHost {
                       Expansion& out) override {
     context_.host = this;
     out_ = &out;
-    out.ends.clear();
-    out.duties.clear();
+    const size_t count = parents.size() / machine_.words;
+    out.ends.assign(count, 0);
+    out.duties.assign(count, 0);
     out.sightings.clear();
-    transitions_ = 0;
+    out.transitions = 0;
+    fair_moves_.assign(count, 0);
+    parents_ = parents.data();
+    parent_ = 0;
     successors_ = 0;
+    slot_ = 0;
     const absl::Status status = machine_.instance->Call([&] {
       MakeRoom();
-      Cpu::Run([&] { ExpandAll(parents); });
+      Cpu::Run([&] {
+        for (; parent_ < count; ++parent_) {
+          ExpandParent();
+        }
+      });
+      Settle();
     });
-    out.transitions = transitions_;
+    out.ends.resize(parent_);
+    out.duties.resize(parent_);
+    // Settle() has not seen the parents that took no step.
+    uint32_t end = 0;
+    for (uint32_t& own_end : out.ends) {
+      own_end = end = std::max(end, own_end);
+    }
+    if (status.ok() && never_stuck_ != 0) {
+      SightStuck();
+    }
     return std::exchange(overflowed_, false)
                ? absl::ResourceExhaustedError("the memory limit was reached")
                : status;
@@ -71,8 +94,9 @@ class CpuHost final : public abi::Host, public BatchHost {
             .insert({violation.property, action, violation.clause,
                      violation.tag, violation.where.function})
             .second) {
-      Sight(action < 0 ? Symptom::kInState : Symptom::kOnStep,
-            machine_.instance->CauseOf(violation));
+      out_->sightings.push_back(
+          {parent_, action < 0 ? Symptom::kInState : Symptom::kOnStep,
+           machine_.instance->CauseOf(violation)});
     }
   }
 
@@ -90,64 +114,104 @@ class CpuHost final : public abi::Host, public BatchHost {
     bool ran = false;
   };
 
+  // The step whose result is in one of the taker's slots.
+  struct Taken {
+    uint32_t parent = 0;
+    int action = 0;
+  };
+
   const PropertyInfo& PropertyOf(size_t duty) const {
     return description_.properties[description_.duties[duty].property];
   }
 
-  [[gnu::always_inline]] void ExpandAll(std::span<const uint64_t> parents) {
-    for (size_t at = 0; at < parents.size(); at += machine_.words) {
-      machine_.packer.Load<Cpu>(&parents[at]);
-      out_->duties.push_back(ExpandParent());
-      out_->ends.push_back(successors_);
-    }
-  }
-
-  [[gnu::always_inline]] DutySet ExpandParent() {
+  [[gnu::always_inline]] void ExpandParent() {
+    taker_.Load(parents_ + size_t{parent_} * machine_.words);
     fatal_ = false;
-    DutySet duties = 0;
     if (machine_.observes) {
-      duties = machine_.instance->Observe();
+      const DutySet duties = machine_.instance->Observe();
       if (machine_.packer.Touched<Cpu>()) [[unlikely]] {
         RequireUnchanged("Observe()");
       }
       if (fatal_) [[unlikely]] {
-        return 0;
+        return;
       }
+      out_->duties[parent_] = duties;
     }
     // Guards are too many to watch always, but once a batch costs nothing.
-    if (out_->ends.empty()) [[unlikely]] {
+    if (parent_ == 0) [[unlikely]] {
       RequirePureGuards();
     }
-    fair_moves_ = false;
     machine_.instance->OfferActions(abi::Mode::kAll);
-    if (!fair_moves_ && (duties & never_stuck_) != 0) [[unlikely]] {
-      SightStuck(duties & never_stuck_);
-    }
     Heartbeat();
-    return duties;
   }
 
   [[gnu::always_inline]] bool TakeStep() {
-    Action& action = actions_[machine_.instance->running_action()];
-    action.ran = true;
-    ++transitions_;
+    const int action = machine_.instance->running_action();
     if (fatal_) [[unlikely]] {
-      // The state may be out of range by now, and is not wanted.
-      machine_.packer.DropChanges();
-      fatal_ = false;
-      fair_moves_ |= action.fair;
+      DropStep(actions_[action]);
       return machine_.odometer.Advance();
     }
     machine_.Reduce();
-    // A self-loop is overwritten by the next key: a branch would mispredict.
-    const bool moved = machine_.packer.TakeKey<Cpu>(
-        keys_ + size_t{successors_} * machine_.words);
-    fair_moves_ |= action.fair & moved;
-    successors_ += static_cast<uint32_t>(moved);
-    if (successors_ == room_) [[unlikely]] {
-      MakeRoom();
+    const size_t slot = slot_++;
+    taken_[slot] = {parent_, action};
+    taker_.Take(slot, next_key_);
+    if (slot + 1 == taker_.slots()) [[unlikely]] {
+      Settle();
     }
     return machine_.odometer.Advance();
+  }
+
+  // After a fatal violation the state may be out of range, and is not wanted.
+  [[gnu::noinline]] void DropStep(Action& action) {
+    machine_.packer.DropChanges();
+    fatal_ = false;
+    action.ran = true;
+    fair_moves_[parent_] |= uint8_t{action.fair};
+    ++out_->transitions;
+  }
+
+  // Empties the taker's slots into the expansion.
+  [[gnu::noinline]] void Settle() {
+    const size_t count = std::exchange(slot_, 0);
+    if (const size_t slot = taker_.Finish(count, next_key_); slot != count) {
+      parent_ = taken_[slot].parent;
+      context_.action = taken_[slot].action;
+      taker_.ThrowIllegal(slot);
+    }
+    WithKeyWords(machine_.words, [&](auto words) {
+      if (never_stuck_ != 0) {
+        KeepMoves</*kNoteFair=*/true>(count, words);
+      } else {
+        KeepMoves</*kNoteFair=*/false>(count, words);
+      }
+    });
+    out_->transitions += count;
+    MakeRoom();
+  }
+
+  // A self-loop is overwritten by the next key: a branch would mispredict.
+  template <bool kNoteFair, typename Words>
+  void KeepMoves(size_t count, Words words) {
+    const uint64_t* const parents = parents_;
+    uint64_t* const keys = out_->keys.data();
+    uint32_t* const ends = out_->ends.data();
+    Action* const actions = actions_.data();
+    const uint64_t* key = next_key_;
+    size_t successors = successors_;
+    for (const auto [parent, action] : std::span(taken_).first(count)) {
+      uint64_t changed = 0;
+      for (size_t i = 0; i < words; ++i, ++key) {
+        changed |= *key ^ parents[parent * size_t{words} + i];
+        keys[successors * words + i] = *key;
+      }
+      successors += size_t{changed != 0};
+      ends[parent] = successors;
+      actions[action].ran = true;
+      if constexpr (kNoteFair) {
+        fair_moves_[parent] |= uint8_t{actions[action].fair && changed != 0};
+      }
+    }
+    successors_ = successors;
   }
 
   [[gnu::noinline]] void RequirePureGuards() {
@@ -163,23 +227,28 @@ class CpuHost final : public abi::Host, public BatchHost {
     }
   }
 
-  [[gnu::noinline]] void SightStuck(DutySet duties) {
-    never_stuck_ &= ~duties;
-    for (; duties != 0; duties &= duties - 1) {
-      const int duty = std::countr_zero(duties);
-      Sight(Symptom::kStuck,
-            {PropertyOf(duty).name, description_.duties[duty].clause});
+  void SightStuck() {
+    std::vector<Expansion::Sighting>& sightings = out_->sightings;
+    for (uint32_t parent = 0; parent < out_->duties.size(); ++parent) {
+      DutySet stuck =
+          fair_moves_[parent] != 0 ? 0 : out_->duties[parent] & never_stuck_;
+      never_stuck_ &= ~stuck;
+      for (; stuck != 0; stuck &= stuck - 1) {
+        const int duty = std::countr_zero(stuck);
+        sightings.insert(
+            std::ranges::upper_bound(sightings, parent, {},
+                                     &Expansion::Sighting::parent),
+            {parent,
+             Symptom::kStuck,
+             {PropertyOf(duty).name, description_.duties[duty].clause}});
+      }
     }
   }
 
-  void Sight(Symptom symptom, Cause cause) {
-    out_->sightings.push_back(
-        {static_cast<uint32_t>(out_->ends.size()), symptom, std::move(cause)});
-  }
-
-  [[gnu::noinline]] void MakeRoom() {
+  // For a key from every slot.
+  void MakeRoom() {
     const size_t words = machine_.words;
-    const size_t needed = (successors_ + size_t{64}) * words + 1;
+    const size_t needed = (successors_ + taker_.slots()) * words + 1;
     if (out_->keys.size() < needed) {
       if (needed > max_key_words_) {
         overflowed_ = true;
@@ -187,14 +256,15 @@ class CpuHost final : public abi::Host, public BatchHost {
       }
       out_->keys.resize(std::min(2 * needed, max_key_words_));
     }
-    room_ = static_cast<uint32_t>((out_->keys.size() - 1) / words);
-    keys_ = out_->keys.data();
+    next_key_ = &out_->keys[successors_ * words];
   }
 
   Machine& machine_;
   abi::Context& context_;
   const Description& description_;
   const size_t max_key_words_;
+  Taker<Cpu> taker_;
+  std::vector<Taken> taken_;
   std::vector<Action> actions_;
   std::vector<int> enabled_;
   Key spare_key_;
@@ -202,11 +272,13 @@ class CpuHost final : public abi::Host, public BatchHost {
   DutySet never_stuck_ = 0;
 
   Expansion* out_ = nullptr;
-  uint64_t* keys_ = nullptr;
-  uint64_t transitions_ = 0;
-  uint32_t successors_ = 0;
-  uint32_t room_ = 0;
-  bool fair_moves_ = false;
+  const uint64_t* parents_ = nullptr;
+  // For each parent, whether a fair step leaves it.
+  std::vector<uint8_t> fair_moves_;
+  uint64_t* next_key_ = nullptr;
+  size_t successors_ = 0;
+  size_t slot_ = 0;
+  uint32_t parent_ = 0;
   bool fatal_ = false;
   bool overflowed_ = false;
 };

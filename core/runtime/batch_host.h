@@ -1,6 +1,6 @@
 // The search's fast path through a kit model: keys only, and each cause just
 // once. For each parent it loads the state and runs every enabled body in
-// place; after each, the packer takes the successor and puts the parent back.
+// place; after each, a taker takes the successor and puts the parent back.
 
 #ifndef CQCHECK_CORE_RUNTIME_BATCH_HOST_H_
 #define CQCHECK_CORE_RUNTIME_BATCH_HOST_H_

@@ -104,11 +104,13 @@ struct Avx2Cpu {
   }
 };
 
+#define CQCHECK_AVX512 "avx512f,avx512bw,avx512vbmi,bmi,bmi2"
+
 struct Avx512Cpu : Avx2Cpu {
   using Lanes [[gnu::vector_size(64), gnu::may_alias]] = uint64_t;
 
   template <typename Code>
-  [[gnu::target("avx512f,bmi,bmi2"), gnu::flatten]] static auto Run(Code code) {
+  [[gnu::target(CQCHECK_AVX512), gnu::flatten]] static auto Run(Code code) {
     return code();
   }
 
@@ -131,8 +133,10 @@ inline CpuKind BestCpu() {
   // Zen 1 and 2 have PEXT, but in microcode that is slower than the loop.
   if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("bmi2") &&
       !__builtin_cpu_is("amdfam17h")) {
-    return __builtin_cpu_supports("avx512f") ? CpuKind::kAvx512
-                                             : CpuKind::kAvx2;
+    return __builtin_cpu_supports("avx512bw") &&
+                   __builtin_cpu_supports("avx512vbmi")
+               ? CpuKind::kAvx512
+               : CpuKind::kAvx2;
   }
 #endif
   return CpuKind::kPortable;

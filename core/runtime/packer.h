@@ -61,6 +61,25 @@ class Packer {
   // Restores the parent, whatever has been written.
   void DropChanges();
 
+  // The rest is for a Shuffler, which loads and takes states in its own way.
+  // What each word of the object holds, and must keep to.
+  struct WordPlan {
+    uint64_t in_key;
+    uint64_t frozen;
+    uint64_t bias;
+    uint64_t tops;
+  };
+  WordPlan PlanOf(size_t word) {
+    return {packed_[word].mask, frozen_[word], bias_[word], tops_[word]};
+  }
+  std::span<std::byte> object() const {
+    return {object_, blocks_ * abi::kBlockBytes};
+  }
+  std::byte* parent() { return reinterpret_cast<std::byte*>(parent_.data()); }
+  void set_parent_key(const uint64_t* key) { parent_key_ = key; }
+  // Says what is wrong with the object.
+  [[noreturn, gnu::cold]] void ThrowIllegal() const;
+
  private:
   // A word for each word of the object, aligned as the object is.
   class Words {
@@ -100,7 +119,6 @@ class Packer {
 
   void Plan(const FlatField& field);
   void Place(Piece& packed);
-  [[noreturn, gnu::cold]] void ThrowIllegal() const;
 
   std::byte* object_;
   std::vector<FlatField> layout_;

@@ -8,10 +8,12 @@
 #include <array>
 #include <bit>
 #include <cstring>
+#include <iterator>
 #include <random>
 #include <stdexcept>
 #include <vector>
 
+#include "core/runtime/taker.h"
 #include "core/system.h"
 
 namespace cq {
@@ -131,6 +133,42 @@ void ExerciseLayout(int seed, CpuKind cpu) {
   }
 }
 
+template <typename Cpu>
+void ExerciseTaker(int seed, CpuKind cpu) {
+  RandomObject object(seed);
+  Packer packer = object.NewPacker(cpu);
+  Taker<Cpu> taker(packer);
+  Key parent = object.ExpectedKey();
+  const size_t words = parent.size();
+  std::vector<uint64_t> keys(taker.slots() * words + 1);
+  const auto take = [&](size_t slot) {
+    Cpu::Run([&] { taker.Take(slot, keys.data()); });
+  };
+  for (size_t count : {size_t{1}, taker.slots(), size_t{5}, size_t{2}}) {
+    Cpu::Run([&] { taker.Load(parent.data()); });
+    std::vector<uint64_t> expected;
+    for (size_t slot = 0; slot < count; ++slot) {
+      ASSERT_EQ(object.ExpectedKey(), parent);
+      object.ChangeLegally();
+      std::ranges::copy(object.ExpectedKey(), std::back_inserter(expected));
+      take(slot);
+    }
+    ASSERT_EQ(taker.Finish(count, keys.data()), count);
+    ASSERT_TRUE(std::equal(expected.begin(), expected.end(), keys.begin()));
+
+    const auto take_illegal = [&] {
+      object.ChangeIllegally();
+      take(count - 1);
+      if (taker.Finish(count, keys.data()) == count - 1) {
+        taker.ThrowIllegal(count - 1);
+      }
+    };
+    ASSERT_THROW(take_illegal(), std::logic_error);
+    packer.DropChanges();
+    parent.assign(expected.end() - std::ssize(parent), expected.end());
+  }
+}
+
 TEST(Packer, EveryCpuPacksRestoresAndRefusesAlike) {
   for (int seed = 0; seed < 120 && !HasFailure(); ++seed) {
     for (const CpuKind cpu :
@@ -139,6 +177,7 @@ TEST(Packer, EveryCpuPacksRestoresAndRefusesAlike) {
                    << "seed " << seed << ", CPU " << static_cast<int>(cpu));
       if (cpu <= BestCpu()) {
         ExerciseLayout(seed, cpu);
+        WithCpu(cpu, [&]<typename Cpu>(Cpu) { ExerciseTaker<Cpu>(seed, cpu); });
       }
     }
   }
