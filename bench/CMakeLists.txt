@@ -8,3 +8,6 @@ target_link_libraries(fuzz_bench PRIVATE cqcheck_loader cqcheck_fuzz)
 target_compile_definitions(fuzz_bench PRIVATE
   CQCHECK_BUILD_DIR="${PROJECT_BINARY_DIR}")
 add_dependencies(fuzz_bench cqcheck_models planted_model)
+
+add_executable(random_access EXCLUDE_FROM_ALL random_access.cc)
+target_link_libraries(random_access PRIVATE cqcheck_search)
