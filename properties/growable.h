@@ -4,10 +4,12 @@
 #ifndef CQCHECK_PROPERTIES_GROWABLE_H_
 #define CQCHECK_PROPERTIES_GROWABLE_H_
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <deque>
 #include <limits>
+#include <vector>
 
 namespace cq {
 
@@ -15,14 +17,37 @@ struct GrowableStorage {
   using Number = uint64_t;
   using Id = int;
 
-  // The part of Ring that the monitor uses.
+  // The part of Ring that the monitor uses. It is one block, so that a ledger
+  // is cheap to copy.
   template <typename T>
-  class Queue : public std::deque<T> {
+  class Queue {
    public:
-    int size() const { return static_cast<int>(std::deque<T>::size()); }
-    void PushBack(const T& entry) { this->push_back(entry); }
-    void PopFront() { this->pop_front(); }
-    void Erase(int index) { this->erase(this->begin() + index); }
+    int size() const { return static_cast<int>(entries_.size() - head_); }
+    bool empty() const { return size() == 0; }
+    T* begin() { return entries_.data() + head_; }
+    T* end() { return entries_.data() + entries_.size(); }
+    const T* begin() const { return entries_.data() + head_; }
+    const T* end() const { return entries_.data() + entries_.size(); }
+    T& operator[](int index) { return entries_[head_ + index]; }
+    const T& operator[](int index) const { return entries_[head_ + index]; }
+    T& front() { return entries_[head_]; }
+
+    void PushBack(const T& entry) { entries_.push_back(entry); }
+    void PopFront() {
+      if (2 * ++head_ >= entries_.size()) {
+        entries_.erase(entries_.begin(), entries_.begin() + head_);
+        head_ = 0;
+      }
+    }
+    void Erase(int index) { entries_.erase(entries_.begin() + head_ + index); }
+
+    bool operator==(const Queue& other) const {
+      return std::equal(begin(), end(), other.begin(), other.end());
+    }
+
+   private:
+    std::vector<T> entries_;
+    size_t head_ = 0;
   };
 
   static constexpr int kMaxStragglers = std::numeric_limits<int>::max();

@@ -51,6 +51,7 @@ struct RequestRecord {
   bool released = false;
 
   bool handed_back() const { return retired || completed; }
+  bool operator==(const RequestRecord&) const = default;
 
   template <typename Visitor>
   void Fields(Visitor& fields) const {

@@ -215,7 +215,7 @@ class Monitor {
 
   const Judge& judge() const { return judge_; }
 
- private:
+ protected:  // For log_monitor.h.
   using Qp = QpRecord<Storage>;
   using Records = QueueRecord<Storage>;
 

@@ -162,8 +162,7 @@ void Monitor<Storage, Judge>::Polled(int cq, Request request, WcStatus status,
     JudgeHandBack(request, place, status, /*completes=*/true, "", where);
   }
   if (status == WcStatus::kSuccess && !record.signaled) {
-    Check(Rule::kUnsignaledIsSilent, false,
-          "an unsignaled send completes with success", where);
+    Check(Rule::kUnsignaledIsSilent, false, kNoisyClause, where);
   }
   if (record.before_drain && !queue.draining) {
     Check(Rule::kDrainIsComplete, false,
@@ -210,8 +209,7 @@ void Monitor<Storage, Judge>::JudgeOrder(Request request, int place,
                                          Where where) {
   Records& queue = Queue(request.queue);
   if (queue.requests.size() > 1 || queue.requests[place].overtaken) {
-    Check(Rule::kInOrder, !queue.requests[place].overtaken,
-          "a completion follows that of a later request", where);
+    Check(Rule::kInOrder, !queue.requests[place].overtaken, kLateClause, where);
   }
   bool skips = false;
   for (int i = 0; i < place; ++i) {
@@ -231,7 +229,7 @@ void Monitor<Storage, Judge>::JudgeOrder(Request request, int place,
     }
   }
   if (skips && !ledger_.qps[request.queue.qp].destroying) {
-    Check(Rule::kInOrder, false, "a completion skips one that is owed", where);
+    Check(Rule::kInOrder, false, kSkipsClause, where);
   }
 }
 

@@ -21,6 +21,13 @@ uint64_t NextNumber(const QueueRecord<Storage>& queue) {
          queue.stragglers.size();
 }
 
+template <typename Storage>
+uint64_t NumberAt(const QueueRecord<Storage>& queue, int place) {
+  const int stragglers = queue.stragglers.size();
+  return place < stragglers ? uint64_t{queue.stragglers[place]}
+                            : uint64_t{queue.first} + (place - stragglers);
+}
+
 // The place of an open request's record, or -1.
 template <typename Storage>
 int PlaceOf(const QueueRecord<Storage>& queue, uint64_t number) {

@@ -116,6 +116,13 @@ inline constexpr auto kRules = std::to_array<RuleInfo>({
      "only unsignaled sends are outstanding"},
 });
 
+// The clauses that a front end for logs tells from the others of their rules.
+inline constexpr char kSkipsClause[] = "a completion skips one that is owed";
+inline constexpr char kLateClause[] =
+    "a completion follows that of a later request";
+inline constexpr char kNoisyClause[] =
+    "an unsignaled send completes with success";
+
 // What the monitor waits for. Each must not stay pending for ever.
 enum class Wait : uint8_t {
   kSignaledSend,
