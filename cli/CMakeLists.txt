@@ -2,6 +2,7 @@ cqcheck_library(cli
   SOURCES
     arguments.cc
     assumptions.cc
+    audit.cc
     check.cc
     command_line.cc
     commands.cc
@@ -24,6 +25,7 @@ cqcheck_library(cli
     cqcheck_analysis
     cqcheck_fuzz
     cqcheck_loader
+    cqcheck_recordings
     cqcheck_reports
     cqcheck_symbolic
     CLI11::CLI11

@@ -37,6 +37,8 @@ struct Argument {
   bool repeatable = false;
   // Called for each occurrence, in order.
   std::function<absl::Status(const std::string&)> read;
+  // An operand that is every word after "--", as it stands.
+  bool after_dashes = false;
 
   bool is_operand() const { return !names.starts_with("-"); }
 };
@@ -53,6 +55,15 @@ class Arguments {
   void Operands(const char* name, const char* help,
                 std::vector<std::string>& target) {
     Values(name, "", help, target, ParseText);
+  }
+
+  // The words of another program's command line.
+  void CommandLine(const char* name, const char* help,
+                   std::vector<std::string>& target) {
+    Values(name, "", help, target, [](const std::string& word) {
+      return absl::StatusOr<std::string>(word);
+    });
+    list_.back().after_dashes = true;
   }
 
   // An option that may be given once.

@@ -38,7 +38,7 @@ CLI::Option* AddOption(CLI::App& app, const Argument& argument) {
     if (argument.repeatable) {
       operand->expected(1, -1)->allow_extra_args();
     }
-    return operand->required();
+    return operand->required(!argument.after_dashes);
   }
   if (argument.value_name.empty()) {
     return app.add_flag(argument.names)
@@ -77,8 +77,15 @@ absl::Status ParseArguments(const CommandEntry& entry,
   for (const Argument& argument : arguments.list()) {
     options.push_back(AddOption(app, argument));
   }
+  // The library would split or drop some of another program's words.
+  const auto rest =
+      std::ranges::find_if(arguments.list(), &Argument::after_dashes);
+  const auto dashes = rest == arguments.list().end()
+                          ? words.end()
+                          : std::ranges::find(words, "--");
   try {
-    app.parse(std::vector<std::string>(words.rbegin(), words.rend() - 1));
+    app.parse(std::vector<std::string>(std::make_reverse_iterator(dashes),
+                                       words.rend() - 1));
   } catch (const CLI::CallForVersion&) {
     invocation.help = kVersion;
     return absl::OkStatus();
@@ -91,6 +98,9 @@ absl::Status ParseArguments(const CommandEntry& entry,
   }
   for (size_t i = 0; i < options.size(); ++i) {
     CQ_RETURN_IF_ERROR(ReadValues(arguments.list()[i], *options[i]));
+  }
+  for (auto word = dashes; word != words.end() && ++word != words.end();) {
+    CQ_RETURN_IF_ERROR(rest->read(*word));
   }
   invocation.command = std::move(command);
   return absl::OkStatus();

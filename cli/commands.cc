@@ -6,6 +6,7 @@
 namespace cq {
 
 std::unique_ptr<Command> NewAssumptionsCommand();
+std::unique_ptr<Command> NewAuditCommand();
 std::unique_ptr<Command> NewCheckCommand();
 std::unique_ptr<Command> NewCompareCommand();
 std::unique_ptr<Command> NewDescribeCommand();
@@ -33,6 +34,7 @@ std::span<const CommandEntry> Commands() {
       {"replay", "Run a trace and print it", NewReplayCommand},
       {"report", "Render a job as text, HTML, JUnit or SARIF",
        NewReportCommand},
+      {"audit", "Judge recordings of a real driver", NewAuditCommand},
       {"new", "Write a model to edit", NewNewCommand},
   };
   return kCommands;

@@ -1,5 +1,6 @@
 cqcheck_library(reports
   SOURCES
+    audit_report.cc
     campaign_report.cc
     comparison_text.cc
     compose.cc

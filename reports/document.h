@@ -55,7 +55,8 @@ struct DiagramStep {
 
 // One trace.
 struct Diagram {
-  enum class Ending : uint8_t { kNone, kBreaks, kStuck, kLoops };
+  // kExcerpt is kBreaks for lines of a log, which number the steps.
+  enum class Ending : uint8_t { kNone, kBreaks, kStuck, kLoops, kExcerpt };
 
   std::string id;  // Unique in the document.
   std::string cause;

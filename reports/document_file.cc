@@ -51,8 +51,8 @@ CQ_KEYS(Document, command, title, summary, conclusion, finished, exit_code,
 constexpr std::array<const char*, 4> Spellings(Tone /*kind*/) {
   return {"plain", "good", "bad", "doubtful"};
 }
-constexpr std::array<const char*, 4> Spellings(Diagram::Ending /*kind*/) {
-  return {"none", "breaks", "stuck", "loops"};
+constexpr std::array<const char*, 5> Spellings(Diagram::Ending /*kind*/) {
+  return {"none", "breaks", "stuck", "loops", "excerpt"};
 }
 constexpr std::array<const char*, 5> Spellings(Judgement::Outcome /*kind*/) {
   return {"passed", "advisory", "skipped", "failed", "undecided"};

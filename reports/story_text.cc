@@ -43,7 +43,7 @@ class Lanes {
     Write(0, "", "", "|");
   }
 
-  void WriteStep(int number, const NarratedStep& step) {
+  void WriteStep(uint64_t number, const NarratedStep& step) {
     const int lane = LaneOf(step);
     Write(lane, std::to_string(number), "", StepText(step.step));
     for (const std::string& note : step.notes) {
@@ -167,6 +167,17 @@ void WriteStory(Page& page, const Description& description, const Story& story,
     lanes.WriteBanner(
         absl::StrCat("back to step ", *loop_start + 1, ", for ever"));
   }
+}
+
+void WriteExcerpt(Page& page, const Story& story,
+                  const std::vector<uint64_t>& lines,
+                  const std::string& property) {
+  Lanes lanes(page, ActorsOf({}, story), lines.back());
+  lanes.WriteHeading();
+  for (size_t i = 0; i < lines.size(); ++i) {
+    lanes.WriteStep(lines[i], story.steps[i]);
+  }
+  lanes.WriteMark(story.steps.back(), "breaks " + property);
 }
 
 void WriteBrokenRule(Page& page, const Result& result, const Finding& finding) {

@@ -11,6 +11,7 @@
 #ifndef CQCHECK_REPORTS_STORY_TEXT_H_
 #define CQCHECK_REPORTS_STORY_TEXT_H_
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
@@ -29,6 +30,11 @@ std::vector<std::string> ActorsOf(const Description& description,
 void WriteStory(Page& page, const Description& description, const Story& story,
                 std::optional<int> loop_start,
                 const std::vector<const Finding*>& findings);
+
+// Draws some lines of a log, numbered by `lines`. The last breaks `property`.
+void WriteExcerpt(Page& page, const Story& story,
+                  const std::vector<uint64_t>& lines,
+                  const std::string& property);
 
 // The rule that a finding of `result` breaks, and its cause.
 void WriteBrokenRule(Page& page, const Result& result, const Finding& finding);

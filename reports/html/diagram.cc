@@ -21,7 +21,8 @@ std::string StepHtml(const Diagram& diagram, int index) {
   const int number = diagram.omitted + index + 1;
   const bool loops =
       diagram.ending == Ending::kLoops && number > diagram.loop_start;
-  const bool breaks = diagram.ending == Ending::kBreaks &&
+  const bool excerpt = diagram.ending == Ending::kExcerpt;
+  const bool breaks = (diagram.ending == Ending::kBreaks || excerpt) &&
                       index + 1 == std::ssize(diagram.steps);
   std::string html;
   if (loops && number == diagram.loop_start + 1) {
@@ -29,7 +30,8 @@ std::string StepHtml(const Diagram& diagram, int index) {
   }
   absl::StrAppend(&html, "<li class=\"step", loops ? " loop" : "",
                   breaks ? " breaks" : "", "\" style=\"--lane:", step.lane,
-                  "\"><span class=\"number\">", number,
+                  "\"><span class=\"number\">",
+                  excerpt ? step.place.line : number,
                   "</span><div class=\"card\"><p class=\"call\">",
                   TextElement("b", "", step.action));
   for (const std::string& choice : step.choices) {
@@ -45,9 +47,19 @@ std::string StepHtml(const Diagram& diagram, int index) {
   return html;
 }
 
+std::string BeginningText(const Diagram& diagram) {
+  if (diagram.ending == Ending::kExcerpt) {
+    return "Only the lines involved, by their numbers in the log";
+  }
+  return diagram.omitted == 0 ? "The initial state"
+                              : "After " + Counted(diagram.omitted, "step") +
+                                    " that only the trace file holds";
+}
+
 std::string EndingText(const Diagram& diagram, const std::string& property) {
   switch (diagram.ending) {
     case Ending::kBreaks:
+    case Ending::kExcerpt:
       return absl::StrCat("Breaks ", property, ": ", diagram.cause,
                           diagram.place.file.empty() ? "" : ", at ",
                           PlaceText(diagram.place));
@@ -70,13 +82,8 @@ std::string LanesHtml(const Diagram& diagram, const std::string& property) {
     absl::StrAppend(&html, "<div style=\"--lane:", lane, "\">",
                     TextElement("span", "", diagram.actors[lane]), "</div>");
   }
-  absl::StrAppend(
-      &html, "</div>\n<ol>",
-      TextElement("li", "mark start",
-                  diagram.omitted == 0
-                      ? "The initial state"
-                      : "After " + Counted(diagram.omitted, "step") +
-                            " that only the trace file holds"));
+  absl::StrAppend(&html, "</div>\n<ol>",
+                  TextElement("li", "mark start", BeginningText(diagram)));
   for (int i = 0; i < std::ssize(diagram.steps); ++i) {
     html += StepHtml(diagram, i);
   }

@@ -202,7 +202,11 @@ std::string Main(const Document& document) {
                     TextElement("span", "dim", run.incomplete), "</summary>\n",
                     RunHtml(run, /*alone=*/false, ""), "</details>\n");
   }
-  return overview + SectionHtml("h2", "Each revision, with its bounds", runs);
+  return overview + SectionHtml("h2",
+                                document.command == "audit"
+                                    ? "Each log"
+                                    : "Each revision, with its bounds",
+                                runs);
 }
 
 }  // namespace

@@ -1,0 +1,123 @@
+// Follows one QP through a log: it turns the QP's lines into the monitor's
+// events, in every reading, and passes on what they all break.
+
+#ifndef CQCHECK_RECORDINGS_QP_AUDITOR_H_
+#define CQCHECK_RECORDINGS_QP_AUDITOR_H_
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "absl/functional/function_ref.h"
+#include "recordings/event.h"
+#include "recordings/findings.h"
+#include "recordings/posts.h"
+#include "recordings/readings.h"
+#include "recordings/shared_queue.h"
+
+namespace cq::recordings {
+
+class QpAuditor {
+ public:
+  // `shared` is its SRQ, or null.
+  QpAuditor(const Event& creation, SharedQueue* shared, Findings& findings,
+            Allowance& allowance);
+
+  // ---- In qp_auditor.cc: what the consumer does. ----
+
+  void Posted(const Event& post);
+  void Modified(const Event& modify);
+  void Destroyed();
+  // The consumer has asked for something that flushes.
+  void AskedToStop();
+  // Something has gone wrong that may explain a flush.
+  void Faulted();
+  // A query or an event says that it is in ERR.
+  void ShownInError(const Event& event);
+  // Stops judging the queues that complete on `cq`.
+  void Overran(Id cq);
+
+  // The peer has connected to it, or has been reset without it.
+  void ConnectedFrom(Id peer) { peer_ = peer_.value_or(peer); }
+  void LoseStep() { in_step_ = in_step_ && state_ < State::kRtr; }
+
+  // ---- In qp_completions.cc. ----
+
+  void Completed(const Event& completion);
+
+  // ---- In qp_silences.cc: what can be judged only after waiting. ----
+
+  // At a `quiesce` or an `idle`. `peer` is null if the log does not have it.
+  void JudgeSilence(const Event& silence, const QpAuditor* peer);
+
+  // How much of what could explain a flush the log has shown.
+  enum class Seen : uint8_t { kAll, kWhatWasPolled, kPart };
+  void JudgeFlushes(Seen seen);
+
+  const BySide<Id>& cqs() const { return cqs_; }
+  std::optional<Id> peer() const { return peer_; }
+  bool destroyed() const { return destroyed_; }
+  bool via_cm() const { return via_cm_; }
+  // About how many requests' worth of memory it holds.
+  size_t weight() const;
+
+ private:
+  void Reset();
+  void EndLife(bool destroyed);
+  void Sweep(Side side);
+
+  void FindMatches(Reading& reading, const Event& completion,
+                   std::vector<Match>& matches) const;
+  bool Knows(Side side, uint64_t wr_id) const;
+  bool IsExcused(Reading& reading, const Match& match, const Event& completion);
+  void Apply(Reading& reading, const Match& match, const Event& completion);
+  void InferFromBadStatus(Reading& reading, const Event& completion,
+                          bool was_in_error);
+
+  bool IsPairedWith(const QpAuditor* peer) const;
+  bool IsDown() const;
+  const Reading& LeastDelivered() const;
+  std::optional<uint64_t> ReceivesForSends(const Event& silence,
+                                           const QpAuditor* peer) const;
+  uint64_t PatienceMs() const;
+  void FindOverdue(Reading& reading, Side side,
+                   std::optional<uint64_t> receives);
+  void FinishReceives(Reading& reading, uint64_t delivered);
+  void JudgeSharedReceives(const Event& silence, const Reading& sender);
+
+  // Passes on what every reading has broken at `line`, and drops the readings
+  // that broke more. The caller then settles them.
+  void Report(uint64_t line, absl::FunctionRef<Excerpt(const Breach&)> quote);
+
+  const Id id_;
+  const Transport transport_;
+  const BySide<Id> cqs_;
+  const bool signals_all_;
+  SharedQueue* const shared_;
+  Findings& findings_;
+
+  BySide<Posts> posts_;
+  Readings readings_;
+  BySide<bool> overran_;
+
+  State state_ = State::kReset;  // As the consumer last set it.
+  bool was_reset_ = false;       // Ever.
+  bool reasons_are_old_ = false;
+  bool destroyed_ = false;
+  uint64_t resumed_at_ = 0;  // The first send since the latest move to RTS.
+  Mark stop_;                // The first sign of ERR in this life.
+
+  std::optional<Id> peer_;
+  // Whether the ordinals of its requests can be compared with the peer's.
+  bool in_step_ = true;
+  bool via_cm_ = false;
+  std::optional<uint64_t> timeout_;
+  std::optional<uint64_t> retries_;
+  std::optional<uint64_t> rnr_retries_;
+  uint64_t shared_receives_ = 0;  // Completed in this life.
+};
+
+}  // namespace cq::recordings
+
+#endif  // CQCHECK_RECORDINGS_QP_AUDITOR_H_

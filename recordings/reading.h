@@ -1,0 +1,133 @@
+// One way of matching a QP's completions to its requests, with the monitor's
+// ledger for it. While no wr_id repeats there is only one.
+
+#ifndef CQCHECK_RECORDINGS_READING_H_
+#define CQCHECK_RECORDINGS_READING_H_
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "properties/growable.h"
+#include "properties/log_monitor.h"
+#include "recordings/event.h"
+#include "recordings/posts.h"
+
+namespace cq::recordings {
+
+inline constexpr std::array kSides = {Side::kSend, Side::kRecv};
+
+// A value for each of a QP's work queues.
+template <typename T>
+struct BySide {
+  T& operator[](Side side) { return side == Side::kSend ? send : recv; }
+  const T& operator[](Side side) const {
+    return side == Side::kSend ? send : recv;
+  }
+
+  T send{};
+  T recv{};
+};
+
+// The request that a completion is taken to be for.
+struct Match {
+  enum class How : uint8_t {
+    kOpen,
+    kShared,     // A receive from the SRQ.
+    kOvertaken,  // It was taken to be over when a later one completed.
+    kNone,
+  };
+
+  How how = How::kNone;
+  Side side = Side::kSend;
+  uint64_t number = 0;
+};
+
+// What the monitor objected to.
+struct Breach {
+  Rule rule;
+  const char* clause;
+  Side side = Side::kSend;
+  std::vector<uint64_t> missing;  // The requests skipped or overdue.
+};
+
+class Reading {
+ public:
+  struct Storage : GrowableStorage {
+    template <typename T>
+    using Table = std::array<T, 1>;
+  };
+
+  struct Judge {
+    static bool Supplies(EventKinds kinds) { return kinds == 0; }
+    void Exercise(Rule rule) const {
+      reading->exercised |= uint32_t{1} << static_cast<int>(rule);
+    }
+    void Check(Rule rule, bool holds, const char* clause, const char* /*tag*/,
+               Where /*where*/) const {
+      Exercise(rule);
+      if (!holds) {
+        reading->breaches.push_back({rule, clause});
+      }
+    }
+    template <typename... Parts>
+    void Note(Parts... /*parts*/) const {}
+
+    Reading* reading;
+  };
+
+  // The QP is number 0. Its send CQ is 0, and a receive CQ of its own is 1.
+  LogMonitor<Storage, Judge> monitor() { return {ledger_, {this}}; }
+
+  const QueueRecord<Storage>& queue(Side side) const {
+    return ledger_.qps[0].queues[static_cast<int>(side)];
+  }
+  bool IsOpen(Side side, uint64_t number) const {
+    return records::PlaceOf(queue(side), number) >= 0;
+  }
+  bool in_error() const { return queue(Side::kSend).stopped != 0; }
+  int size() const {
+    return queue(Side::kSend).requests.size() +
+           queue(Side::kRecv).requests.size();
+  }
+
+  // Appends the requests that could give this completion without skipping one
+  // that is owed, oldest first.
+  void AddFairMatches(Side side, const Posts& posts, const Event& completion,
+                      std::vector<Match>& matches);
+  // What else it could be, among this queue's requests.
+  Match FallBack(Side side, const Posts& posts, const Event& completion) const;
+
+  // Tells the monitor. `cq` is as it numbers them.
+  void Complete(const Match& to, int cq, WcStatus status, const Posts& posts);
+
+  // Forgets all but the newest `keep` of those for which `flag` is set, and
+  // says how many went.
+  uint64_t ForgetOldest(Side side, bool RequestRecord::* flag, int keep);
+
+  // Whether the two will judge alike from here on.
+  bool SameAs(const Reading& other) const;
+
+  // Of the latest event.
+  std::vector<Breach> breaches;
+  Match match;
+
+  uint32_t exercised = 0;  // A bit for each Rule.
+  FlushReasons reasons;
+  std::array<Mark, 2> first_flush;  // Its post and its completion.
+  // How many of the peer's receives its sends are known to have filled, and the
+  // completion that shows it.
+  uint64_t delivered = 0;
+  Mark delivery;
+  // Requests that were forgotten, to bound time and memory.
+  BySide<uint64_t> lost_skipped;
+  BySide<uint64_t> lost_leftovers;
+
+ private:
+  BasicLedger<Storage> ledger_;
+};
+
+}  // namespace cq::recordings
+
+#endif  // CQCHECK_RECORDINGS_READING_H_

@@ -1,0 +1,129 @@
+#include "recordings/readings.h"
+
+#include <utility>
+
+namespace cq::recordings {
+namespace {
+
+// Over all of a QP's readings.
+constexpr int64_t kMostRecords = int64_t{1} << 21;
+// What a reading costs beside its records, counted in records.
+constexpr int64_t kReadingOverhead = 64;
+constexpr int64_t kRecordsCopiedPerUnit = 8;
+
+// The readings that have got least far come last.
+std::pair<int, int> Backlog(const Reading& reading) {
+  return {reading.size(), reading.queue(Side::kSend).requests.size()};
+}
+
+uint32_t RulesBroken(const Reading& reading) {
+  uint32_t rules = 0;
+  for (const Breach& breach : reading.breaches) {
+    rules |= uint32_t{1} << static_cast<int>(breach.rule);
+  }
+  return rules;
+}
+
+}  // namespace
+
+// The two that are kept are the likeliest to be clean: the one furthest on owes
+// the least, and the one furthest behind has the most requests left to match.
+void Readings::PayForEvent() {
+  if (list_.size() > 2 && !allowance_.Spend(2 * std::ssize(list_))) {
+    list_.erase(list_.begin() + 1, list_.end() - 1);
+    thinned_ = true;
+  }
+}
+
+void Readings::PayForCopies(size_t index) {
+  const int64_t each = list_[index].size() + kReadingOverhead;
+  const auto affords = [&](int64_t copies) {
+    return (std::ssize(list_) + copies) * each <= kMostRecords &&
+           allowance_.Spend(copies * each / kRecordsCopiedPerUnit);
+  };
+  if (affords(std::ssize(matches_) - 1)) {
+    return;
+  }
+  thinned_ = true;
+  if (list_.size() == 1 && affords(1)) {
+    matches_ = {matches_.front(), matches_.back()};
+  } else {
+    matches_ = {index == 0 && list_.size() > 1 ? matches_.back()
+                                               : matches_.front()};
+  }
+}
+
+uint32_t Readings::Refute(uint32_t& disputed) {
+  uint32_t by_all = ~uint32_t{0};
+  uint32_t by_any = 0;
+  size_t fewest = SIZE_MAX;
+  for (const Reading& reading : list_) {
+    by_all &= RulesBroken(reading);
+    by_any |= RulesBroken(reading);
+    fewest = std::min(fewest, reading.breaches.size());
+  }
+  disputed = fewest > 0 && by_all == 0 ? by_any : 0;
+  if (by_any != 0) {
+    std::erase_if(list_, [&](const Reading& reading) {
+      return reading.breaches.size() > fewest;
+    });
+  }
+  return by_all;
+}
+
+void Readings::Settle() {
+  for (Reading& reading : list_) {
+    reading.breaches.clear();
+  }
+  if (!std::exchange(split_, false)) {
+    return;
+  }
+  std::vector<Reading*> order;
+  order.reserve(list_.size());
+  for (Reading& reading : list_) {
+    order.push_back(&reading);
+  }
+  std::ranges::sort(order, {}, [](const Reading* reading) {
+    return std::pair(Backlog(*reading), reading);
+  });
+  std::vector<Reading> merged;
+  for (Reading* reading : order) {
+    auto twin = merged.rbegin();
+    while (twin != merged.rend() && Backlog(*twin) == Backlog(*reading) &&
+           !twin->SameAs(*reading)) {
+      ++twin;
+    }
+    if (twin == merged.rend() || Backlog(*twin) != Backlog(*reading)) {
+      merged.push_back(std::move(*reading));
+    } else if (reading->delivered < twin->delivered) {
+      *twin = std::move(*reading);
+    }
+  }
+  list_ = std::move(merged);
+}
+
+void Readings::KeepFullest() {
+  if (list_.size() == 1) {
+    return;
+  }
+  const auto covers = [](const Reading& full, const Reading& other) {
+    return std::ranges::all_of(kSides,
+                               [&](Side side) {
+                                 return full.queue(side).requests.size() >=
+                                        other.queue(side).requests.size();
+                               }) &&
+           (other.reasons.unasked_flush || !full.reasons.unasked_flush);
+  };
+  std::vector<Reading> kept;
+  for (auto reading = list_.rbegin(); reading != list_.rend(); ++reading) {
+    if (std::ranges::none_of(kept, [&](const Reading& full) {
+          return covers(full, *reading);
+        })) {
+      kept.push_back(std::move(*reading));
+    }
+  }
+  std::ranges::reverse(kept);
+  list_ = std::move(kept);
+}
+
+}  // namespace cq::recordings
