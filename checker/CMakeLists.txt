@@ -14,15 +14,18 @@ cqcheck_library(checkpoint
           checkpoint/provenance.cc
   DEPS cqcheck_files cqcheck_search xxhash)
 cqcheck_library(check
-  SOURCES check.cc local_traversal.cc verdicts.cc visit.cc
-  DEPS cqcheck_checkpoint cqcheck_liveness cqcheck_replay cqcheck_search)
+  SOURCES check.cc local_traversal.cc ranks/agreement.cc ranks/member.cc
+          ranks/orders.cc ranks/ranked_traversal.cc ranks/shard.cc
+          ranks/sieve.cc verdicts.cc visit.cc
+  DEPS cqcheck_checkpoint cqcheck_cluster cqcheck_liveness cqcheck_replay
+       cqcheck_search)
 if(CQCHECK_TESTS)
   cqcheck_library(audit SOURCES testing/reduction_audit.cc DEPS cqcheck_core)
 endif()
 cqcheck_test(check
   SOURCES check_test.cc faults_test.cc random_graphs_test.cc
-          checkpoint/checkpoint_test.cc
           search/state_store_test.cc
+          checkpoint/checkpoint_test.cc ranks/ranks_test.cc
           testing/graph_model.cc testing/random_graph.cc
           reductions_test.cc testing/random_threads.cc
   DEPS cqcheck_audit cqcheck_check cqcheck_runtime)

@@ -8,6 +8,8 @@
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
 #include "checker/local_traversal.h"
+#include "checker/ranks/agreement.h"
+#include "checker/ranks/ranked_traversal.h"
 #include "checker/search/search.h"
 #include "checker/verdicts.h"
 #include "checker/visit.h"
@@ -113,6 +115,39 @@ absl::StatusOr<Provenance> ProvenanceOfCheck(const Model& model,
   return provenance;
 }
 
+SearchOptions SearchOptionsOf(const CheckOptions& options, const System& system,
+                              Verdicts& verdicts) {
+  const DutySet liveness = verdicts.DutiesOf(PropertyKind::kLiveness);
+  return {
+      .expander = verdicts.AllowSymmetry(system),
+      .tuning = options.tuning,
+      .recorded_duties = liveness | verdicts.DutiesOf(PropertyKind::kAdvisory),
+      .cycle_duties = liveness};
+}
+
+absl::StatusOr<std::unique_ptr<Shard>> StartShard(const Model& model,
+                                                  const System& system,
+                                                  const CheckOptions& options,
+                                                  Verdicts& verdicts) {
+  CQ_ASSIGN_OR_RETURN(const Provenance provenance,
+                      ProvenanceOfCheck(model, system, options));
+  CQ_RETURN_IF_ERROR(Agree(*options.cluster, provenance));
+  return Shard::Start(*options.cluster, system, options.from, options.limits,
+                      SearchOptionsOf(options, system, verdicts));
+}
+
+absl::StatusOr<std::unique_ptr<Checkpoint>> OpenCheckpoint(
+    const Model& model, const System& system, const CheckOptions& options) {
+  if (options.checkpoint.folder.empty()) {
+    return std::unique_ptr<Checkpoint>();
+  }
+  CQ_ASSIGN_OR_RETURN(const Provenance provenance,
+                      ProvenanceOfCheck(model, system, options));
+  return Checkpoint::Open(
+      options.checkpoint, provenance,
+      options.cluster != nullptr ? options.cluster->size() : 1);
+}
+
 }  // namespace
 
 absl::StatusOr<Result> Check(const Model& model, const Settings& settings,
@@ -128,33 +163,44 @@ absl::StatusOr<Result> Check(const Model& model, const Settings& settings,
     return verdicts.Finish({}, "", /*every_state_seen=*/false);
   }
 
-  const DutySet liveness = verdicts.DutiesOf(PropertyKind::kLiveness);
+  CQ_ASSIGN_OR_RETURN(const std::unique_ptr<Checkpoint> checkpoint,
+                      OpenCheckpoint(model, *system, options));
+  const auto conclude = [&](Traversal&& traversal) -> absl::StatusOr<Result> {
+    absl::Status status =
+        Explore(traversal, system->description(), verdicts, checkpoint.get());
+    if (!status.ok() && !IsLimit(status)) {
+      return status;
+    }
+    Result result =
+        verdicts.Finish(traversal.coverage(), std::string(status.message()),
+                        traversal.finished());
+    result.stats = StatsOf(traversal, start);
+    return result;
+  };
+
+  const SearchOptions searching = SearchOptionsOf(options, *system, verdicts);
+  if (options.cluster != nullptr && options.cluster->size() > 1) {
+    CQ_ASSIGN_OR_RETURN(const std::unique_ptr<Shard> shard,
+                        StartShard(model, *system, options, verdicts));
+    return conclude(RankedTraversal(*options.cluster, *shard, *system,
+                                    options.from, options.limits, searching));
+  }
   CQ_ASSIGN_OR_RETURN(
       const std::unique_ptr<Search> search,
-      Search::Start(*system, options.from, options.limits,
-                    {.expander = verdicts.AllowSymmetry(*system),
-                     .tuning = options.tuning,
-                     .recorded_duties =
-                         liveness | verdicts.DutiesOf(PropertyKind::kAdvisory),
-                     .cycle_duties = liveness}));
-  LocalTraversal traversal(*search);
-  std::unique_ptr<Checkpoint> checkpoint;
-  if (!options.checkpoint.folder.empty()) {
-    CQ_ASSIGN_OR_RETURN(const Provenance provenance,
-                        ProvenanceOfCheck(model, *system, options));
-    CQ_ASSIGN_OR_RETURN(checkpoint,
-                        Checkpoint::Open(options.checkpoint, provenance, 1));
-  }
-  absl::Status status =
-      Explore(traversal, system->description(), verdicts, checkpoint.get());
-  if (!status.ok() && !IsLimit(status)) {
-    return status;
-  }
+      Search::Start(*system, options.from, options.limits, searching));
+  return conclude(LocalTraversal(*search));
+}
 
-  Result result = verdicts.Finish(
-      search->coverage(), std::string(status.message()), search->finished());
-  result.stats = StatsOf(traversal, start);
-  return result;
+absl::Status AssistCheck(const Model& model, const Settings& settings,
+                         const CheckOptions& options) {
+  CQ_ASSIGN_OR_RETURN(
+      const std::unique_ptr<System> system,
+      model.Instantiate(Profile::kCompact, settings, Purpose::kCheck));
+  CQ_ASSIGN_OR_RETURN(Verdicts verdicts,
+                      Verdicts::For(model, *system, options));
+  CQ_ASSIGN_OR_RETURN(const std::unique_ptr<Shard> shard,
+                      StartShard(model, *system, options, verdicts));
+  return Member(*options.cluster, *shard, options.limits).Serve();
 }
 
 }  // namespace cq

@@ -15,6 +15,7 @@
 #include "absl/status/statusor.h"
 #include "checker/checkpoint/checkpoint.h"
 #include "checker/search/limits.h"
+#include "cluster/cluster.h"
 #include "core/configuration.h"
 #include "core/result.h"
 #include "core/system.h"
@@ -47,6 +48,9 @@ struct CheckOptions {
   ExpanderOptions expander;
   Tuning tuning;
   CheckpointOptions checkpoint;
+  // Spreads the states over its ranks, each within limits of its own. Rank 0
+  // calls Check(), and the others AssistCheck(). All must then leave it.
+  Cluster* cluster = nullptr;
   // Hears each finding as soon as it has been replayed, one at a time, and may
   // set its `path` and `known`. Known findings do not count for `stop_at`. If a
   // shorter trace of the cause turns up, it hears that too.
@@ -57,6 +61,10 @@ struct CheckOptions {
 // show it. Reaching a limit is no error: the result is then inconclusive.
 absl::StatusOr<Result> Check(const Model& model, const Settings& settings,
                              const CheckOptions& options);
+
+// Returns once another rank has left, with its reason, or on an error.
+absl::Status AssistCheck(const Model& model, const Settings& settings,
+                         const CheckOptions& options);
 
 }  // namespace cq
 

@@ -1,7 +1,5 @@
 #include "checker/local_traversal.h"
 
-#include <sys/resource.h>
-
 #include <utility>
 
 #include "checker/liveness/fair_cycles.h"
@@ -64,12 +62,6 @@ Stats LocalTraversal::stats() const {
           .depth = progress.depth,
           .peak_rss_bytes = PeakRssBytes(),
           .resumed_states = resumed_states_};
-}
-
-uint64_t PeakRssBytes() {
-  rusage usage = {};
-  getrusage(RUSAGE_SELF, &usage);
-  return static_cast<uint64_t>(usage.ru_maxrss) * 1024;
 }
 
 }  // namespace cq

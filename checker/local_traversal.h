@@ -41,9 +41,6 @@ class LocalTraversal final : public Traversal {
   uint64_t resumed_states_ = 0;
 };
 
-// The most that this process has held.
-uint64_t PeakRssBytes();
-
 }  // namespace cq
 
 #endif  // CQCHECK_CHECKER_LOCAL_TRAVERSAL_H_

@@ -40,6 +40,9 @@ target_link_libraries(cqcheck PRIVATE cqcheck_cli)
 set_target_properties(cqcheck PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 add_dependencies(cqcheck cqcheck_models)
+if(TARGET cqcheck_mpi)
+  add_dependencies(cqcheck cqcheck_mpi)
+endif()
 
 if(CQCHECK_TESTS)
   # The program finds its models beside itself, so a copy of it sees only these.

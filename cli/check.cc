@@ -30,6 +30,8 @@ class CheckCommand final : public Command {
     search_.Declare(arguments);
   }
 
+  bool spans_ranks() const override { return true; }
+
   absl::StatusOr<Report> Run(Session& session) override {
     session.KeepResult();
     CQ_ASSIGN_OR_RETURN(const std::unique_ptr<Model> model,
@@ -37,7 +39,7 @@ class CheckCommand final : public Command {
     Trace start;
     if (!from_.empty()) {
       CQ_ASSIGN_OR_RETURN(start, ReadTrace(from_));
-      if (!SameModel(start.model, model->name())) {
+      if (session.leads() && !SameModel(start.model, model->name())) {
         session.console().Say("note: " + from_ + " is a trace of " +
                               start.model + ", not of " + model->name());
       }
@@ -47,6 +49,10 @@ class CheckCommand final : public Command {
     CQ_ASSIGN_OR_RETURN(CheckOptions options,
                         search_.Resolve(session, {model.get()}, start.steps));
     CQ_ASSIGN_OR_RETURN(options.checkpoint, ResolveCheckpoint(session));
+    options.cluster = session.cluster();
+    if (!session.leads()) {
+      return AssistCheck(*model, settings, options);
+    }
     const absl::StatusOr<Result> result = Check(*model, settings, options);
     if (!result.ok()) {
       return absl::StartsWith(result.status().message(), "line ")

@@ -20,6 +20,8 @@ class Command {
   virtual void Declare(Arguments& arguments) = 0;
   // FailedPrecondition is exit 3, and any other error is exit 2.
   virtual absl::StatusOr<Report> Run(Session& session) = 0;
+  // Whether several ranks can run it as one job. Only rank 0's report counts.
+  virtual bool spans_ranks() const { return false; }
 };
 
 struct CommandEntry {

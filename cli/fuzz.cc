@@ -48,6 +48,8 @@ class FuzzCommand final : public Command {
     search_.Declare(arguments);
   }
 
+  bool spans_ranks() const override { return true; }
+
   absl::StatusOr<Report> Run(Session& session) override {
     CQ_ASSIGN_OR_RETURN(const std::unique_ptr<Model> model,
                         session.Load(model_));
@@ -65,6 +67,9 @@ class FuzzCommand final : public Command {
               .native();
     }
     ResolveOptions(session);
+    if (!session.leads()) {
+      return AssistCampaign(*model, settings, options_);
+    }
     CQ_ASSIGN_OR_RETURN(const CampaignResult campaign,
                         RunCampaign(*model, settings, options_));
     for (const ModelFault& fault : campaign.faults) {
@@ -87,6 +92,7 @@ class FuzzCommand final : public Command {
       options_.time = given.max_time;
     }
     options_.interrupted = limits.interrupted;
+    options_.cluster = session.cluster();
     options_.jobs = jobs_.value_or(limits.threads);
     options_.max_memory_bytes =
         given.max_memory_bytes.value_or(limits.max_memory_bytes);

@@ -1,12 +1,14 @@
 // The cqcheck program. docs/commands.md is its manual.
 
 #include <exception>
+#include <memory>
 #include <string>
 #include <vector>
 
 #include "cli/command_line.h"
 #include "cli/session.h"
 #include "cli/signals.h"
+#include "cluster/launcher.h"
 
 namespace cq {
 namespace {
@@ -16,6 +18,11 @@ absl::StatusOr<Report> Run(const Invocation& invocation, Session& session) {
   if (invocation.command == nullptr) {
     return Report{.text = invocation.help, .json = invocation.help};
   }
+  if (session.cluster() != nullptr && !invocation.command->spans_ranks()) {
+    return absl::InvalidArgumentError(
+        invocation.name +
+        " runs in one process; only check and fuzz can use several ranks");
+  }
   try {
     return invocation.command->Run(session);
   } catch (const std::exception& error) {
@@ -23,13 +30,27 @@ absl::StatusOr<Report> Run(const Invocation& invocation, Session& session) {
   }
 }
 
+ExitCode RunOnThisRank(const Invocation& invocation) {
+  const absl::StatusOr<std::unique_ptr<Cluster>> joined =
+      JoinCluster(ProgramFolder());
+  Cluster* const cluster = joined.ok() ? joined->get() : nullptr;
+  Session session(invocation.name, invocation.output, cluster);
+  const absl::StatusOr<Report> outcome =
+      joined.ok() ? Run(invocation, session) : joined.status();
+  // The job's exit code is rank 0's, which hears of any other's failure.
+  const ExitCode code =
+      session.leads() ? session.Finish(outcome) : ExitCode::kSuccess;
+  if (cluster != nullptr) {
+    cluster->Leave(outcome.status());
+  }
+  return code;
+}
+
 }  // namespace
 }  // namespace cq
 
 int main(int argc, char** argv) {
   cq::CatchSignals();
-  const cq::Invocation invocation =
-      cq::ParseCommandLine({argv + 1, argv + argc});
-  cq::Session session(invocation.name, invocation.output);
-  return static_cast<int>(session.Finish(cq::Run(invocation, session)));
+  return static_cast<int>(
+      cq::RunOnThisRank(cq::ParseCommandLine({argv + 1, argv + argc})));
 }

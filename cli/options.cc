@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <memory>
+#include <thread>
 #include <utility>
 
 #include "absl/strings/str_format.h"
@@ -80,9 +81,16 @@ void LimitOptions::Declare(Arguments& arguments) {
 }
 
 Limits LimitOptions::Resolve(Session& session) const {
-  const uint64_t total = max_memory_bytes.value_or(UsableMemoryBytes() / 4 * 3);
+  const int sharers =
+      session.cluster() != nullptr ? session.cluster()->ranks_here() : 1;
+  const uint64_t total =
+      max_memory_bytes.value_or(UsableMemoryBytes() / 4 * 3 / sharers);
+  // A launcher may have bound each rank to its own cores, or not.
+  const int cores = std::clamp(
+      static_cast<int>(std::thread::hardware_concurrency()) / sharers, 1,
+      UsableCores());
   const absl::Time start = absl::Now();
-  return {.threads = threads.value_or(UsableCores()),
+  return {.threads = threads.value_or(cores),
           .max_memory_bytes =
               total - std::min(total, ResidentBytes() + kReserveBytes),
           .deadline = start + max_time,

@@ -35,10 +35,11 @@ void OutputOptions::Declare(Arguments& arguments) {
   arguments.Flag("--quiet", "Show no progress", quiet);
 }
 
-Session::Session(std::string command, OutputOptions options)
+Session::Session(std::string command, OutputOptions options, Cluster* cluster)
     : command_(std::move(command)),
       options_(std::move(options)),
-      console_(options_.quiet),
+      cluster_(cluster),
+      console_(options_.quiet || !leads()),
       loader_(CompileOptions{
           .interrupted = &Interrupted(),
           .on_progress = [this](auto& text) { console_.ShowStage(text); },
@@ -48,13 +49,19 @@ std::filesystem::path Session::out() const {
   return options_.out.empty() ? "cqcheck-out" : options_.out;
 }
 
-Page Session::NewPage() const { return Page(TakesColour(STDOUT_FILENO)); }
+Page Session::NewPage() const {
+  // mpirun gives its ranks a terminal even if its own output goes to a file.
+  return Page(cluster_ == nullptr && TakesColour(STDOUT_FILENO));
+}
 
 absl::StatusOr<std::unique_ptr<Model>> Session::Load(const std::string& name) {
   return loader_.Load(name);
 }
 
 void Session::KeepResult() {
+  if (!leads()) {
+    return;
+  }
   keep_result_ = true;
   // In case this run is killed. Finish() reports a folder that is not writable.
   std::error_code ignored;

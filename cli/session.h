@@ -14,6 +14,7 @@
 #include "absl/status/statusor.h"
 #include "cli/arguments.h"
 #include "cli/console.h"
+#include "cluster/cluster.h"
 #include "core/result.h"
 #include "core/system.h"
 #include "loader/loader.h"
@@ -51,7 +52,13 @@ struct OutputOptions {
 
 class Session {
  public:
-  Session(std::string command, OutputOptions options);
+  // `cluster` is null for a process on its own.
+  Session(std::string command, OutputOptions options, Cluster* cluster);
+
+  Cluster* cluster() const { return cluster_; }
+  // False on every rank but the first. Those show no progress and keep no
+  // result.
+  bool leads() const { return cluster_ == nullptr || cluster_->leads(); }
 
   const OutputOptions& options() const { return options_; }
   std::filesystem::path out() const;
@@ -84,6 +91,7 @@ class Session {
 
   const std::string command_;
   const OutputOptions options_;
+  Cluster* const cluster_;
   Console console_;
   Loader loader_;
   bool keep_result_ = false;

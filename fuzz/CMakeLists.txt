@@ -1,7 +1,7 @@
 cqcheck_library(fuzz
   SOURCES archive.cc campaign.cc child.cc corpus.cc features.cc folder.cc
-          ledger.cc libfuzzer.cc mutator.cc polisher.cc rig.cc slot.cc
-          summary.cc supervisor.cc walker.cc worker.cc
+          ledger.cc libfuzzer.cc mutator.cc outpost.cc polisher.cc relay.cc
+          rig.cc slot.cc summary.cc supervisor.cc walker.cc worker.cc
   DEPS cqcheck_files cqcheck_minimize cqcheck_runtime absl::str_format xxhash)
 
 # libFuzzer without its main(), as the compiler ships it.

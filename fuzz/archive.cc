@@ -10,36 +10,34 @@
 
 namespace cq {
 
-void Archive::Offer(const std::string& moves, const std::string& file) {
+bool Archive::Offer(const std::string& moves, const std::string& file) {
   Player& player = *rig_.player;
   const Moves decoded = DecodeMoves(moves);
-  if (rig_.features->Play([&] { player.TakeAll(decoded); }).ok()) {
-    corpus_.Offer(player.LogBytes(), player.steps(), rig_.features->reached(),
-                  file);
-  }
+  return rig_.features->Play([&] { player.TakeAll(decoded); }).ok() &&
+         corpus_.Offer(player.LogBytes(), player.steps(),
+                       rig_.features->reached(), file);
 }
 
-absl::Status Archive::Save() {
+absl::Status Archive::Save(const Folder& folder) {
   std::vector<std::string>& dropped = corpus_.dropped_files();
   for (Corpus::Entry& entry : corpus_.entries()) {
     if (entry.file.empty()) {
-      const std::string text =
-          FormatTraceAt(rig_.TraceOf(model_, DecodeMoves(entry.moves)),
-                        folder_.corpus() / "");
+      const std::string text = FormatTraceAt(
+          rig_.TraceOf(model_, DecodeMoves(entry.moves)), folder.corpus() / "");
       const std::string name = Digest(text) + kTraceExtension;
       CQ_RETURN_IF_ERROR(
-          WriteFileAtomically(folder_.corpus() / name, text, Sync::kLater));
+          WriteFileAtomically(folder.corpus() / name, text, Sync::kLater));
       entry.file = name;
       // A file may have been dropped for the very same run from elsewhere.
       std::erase(dropped, name);
     }
   }
   if (!dropped.empty()) {
-    folder_.Sync();
+    folder.Sync();
   }
   for (const std::string& name : std::exchange(dropped, {})) {
     std::error_code ignored;
-    std::filesystem::remove(folder_.corpus() / name, ignored);
+    std::filesystem::remove(folder.corpus() / name, ignored);
   }
   return absl::OkStatus();
 }

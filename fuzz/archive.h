@@ -17,24 +17,21 @@ namespace cq {
 
 class Archive {
  public:
-  Archive(std::string model, const Rig& rig, const Folder& folder)
-      : model_(std::move(model)),
-        rig_(rig),
-        folder_(folder),
-        corpus_(rig.features->count()) {}
+  Archive(std::string model, const Rig& rig)
+      : model_(std::move(model)), rig_(rig), corpus_(rig.features->count()) {}
 
   Corpus& corpus() { return corpus_; }
 
-  // `moves` are encoded, and a worker has played them with no fault.
-  void Offer(const std::string& moves, const std::string& file);
+  // `moves` are encoded, and a worker has played them with no fault. Returns
+  // whether the run is kept.
+  bool Offer(const std::string& moves, const std::string& file);
 
   // Writes the new runs, and only then deletes those that they replace.
-  absl::Status Save();
+  absl::Status Save(const Folder& folder);
 
  private:
   const std::string model_;
   const Rig& rig_;
-  const Folder& folder_;
   Corpus corpus_;
 };
 

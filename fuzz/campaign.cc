@@ -6,10 +6,12 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "checker/ranks/agreement.h"
 #include "core/model_path.h"
 #include "core/status_macros.h"
 #include "core/trace_file.h"
 #include "fuzz/libfuzzer.h"
+#include "fuzz/outpost.h"
 #include "fuzz/supervisor.h"
 
 namespace cq {
@@ -40,6 +42,21 @@ absl::Status Validate(const Description& description,
         "a campaign with that many jobs needs --max-memory ", least, "M"));
   }
   return absl::OkStatus();
+}
+
+absl::StatusOr<std::unique_ptr<System>> SystemToFuzz(
+    const Model& model, const Settings& settings,
+    const CampaignOptions& options) {
+  CQ_ASSIGN_OR_RETURN(
+      std::unique_ptr<System> system,
+      model.Instantiate(Profile::kWide, settings, Purpose::kFuzz));
+  CQ_RETURN_IF_ERROR(Validate(system->description(), options));
+  if (options.cluster != nullptr) {
+    CQ_ASSIGN_OR_RETURN(const Provenance provenance,
+                        ProvenanceOf(model, *system, options.properties));
+    CQ_RETURN_IF_ERROR(Agree(*options.cluster, provenance));
+  }
+  return system;
 }
 
 // A damaged seed is the user's to hear about, before the night begins.
@@ -93,10 +110,9 @@ std::vector<Engine> DefaultEngines() {
 absl::StatusOr<CampaignResult> RunCampaign(const Model& model,
                                            const Settings& settings,
                                            const CampaignOptions& options) {
-  CQ_ASSIGN_OR_RETURN(
-      const std::unique_ptr<System> system,
-      model.Instantiate(Profile::kWide, settings, Purpose::kFuzz));
-  CQ_RETURN_IF_ERROR(Validate(system->description(), options));
+  CQ_ASSIGN_OR_RETURN(const std::unique_ptr<System> system,
+                      SystemToFuzz(model, settings, options));
+  CQ_ASSIGN_OR_RETURN(Relay relay, Relay::Connect(options.cluster));
   CQ_ASSIGN_OR_RETURN(const std::vector<Starter> seeds,
                       SeedsOf(model, options));
   // Loaded now, so that an edit during the night cannot mix two models. Whether
@@ -124,8 +140,18 @@ absl::StatusOr<CampaignResult> RunCampaign(const Model& model,
     night = {.length = length};
   }
   CQ_RETURN_IF_ERROR(folder->SaveFile());
-  return Supervisor(model, options, rig, *folder, StartersOf(*folder, seeds))
+  return Supervisor(model, options, rig, *folder, relay,
+                    StartersOf(*folder, seeds))
       .Run();
+}
+
+absl::Status AssistCampaign(const Model& model, const Settings& settings,
+                            const CampaignOptions& options) {
+  CQ_ASSIGN_OR_RETURN(const std::unique_ptr<System> system,
+                      SystemToFuzz(model, settings, options));
+  std::vector<uint32_t> log(kLogWords);
+  CQ_ASSIGN_OR_RETURN(const Rig rig, Rig::Create(*system, log));
+  return Outpost(model, options, rig).Run();
 }
 
 }  // namespace cq

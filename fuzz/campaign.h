@@ -17,6 +17,7 @@
 
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
+#include "cluster/cluster.h"
 #include "core/campaign.h"
 #include "core/configuration.h"
 #include "core/system.h"
@@ -43,6 +44,9 @@ struct CampaignOptions {
   absl::Duration max_time = absl::InfiniteDuration();
   const std::atomic<bool>* interrupted = nullptr;
 
+  // Rank 0 calls RunCampaign(), and the others AssistCampaign(). All must then
+  // leave it. Each has its own jobs and memory.
+  Cluster* cluster = nullptr;
   int jobs = 1;
   std::vector<Engine> engines = DefaultEngines();  // Workers take turns.
   uint64_t seed = 0;
@@ -68,12 +72,19 @@ struct CampaignOptions {
   // Hears why the campaign had to stop, such as a full disk. It still returns
   // what it has found.
   std::function<void(const absl::Status&)> on_error;
+
+  // The workers, their parent and the one that minimises have equal shares.
+  uint64_t BytesOfEachProcess() const { return max_memory_bytes / (jobs + 2); }
 };
 
 // InvalidArgument is bad input, or a folder that cannot be used.
 absl::StatusOr<CampaignResult> RunCampaign(const Model& model,
                                            const Settings& settings,
                                            const CampaignOptions& options);
+
+// Returns once rank 0 has left, with its reason, or on an error.
+absl::Status AssistCampaign(const Model& model, const Settings& settings,
+                            const CampaignOptions& options);
 
 }  // namespace cq
 

@@ -16,14 +16,19 @@
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
 #include "checker/minimize/shrink.h"
+#include "checker/ranks/agreement.h"
 #include "checker/replay/replay.h"
 #include "cli/run_program.h"
+#include "cluster/thread_ranks.h"
 #include "core/files.h"
 #include "core/runtime/guard.h"
 #include "core/scratch_folder.h"
+#include "core/status_macros.h"
 #include "core/trace_file.h"
 #include "fuzz/folder.h"
+#include "fuzz/ledger.h"
 #include "fuzz/libfuzzer.h"
+#include "fuzz/relay.h"
 #include "fuzz/testing/planted.h"
 
 namespace cq {
@@ -106,6 +111,84 @@ class CampaignTest : public testing::Test {
                            .max_memory_bytes = uint64_t{16} << 30,
                            .max_silence = absl::Minutes(10)};
 };
+
+// A model's coverage counters belong to its process, so of two ranks that are
+// threads only one can be real. The test plays the other.
+class RankedCampaignTest : public CampaignTest {
+ protected:
+  RankedCampaignTest() { options_.minimize = false; }
+
+  absl::Status Join(Cluster& cluster) const {
+    return Agree(cluster, provenance_);
+  }
+
+  const Settings settings_ = WithBug("two_rules");
+  const Provenance provenance_ =
+      ProvenanceOf(
+          *model_,
+          **model_->Instantiate(Profile::kWide, settings_, Purpose::kFuzz), {})
+          .value();
+};
+
+TEST_F(RankedCampaignTest, AnOutpostReportsOnlyWhatRankZeroDoesNotKnow) {
+  // What the outpost says in each of two equal shifts, by topic.
+  std::array<std::map<Topic, int>, 2> heard;
+  const auto lead = [&](Cluster& cluster) {
+    CQ_RETURN_IF_ERROR(Join(cluster));
+    CQ_ASSIGN_OR_RETURN(Relay relay, Relay::Connect(&cluster));
+    for (std::map<Topic, int>& counts : heard) {
+      std::vector<Message> messages;
+      relay.Start(0, {.effort = kShortEffort / 10, .seed = 1});
+      WaitUntil(
+          [&] { return !relay.Receive(messages).ok() || !relay.AnyBusy(); });
+      for (const Message& message : messages) {
+        ++counts[message.topic];
+        relay.Broadcast(message);
+      }
+    }
+    return absl::OkStatus();
+  };
+  RunThreadRanks(2, [&](Cluster& cluster) {
+    if (cluster.leads()) {
+      return lead(cluster);
+    }
+    options_.cluster = &cluster;
+    return AssistCampaign(*model_, settings_, options_);
+  });
+  EXPECT_GT(heard[0][Topic::kFinding], heard[1][Topic::kFinding]);
+  EXPECT_GT(heard[0][Topic::kRun], heard[1][Topic::kRun]);
+  EXPECT_GT(heard[1][Topic::kTally], 0);
+  EXPECT_FALSE(fs::exists(options_.folder));
+}
+
+TEST_F(RankedCampaignTest, RankZeroSharesItsWorkAndFailsIfAnOutpostDoes) {
+  std::set<Topic> heard;
+  const auto follow = [&](Cluster& cluster) {
+    CQ_RETURN_IF_ERROR(Join(cluster));
+    cluster.Send(0, EncodeMessage({Topic::kReady, {"2"}}));
+    while (heard != std::set{Topic::kShift, Topic::kRun, Topic::kFinding}) {
+      CQ_ASSIGN_OR_RETURN(const std::string bytes, cluster.Receive(0));
+      heard.insert(DecodeMessage(bytes).topic);
+    }
+    return absl::InternalError("its fan has stopped");
+  };
+  absl::Status error;
+  options_.on_error = [&](const absl::Status& status) { error = status; };
+  options_.effort = UINT64_MAX;
+  CampaignResult campaign;
+  RunThreadRanks(2, [&](Cluster& cluster) {
+    if (!cluster.leads()) {
+      return follow(cluster);
+    }
+    options_.cluster = &cluster;
+    campaign = RunCampaign(*model_, settings_, options_).value();
+    return absl::OkStatus();
+  });
+  EXPECT_EQ(error.message(), "rank 1: its fan has stopped");
+  EXPECT_EQ(campaign.stats.jobs, 3);
+  EXPECT_GT(campaign.stats.causes, 0);
+  EXPECT_FALSE(Record().night.finished);
+}
 
 TEST_F(CampaignTest, EachEngineFillsAndWrapsARingOf512) {
   options_.effort = 60'000'000;

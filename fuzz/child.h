@@ -31,6 +31,12 @@ enum class Topic : uint8_t {
   kStep,     // The index and the text of a step that is about to go on.
   kDone,
   kDied,  // From a Slot, in the name of its worker.
+  // Between ranks, which also pass on those above.
+  kReady,  // The number of an outpost's slots.
+  kShift,  // ShiftMessage().
+  kIdle,   // The slot whose shift is over.
+  kStop,
+  kInterrupted,
 };
 
 struct Message {

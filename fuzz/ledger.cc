@@ -29,8 +29,8 @@ fs::path Ledger::PathOf(const Key& key) const {
       Digest(key.first + "\n" + key.second) + kTraceExtension;
   // A property's name is a plain word.
   return key.first.empty()
-             ? folder_.faults() / name
-             : folder_.findings() / (key.first.substr(0, 64) + "-" + name);
+             ? folder_->faults() / name
+             : folder_->findings() / (key.first.substr(0, 64) + "-" + name);
 }
 
 absl::Status Ledger::Enter(const Message& message, const Entry*& added) {
@@ -66,6 +66,10 @@ absl::Status Ledger::Enter(const Message& message, const Entry*& added) {
     }
     entry.searched_seconds = steps == old_steps ? old.searched_seconds : 0;
   }
+  if (folder_ == nullptr) {
+    old = std::move(entry);
+    return absl::OkStatus();
+  }
   const std::string text = FormatTraceAt(entry.trace, PathOf(key)) + comment;
   absl::Status saved = WriteFileAtomically(PathOf(key), text);
   if (saved.ok() || old.path.empty()) {
@@ -80,8 +84,8 @@ absl::Status Ledger::Enter(const Message& message, const Entry*& added) {
 }
 
 std::vector<std::string> Ledger::RetireTheRest() const {
-  std::vector<fs::path> earlier = Folder::OwnTraces(folder_.findings());
-  std::ranges::copy(Folder::OwnTraces(folder_.faults()),
+  std::vector<fs::path> earlier = Folder::OwnTraces(folder_->findings());
+  std::ranges::copy(Folder::OwnTraces(folder_->faults()),
                     std::back_inserter(earlier));
   std::vector<std::string> retired;
   for (const fs::path& file : earlier) {
@@ -90,9 +94,9 @@ std::vector<std::string> Ledger::RetireTheRest() const {
         })) {
       continue;
     }
-    const fs::path target = folder_.retired() / file.filename();
+    const fs::path target = folder_->retired() / file.filename();
     std::error_code error;
-    fs::create_directories(folder_.retired(), error);
+    fs::create_directories(folder_->retired(), error);
     fs::rename(file, target, error);
     retired.push_back(error ? file : target);
   }

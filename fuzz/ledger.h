@@ -39,7 +39,8 @@ class Ledger {
   // A property and CauseText(); or nothing and FaultKey().
   using Key = std::pair<std::string, std::string>;
 
-  explicit Ledger(const Folder& folder) : folder_(folder) {}
+  // With no folder it is an outpost's copy, which only Enter() may change.
+  explicit Ledger(const Folder* folder) : folder_(folder) {}
 
   // Keeps a kFinding or a kFault that is new, or better than the one before. If
   // it cannot be saved, the error holds the trace. Sets `added` if it is new.
@@ -55,7 +56,7 @@ class Ledger {
  private:
   std::filesystem::path PathOf(const Key& key) const;
 
-  const Folder& folder_;
+  const Folder* const folder_;
   std::map<Key, Entry> entries_;
 };
 

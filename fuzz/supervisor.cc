@@ -24,6 +24,9 @@ constexpr double kInterimFactor = 100;
 constexpr double kUpdateSeconds = 0.1;
 constexpr double kGraceSeconds = 1;
 
+constexpr char kWasInterrupted[] =
+    "interrupted; the same command resumes the campaign";
+
 constexpr char kEffort[] = "effort";
 constexpr char kMinimizeTime[] = "minimize-microseconds";
 constexpr char kLostWorkers[] = "lost-workers";
@@ -31,12 +34,13 @@ constexpr char kLostWorkers[] = "lost-workers";
 }  // namespace
 
 Supervisor::Supervisor(const Model& model, const CampaignOptions& options,
-                       const Rig& rig, Folder& folder,
+                       const Rig& rig, Folder& folder, Relay& relay,
                        std::vector<Starter> starters)
     : model_(model),
       options_(options),
       rig_(rig),
       folder_(folder),
+      relay_(relay),
       briefing_{.model = model,
                 .system = rig.player->system(),
                 .properties = options.properties,
@@ -45,9 +49,11 @@ Supervisor::Supervisor(const Model& model, const CampaignOptions& options,
                 .shunned = shunned_,
                 .stop = stop_.words()[0]},
       slots_(options.jobs),
-      shifts_(options.jobs),
+      shifts_(options.jobs + relay.slots()),
       starters_(std::move(starters)) {
-  campaign_.stats.jobs = options.jobs;
+  campaign_.stats.jobs = static_cast<int>(shifts_.size());
+  campaign_.stats.ranks =
+      options.cluster != nullptr ? options.cluster->size() : 1;
   campaign_.stats.resumed = earlier_seconds_ > 0;
   for (const Engine engine : options.engines) {
     campaign_.stats.engines.emplace_back(EngineName(engine));
@@ -67,12 +73,21 @@ std::vector<Child*> Supervisor::Children() const {
   return children;
 }
 
+bool Supervisor::Busy(size_t slot) const {
+  return slot < slots_.size() ? slots_[slot].child() != nullptr
+                              : relay_.busy(slot - slots_.size());
+}
+
+bool Supervisor::AnyBusy() const {
+  return std::ranges::any_of(slots_, &Slot::child) || relay_.AnyBusy();
+}
+
 CampaignResult Supervisor::Run() {
   while (!aborting_) {
     CheckLimits();
     StartWorkers();
     StartPolishing();
-    if (Children().empty() && stopping_) {
+    if (stopping_ && !AnyBusy() && polisher_.child() == nullptr) {
       break;
     }
     Listen();
@@ -83,7 +98,7 @@ CampaignResult Supervisor::Run() {
   }
   // Workers get a moment to hand in what they are confirming.
   const double deadline = Elapsed() + kGraceSeconds;
-  while (std::ranges::any_of(slots_, &Slot::child) && Elapsed() < deadline) {
+  while (AnyBusy() && Elapsed() < deadline) {
     Listen();
   }
   slots_.clear();
@@ -101,14 +116,16 @@ void Supervisor::CheckLimits() {
     Stop();
   }
   if (options_.interrupted != nullptr && *options_.interrupted) {
-    Abort("interrupted; the same command resumes the campaign");
+    Abort(kWasInterrupted);
   } else if (!stopping_ && elapsed >= options_.max_time) {
     Abort("the time limit was reached; the same command resumes the campaign");
   }
 }
 
 void Supervisor::Stop() {
-  stopping_ = true;
+  if (!std::exchange(stopping_, true)) {
+    relay_.Broadcast({Topic::kStop});
+  }
   std::atomic_ref(briefing_.stop).store(1);
 }
 
@@ -147,12 +164,12 @@ void Supervisor::StartWorkers() {
       campaign_.retired = ledger_.RetireTheRest();
     }
   }
-  for (size_t slot = 0; slot < slots_.size(); ++slot) {
-    if (!slots_[slot].child() && night_.totals[kEffort] < options_.effort) {
+  for (size_t slot = 0; slot < shifts_.size(); ++slot) {
+    if (!Busy(slot) && night_.totals[kEffort] < options_.effort) {
       Require(StartShift(slot));
     }
   }
-  if (std::ranges::none_of(slots_, &Slot::child)) {
+  if (!AnyBusy()) {
     Stop();
   }
 }
@@ -166,8 +183,14 @@ absl::Status Supervisor::StartShift(size_t slot) {
       options_.effort - night_.totals[kEffort]);
   night_.totals[kEffort] += effort;
   briefing_.seed = Random(options_.seed).Next() + folder_.file().shifts++;
-  absl::Status status = slots_[slot].Start(
-      briefing_, [&](Worker& worker) { worker.Fuzz(engine, effort); });
+  absl::Status status;
+  if (slot < slots_.size()) {
+    status = slots_[slot].Start(
+        briefing_, [&](Worker& worker) { worker.Fuzz(engine, effort); });
+  } else {
+    relay_.Start(slot - slots_.size(),
+                 {engine, effort, briefing_.seed, shunned_});
+  }
   std::erase_if(shunned_,
                 [&](const auto& action) { return action.second < Elapsed(); });
   return status;
@@ -180,8 +203,8 @@ void Supervisor::StartPolishing() {
   const double seconds =
       std::min(absl::ToDoubleSeconds(options_.time),
                std::max(earlier_seconds_ + Elapsed(), kAdvanceSeconds));
-  const bool may_search = stopping_ ? std::ranges::none_of(slots_, &Slot::child)
-                                    : Elapsed() - last_cause_ > kQuietSeconds;
+  const bool may_search =
+      stopping_ ? !AnyBusy() : Elapsed() - last_cause_ > kQuietSeconds;
   Require(polisher_.StartBatch(kMinimizeShare * seconds * options_.jobs,
                                night_.totals[kMinimizeTime] / 1e6, may_search));
 }
@@ -196,6 +219,11 @@ void Supervisor::Listen() {
         Hear(message);
       }
     }
+  }
+  std::vector<Message> relayed;
+  Require(relay_.Receive(relayed));
+  for (const Message& message : relayed) {
+    Hear(message);
   }
   if (Child* child = polisher_.child()) {
     for (const Message& message : child->Receive()) {
@@ -224,11 +252,14 @@ void Supervisor::Hear(const Message& message) {
       rig_.features->tally().AddTo(night_.totals, parts.at(0));
       break;
     case Topic::kRun:
-      archive_.Offer(parts.at(0), parts.at(1));
+      if (archive_.Offer(parts.at(0), parts.at(1))) {
+        relay_.Broadcast(message);
+      }
       break;
     case Topic::kFinding:
     case Topic::kFault:
       HearFinding(message);
+      relay_.Broadcast(message);
       break;
     case Topic::kSlow:
       shunned_[parts.at(0)] = Elapsed() + kShunFactor * std::stod(parts.at(1));
@@ -238,6 +269,9 @@ void Supervisor::Hear(const Message& message) {
       break;
     case Topic::kDied:
       ++night_.totals[kLostWorkers];
+      break;
+    case Topic::kInterrupted:
+      Abort(kWasInterrupted);
       break;
     default:
       break;
@@ -306,7 +340,7 @@ void Supervisor::ShowInterim() {
 
 void Supervisor::Save() {
   UpdateStats();
-  absl::Status status = archive_.Save();
+  absl::Status status = archive_.Save(folder_);
   night_.finished &= status.ok();
   status.Update(folder_.SaveFile());
   Require(status);

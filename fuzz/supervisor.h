@@ -21,6 +21,7 @@
 #include "fuzz/folder.h"
 #include "fuzz/ledger.h"
 #include "fuzz/polisher.h"
+#include "fuzz/relay.h"
 #include "fuzz/rig.h"
 #include "fuzz/slot.h"
 #include "fuzz/worker.h"
@@ -31,7 +32,7 @@ class Supervisor {
  public:
   // Carries on with the night in `folder`. The arguments must outlive it.
   Supervisor(const Model& model, const CampaignOptions& options, const Rig& rig,
-             Folder& folder, std::vector<Starter> starters);
+             Folder& folder, Relay& relay, std::vector<Starter> starters);
 
   CampaignResult Run();
 
@@ -41,6 +42,9 @@ class Supervisor {
   // Seconds since Run() began.
   double Elapsed() const;
   std::vector<Child*> Children() const;
+  // The relay's slots are numbered after this rank's own.
+  bool Busy(size_t slot) const;
+  bool AnyBusy() const;
 
   void CheckLimits();
   void Stop();
@@ -60,19 +64,19 @@ class Supervisor {
   const CampaignOptions& options_;
   const Rig& rig_;
   Folder& folder_;
+  Relay& relay_;
   Night& night_ = folder_.file().night;
   const double earlier_seconds_ = night_.seconds;
   const Clock::time_point start_ = Clock::now();
-  // Of the memory, for each process.
-  const uint64_t share_bytes_ = options_.max_memory_bytes / (options_.jobs + 2);
+  const uint64_t share_bytes_ = options_.BytesOfEachProcess();
 
-  Ledger ledger_{folder_};
-  Archive archive_{model_.name(), rig_, folder_};
+  Ledger ledger_{&folder_};
+  Archive archive_{model_.name(), rig_};
   SharedWords stop_{1};
   Briefing briefing_;
   Polisher polisher_{model_, ledger_, share_bytes_};
   std::vector<Slot> slots_;
-  std::vector<int> shifts_;  // That each slot has begun.
+  std::vector<int> shifts_;  // That each slot has begun, the relay's too.
   // Actions to keep away from, and until when.
   std::map<std::string, double> shunned_;
 

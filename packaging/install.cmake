@@ -7,6 +7,9 @@ set(home lib/cqcheck)
 install(TARGETS cqcheck cqcheck_matchers EXPORT cqcheck
   RUNTIME DESTINATION ${home}
   INCLUDES DESTINATION include)
+if(TARGET cqcheck_mpi)
+  install(TARGETS cqcheck_mpi LIBRARY DESTINATION ${home})
+endif()
 file(MAKE_DIRECTORY ${built}/bin)
 file(CREATE_LINK ../${home}/cqcheck ${built}/bin/cqcheck SYMBOLIC)
 install(DIRECTORY ${built}/bin include DESTINATION .)

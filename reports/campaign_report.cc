@@ -50,10 +50,11 @@ void WriteFaults(Page& page, const std::vector<ModelFault>& faults) {
 void WriteEffort(Page& page, const CampaignStats& stats) {
   page.Paragraph(absl::StrCat(
       "Fuzzed: ", Time(stats.seconds), stats.resumed ? " (resumed), " : ", ",
-      Counted(stats.jobs, "job"), ", ", absl::StrJoin(stats.engines, " and "),
-      "; ", Counted(stats.runs, "run"), ", ", Counted(stats.steps, "step"),
-      "; ", Millions(PerSecond(stats.steps, stats.seconds)),
-      " steps a second, or ",
+      Counted(stats.jobs, "job"),
+      stats.ranks > 1 ? absl::StrCat(" on ", stats.ranks, " ranks, ") : ", ",
+      absl::StrJoin(stats.engines, " and "), "; ", Counted(stats.runs, "run"),
+      ", ", Counted(stats.steps, "step"), "; ",
+      Millions(PerSecond(stats.steps, stats.seconds)), " steps a second, or ",
       Millions(PerSecond(stats.steps, stats.worker_cpu_seconds)),
       " a CPU second; ", absl::StrFormat("%.1f", stats.minimize_cpu_seconds),
       " CPU seconds of minimising"));
@@ -126,6 +127,7 @@ Json StatsObject(const CampaignResult& campaign) {
   const CampaignStats& stats = campaign.stats;
   Json object = {{"engines", stats.engines},
                  {"jobs", stats.jobs},
+                 {"ranks", stats.ranks},
                  {"resumed", stats.resumed},
                  {"runs", stats.runs},
                  {"steps", stats.steps},

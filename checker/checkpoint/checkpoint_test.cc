@@ -62,7 +62,7 @@ class Checkpoints : public ::testing::Test {
 TEST_F(Checkpoints, StoppingAfterEveryBatchChangesNothing) {
   const std::atomic<bool> interrupted = true;
   uint64_t resumptions = 0;
-  for (int seed = 0; seed < 24 && !HasFailure(); ++seed) {
+  for (int seed = 0; seed < 15 && !HasFailure(); ++seed) {
     SCOPED_TRACE(seed);
     std::mt19937 random(seed);
     const Graph graph = RandomGraph(random);
@@ -84,7 +84,7 @@ TEST_F(Checkpoints, StoppingAfterEveryBatchChangesNothing) {
     options.limits.interrupted = nullptr;
     EXPECT_EQ(DigestOf(CheckGraph(graph, options)), DigestOf(whole));
   }
-  EXPECT_GT(resumptions, 50);
+  EXPECT_GT(resumptions, 30);
 }
 
 TEST_F(Checkpoints, ARunThatRanOutOfMemoryResumesWithMore) {

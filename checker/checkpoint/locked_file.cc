@@ -28,6 +28,7 @@ absl::StatusOr<std::unique_ptr<LockedFile>> LockedFile::Open(
   const std::filesystem::path folder = path.parent_path();
   std::error_code ignored;
   std::filesystem::create_directories(folder, ignored);
+  const bool is_new = !std::filesystem::exists(path, ignored);
   std::unique_ptr<LockedFile> file(new LockedFile(path));
   if (file->descriptor_ < 0) {
     return file->Failure("open");
@@ -38,7 +39,10 @@ absl::StatusOr<std::unique_ptr<LockedFile>> LockedFile::Open(
                                       "the checkpoint " + folder.native() +
                                       " is in use by another run");
   }
-  SyncFolder(folder);
+  if (is_new) {
+    SyncFolder(folder);
+    SyncFolder(folder / "..");
+  }
   return file;
 }
 

@@ -38,7 +38,7 @@ struct Tuning {
   // For each thread, between two chances to write a checkpoint.
   uint32_t slice_batches = 1024;
   // For each rank, between two exchanges of states.
-  uint32_t round_batches = 32;
+  uint32_t round_batches = 16;
   // The bits of each state's hash that are used.
   uint64_t hash_mask = ~uint64_t{0};
 };

@@ -51,8 +51,12 @@ absl::Status SuccessorsChanged() {
       "successors when it was expanded again");
 }
 
-absl::Status FaultAfter(const absl::Status& fault, std::vector<Step> from,
-                        const absl::StatusOr<std::vector<Step>>& path) {
+absl::Status FaultAfter(const absl::Status& fault, Expander& expander,
+                        std::vector<Step> from,
+                        absl::StatusOr<std::vector<Step>> path) {
+  if (path.ok()) {
+    path = expander.RealSteps(from, *path);
+  }
   if (!path.ok()) {
     return fault;
   }

@@ -36,8 +36,9 @@ absl::StatusOr<Step> StepBetween(Expander& expander, const Key& parent,
 absl::Status SuccessorsChanged();
 
 // A model's fault, with the steps that lead to it.
-absl::Status FaultAfter(const absl::Status& fault, std::vector<Step> from,
-                        const absl::StatusOr<std::vector<Step>>& path);
+absl::Status FaultAfter(const absl::Status& fault, Expander& expander,
+                        std::vector<Step> from,
+                        absl::StatusOr<std::vector<Step>> path);
 
 }  // namespace cq
 

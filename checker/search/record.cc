@@ -1,5 +1,7 @@
 #include "checker/search/record.h"
 
+#include <sys/resource.h>
+
 #include <bit>
 #include <cstring>
 
@@ -90,6 +92,12 @@ void MergeCoverage(const Coverage& more, Coverage& total) {
   for (size_t action = 0; action < more.action_ran.size(); ++action) {
     total.action_ran[action] |= more.action_ran[action];
   }
+}
+
+uint64_t PeakRssBytes() {
+  rusage usage = {};
+  getrusage(RUSAGE_SELF, &usage);
+  return static_cast<uint64_t>(usage.ru_maxrss) * 1024;
 }
 
 std::string EncodeSightings(std::span<const SearchSighting> sightings) {

@@ -85,6 +85,9 @@ Position ReadPosition(WireReader& reader);
 
 void MergeCoverage(const Coverage& more, Coverage& total);
 
+// The most memory that this process has held.
+uint64_t PeakRssBytes();
+
 struct SearchSighting {
   StateId state = 0;  // Meaningless outside the store that numbered it.
   Symptom symptom = Symptom::kOnStep;

@@ -144,6 +144,23 @@ absl::Status Search::Resume(const Position& position) {
   return AddRoot();
 }
 
+absl::Status Search::Admit(std::string_view keys) {
+  return Columns().back().append(keys) ? absl::OkStatus() : OutOfMemory();
+}
+
+absl::Status Search::ExpandAdmitted() {
+  std::vector<Sighting> known;
+  for (const StateId admitted = store_.size(); expanded_ < admitted;) {
+    CQ_RETURN_IF_ERROR(ExpandSlice(known));
+  }
+  while (graph_.duties.size() < store_.size()) {
+    if (!graph_.duties.Push(0) || !graph_.edge_ends.Push(graph_.edges.size())) {
+      return OutOfMemory();
+    }
+  }
+  return absl::OkStatus();
+}
+
 void Search::Prepare(int thread, StateId first, StateId end, Batch& batch) {
   batch.first = first;
   store_.ReadKeys(first, end, batch.parents);
@@ -229,6 +246,9 @@ bool Search::RecordDuties(const Expansion& expansion) {
 }
 
 absl::StatusOr<StateId> Search::ParentOf(StateId state) {
+  if (lineages_.empty() || state < lineages_[0].first_child) {
+    return absl::NotFoundError("the search began with that state");
+  }
   const size_t index = LineageOf(lineages_.span(), state);
   const StateId end = index + 1 < lineages_.size()
                           ? lineages_[index + 1].first_parent
@@ -257,11 +277,7 @@ absl::StatusOr<std::vector<Step>> Search::PathTo(StateId state) {
 }
 
 absl::Status Search::ExplainFault(const absl::Status& fault, StateId state) {
-  absl::StatusOr<std::vector<Step>> path = PathTo(state);
-  if (path.ok()) {
-    path = inspector_->RealSteps(from_, *path);
-  }
-  return FaultAfter(fault, from_, path);
+  return FaultAfter(fault, *inspector_, from_, PathTo(state));
 }
 
 Progress Search::progress() const {

@@ -84,6 +84,12 @@ class Search {
   Position position() const;
   absl::Status Resume(const Position& position);
 
+  // In place of a search from the start: Admit() some states, as a KeyCodec
+  // encodes them, and then expand just those. Their other successors count as
+  // having no duty. No state then has a path.
+  absl::Status Admit(std::string_view keys);
+  absl::Status ExpandAdmitted();
+
   // The steps, after `from`, of the first shortest path to a state.
   absl::StatusOr<std::vector<Step>> PathTo(StateId state);
   // The state before it on that path. The first state, 0, has none.

@@ -1,0 +1,36 @@
+#include "checker/ranks/agreement.h"
+
+#include <string>
+
+#include "absl/strings/str_cat.h"
+#include "core/status_macros.h"
+#include "core/wire.h"
+
+namespace cq {
+
+absl::Status Agree(Cluster& cluster, const Provenance& provenance) {
+  if (!cluster.leads()) {
+    WireWriter writer;
+    for (const NamedValue& fact : provenance) {
+      writer.Text(fact.name).Text(fact.value);
+    }
+    cluster.Send(0, writer.bytes());
+    return absl::OkStatus();
+  }
+  for (int rank = 1; rank < cluster.size(); ++rank) {
+    CQ_ASSIGN_OR_RETURN(const std::string bytes, cluster.Receive(rank));
+    Provenance theirs;
+    for (WireReader reader(bytes); !reader.at_end();) {
+      theirs.push_back(
+          {std::string(reader.Text()), std::string(reader.Text())});
+    }
+    if (const std::string difference = Difference(theirs, provenance);
+        !difference.empty()) {
+      return absl::InvalidArgumentError(absl::StrCat(
+          "rank ", rank, " has another job than rank 0: ", difference));
+    }
+  }
+  return absl::OkStatus();
+}
+
+}  // namespace cq

@@ -1,0 +1,61 @@
+// What rank 0 asks of every rank, itself included, and what each answers.
+
+#ifndef CQCHECK_CHECKER_RANKS_ORDERS_H_
+#define CQCHECK_CHECKER_RANKS_ORDERS_H_
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "checker/search/record.h"
+#include "core/system.h"
+
+namespace cq {
+
+// Each has the `numbers` and `bytes` of the order; then those of the answer.
+enum class Task : uint8_t {
+  kResume,      // Every rank's mark, and the folder.
+  kSave,        // Whether to leave out the latest round; the mark.
+  kRound,       // Whether a level begins; a fault's state, and sightings.
+  kLocate,      // A key; the round that found it, from its owner.
+  kFindParent,  // A key and then that round; a parent's key, from some ranks.
+  kStartSieve,  // The duties.
+  kFlood,       // The level.
+  kPeel,
+  kSift,           // One more step of either.
+  kGatherSifted,   // A level and a part of it; keys.
+  kGatherPending,  // The same, and a duty; keys.
+  kEndSieve,
+};
+
+struct Order {
+  Task task = Task::kRound;
+  std::vector<uint64_t> numbers;
+  std::string bytes;
+};
+
+struct Answer {
+  absl::Status status;
+  std::vector<uint64_t> numbers;
+  std::string bytes;
+  bool busy = false;  // Sifting or gathering has further to go.
+
+  // How the rank stands afterwards.
+  absl::Status limit;  // An interrupt or a deadline of its own.
+  Position position;
+  uint64_t states = 0;
+  uint64_t memory_bytes = 0;
+  uint64_t peak_rss_bytes = 0;
+  uint64_t sent_bytes = 0;
+};
+
+std::string EncodeOrder(const Order& order);
+Order DecodeOrder(std::string_view bytes);
+std::string EncodeAnswer(const Answer& answer);
+Answer DecodeAnswer(std::string_view bytes);
+
+}  // namespace cq
+
+#endif  // CQCHECK_CHECKER_RANKS_ORDERS_H_

@@ -1,0 +1,79 @@
+// A traversal whose states are spread over the ranks of a job, as rank 0 drives
+// it. For liveness, it gathers the states that the sieve leaves into a search
+// of its own, and judges them as one process would.
+
+#ifndef CQCHECK_CHECKER_RANKS_RANKED_TRAVERSAL_H_
+#define CQCHECK_CHECKER_RANKS_RANKED_TRAVERSAL_H_
+
+#include <memory>
+#include <vector>
+
+#include "checker/ranks/member.h"
+#include "checker/traversal.h"
+
+namespace cq {
+
+class RankedTraversal final : public Traversal {
+ public:
+  // The arguments are those of the shard, and must outlive this.
+  RankedTraversal(Cluster& cluster, Shard& shard, const System& system,
+                  const std::vector<Step>& from, const Limits& limits,
+                  const SearchOptions& options);
+
+  bool finished() const override { return finished_; }
+  std::optional<int> level_ahead() const override;
+  absl::Status Advance(std::vector<SearchSighting>& sightings) override;
+
+  absl::StatusOr<std::vector<Step>> PathTo(const Key& state) override;
+  Expander& inspector() override { return shard_.inspector(); }
+
+  absl::Status FindCycles(DutySet duties,
+                          std::map<int, Cycle>& cycles) override;
+  absl::StatusOr<std::optional<int64_t>> CountWorst(
+      int duty, const std::string& property) override;
+
+  absl::Status Resume(const std::filesystem::path& folder,
+                      std::span<const JournalMark> marks) override;
+  absl::StatusOr<std::vector<JournalMark>> Save() override;
+
+  Coverage coverage() const override;
+  Stats stats() const override;
+
+ private:
+  // Replaces `answers_`. Only Ask() fails if a rank's answer is an error.
+  absl::Status Collect(const Order& order);
+  absl::Status Ask(const Order& order);
+  // The numbers of the first rank that has any.
+  absl::StatusOr<std::vector<uint64_t>> AskForNumbers(const Order& order);
+  bool AnyBusy() const;
+
+  void NoteProgress();
+  Progress progress(const char* phase) const;
+  absl::Status CheckPace(const char* phase);
+
+  absl::Status Sift(DutySet duties);
+  // The states that `task` selects, nearest first, not yet expanded.
+  absl::StatusOr<std::unique_ptr<Search>> Gather(Task task, int duty,
+                                                 const SearchOptions& options);
+
+  Cluster& cluster_;
+  Shard& shard_;
+  const System& system_;
+  const std::vector<Step>& from_;
+  const SearchOptions options_;
+  Member member_;
+  Pace pace_;
+  Limits gathered_limits_;
+  std::vector<Answer> answers_;  // The latest of each rank.
+
+  // As of the last round that went well on every rank.
+  int levels_ = 0;
+  bool between_levels_ = true;
+  bool finished_ = false;
+  bool round_failed_ = false;
+  uint64_t resumed_states_ = 0;
+};
+
+}  // namespace cq
+
+#endif  // CQCHECK_CHECKER_RANKS_RANKED_TRAVERSAL_H_

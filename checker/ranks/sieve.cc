@@ -1,0 +1,103 @@
+#include "checker/ranks/sieve.h"
+
+#include <algorithm>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "core/status_macros.h"
+
+namespace cq {
+
+Sieve::Sieve(Cluster& cluster, Shard& shard, DutySet duties)
+    : cluster_(cluster),
+      shard_(shard),
+      duties_(duties),
+      entries_(shard.budget()),
+      flood_(shard.budget()),
+      peeled_(shard.budget()) {}
+
+bool Sieve::Reserve() {
+  const std::span<const DutySet> pending = shard_.graph().duties.span();
+  if (!entries_.ReserveMore(pending.size())) {
+    return false;
+  }
+  size_t waiting = 0;
+  for (const DutySet duties : pending) {
+    entries_.PushReserved((duties & duties_) != 0 ? kWaiting : kOut);
+    waiting += entries_.back() == kWaiting ? 1 : 0;
+  }
+  return flood_.ReserveMore(waiting) && peeled_.ReserveMore(waiting);
+}
+
+void Sieve::StartFlood(int level) {
+  for (const StateId state : flood_.span()) {
+    entries_[state] = MayBeOnCycle(state) ? kKept : kOut;
+  }
+  flood_.Truncate(0);
+  peeling_ = false;
+  next_ = 0;
+  const StateId end = shard_.LevelStart(level + 1);
+  for (StateId state = shard_.LevelStart(level); state < end; ++state) {
+    if (entries_[state] == kWaiting) {
+      entries_[state] = kFlooded;
+      flood_.PushReserved(state);
+    }
+  }
+}
+
+void Sieve::StartPeeling() {
+  peeled_.Truncate(0);
+  peeling_ = true;
+  next_ = 0;
+  for (const StateId state : flood_.span()) {
+    if (entries_[state] == kFlooded) {
+      peeled_.PushReserved(state);
+    }
+  }
+}
+
+absl::Status Sieve::Step() {
+  const std::span<const StateId> queue = (peeling_ ? peeled_ : flood_).span();
+  std::vector<std::vector<StateId>> targets(cluster_.size());
+  for (const size_t end = std::min(queue.size(), next_ + shard_.round_states());
+       next_ < end; ++next_) {
+    const std::span<const StateId> ids =
+        shard_.graph().Successors(queue[next_]);
+    const std::span<const Shard::Rank> ranks = shard_.EdgeRanks(queue[next_]);
+    for (size_t edge = 0; edge < ids.size(); ++edge) {
+      targets[ranks[edge]].push_back(ids[edge]);
+    }
+  }
+  std::vector<std::string> messages(targets.size());
+  for (size_t rank = 0; rank < targets.size(); ++rank) {
+    messages[rank] = BytesOf(std::span(targets[rank]));
+  }
+  CQ_ASSIGN_OR_RETURN(messages, cluster_.Exchange(std::move(messages)));
+  for (const std::string& message : messages) {
+    for (const StateId state : ItemsOf<StateId>(message)) {
+      peeling_ ? Release(state) : Reach(state);
+    }
+  }
+  return absl::OkStatus();
+}
+
+void Sieve::Reach(StateId state) {
+  uint32_t& entry = entries_[state];
+  if (entry == kWaiting) {
+    entry = kFlooded;
+    flood_.PushReserved(state);
+  }
+  if (entry != kOut && entry != kKept) {
+    ++entry;
+  }
+}
+
+void Sieve::Release(StateId state) {
+  uint32_t& entry = entries_[state];
+  if (entry != kOut && entry != kKept && --entry == kFlooded) {
+    peeled_.PushReserved(state);
+  }
+}
+
+}  // namespace cq

@@ -1,0 +1,49 @@
+// A rank of a campaign other than rank 0. It runs the shifts that it is given,
+// on its own copy of the corpus and the findings, and passes on what its
+// workers say. It touches no file.
+
+#ifndef CQCHECK_FUZZ_OUTPOST_H_
+#define CQCHECK_FUZZ_OUTPOST_H_
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "absl/status/status.h"
+#include "cluster/cluster.h"
+#include "fuzz/archive.h"
+#include "fuzz/campaign.h"
+#include "fuzz/ledger.h"
+#include "fuzz/rig.h"
+#include "fuzz/slot.h"
+#include "fuzz/worker.h"
+
+namespace cq {
+
+class Outpost {
+ public:
+  // The arguments must outlive it.
+  Outpost(const Model& model, const CampaignOptions& options, const Rig& rig);
+
+  // Returns when rank 0 has left, with its reason, or on an error of its own.
+  absl::Status Run();
+
+ private:
+  absl::Status TakeOrders();
+  absl::Status Obey(const Message& message);
+  absl::Status Listen();
+  void Tell(const Message& message);
+
+  const CampaignOptions& options_;
+  Cluster& cluster_ = *options_.cluster;
+  Ledger ledger_{nullptr};
+  Archive archive_;
+  SharedWords stop_{1};
+  std::map<std::string, double> shunned_;
+  Briefing briefing_;
+  std::vector<Slot> slots_;
+};
+
+}  // namespace cq
+
+#endif  // CQCHECK_FUZZ_OUTPOST_H_
