@@ -108,7 +108,7 @@ void SearchOptions::Declare(Arguments& arguments) {
                    "Causes with a trace here do not fail the run", known,
                    ParseText);
   arguments.Flag("--first", "Stop at the first violation", first);
-  arguments.Flag("--no-reduce", "Keep states that differ only in dead fields",
+  arguments.Flag("--no-reduce", "Turn off dead fields, rotation and symmetry",
                  no_reduce);
   limits.Declare(arguments);
 }
