@@ -16,6 +16,7 @@ cqcheck_library(cli
     new.cc
     options.cc
     prove.cc
+    record.cc
     replay.cc
     report.cc
     session.cc
@@ -25,6 +26,7 @@ cqcheck_library(cli
     cqcheck_analysis
     cqcheck_fuzz
     cqcheck_loader
+    cqcheck_recorder
     cqcheck_recordings
     cqcheck_reports
     cqcheck_symbolic
@@ -43,6 +45,9 @@ add_dependencies(cqcheck cqcheck_models)
 if(TARGET cqcheck_mpi)
   add_dependencies(cqcheck cqcheck_mpi)
 endif()
+if(TARGET cqcheck_preload)
+  add_dependencies(cqcheck cqcheck_preload)
+endif()
 
 if(CQCHECK_TESTS)
   # The program finds its models beside itself, so a copy of it sees only these.
@@ -53,9 +58,13 @@ if(CQCHECK_TESTS)
     DEPENDS cqcheck)
   add_custom_target(toy_program DEPENDS ${toy}/cqcheck)
   cqcheck_test(cli
-    SOURCES cli_test.cc prove_test.cc
+    SOURCES audit_test.cc cli_test.cc prove_test.cc
     DEPS cqcheck_cli
     NEEDS toy_model toy_program)
+  if(TARGET cqcheck_preload)
+    target_sources(cli_test PRIVATE record_test.cc)
+    add_dependencies(cli_test mock_program)
+  endif()
 
   add_test(NAME corpus
     COMMAND cqcheck replay --regress ${PROJECT_SOURCE_DIR}/corpus)

@@ -15,6 +15,7 @@ std::unique_ptr<Command> NewListCommand();
 std::unique_ptr<Command> NewMinimizeCommand();
 std::unique_ptr<Command> NewNewCommand();
 std::unique_ptr<Command> NewProveCommand();
+std::unique_ptr<Command> NewRecordCommand();
 std::unique_ptr<Command> NewReplayCommand();
 std::unique_ptr<Command> NewReportCommand();
 
@@ -34,6 +35,7 @@ std::span<const CommandEntry> Commands() {
       {"replay", "Run a trace and print it", NewReplayCommand},
       {"report", "Render a job as text, HTML, JUnit or SARIF",
        NewReportCommand},
+      {"record", "Log the verbs calls of any program", NewRecordCommand},
       {"audit", "Judge recordings of a real driver", NewAuditCommand},
       {"new", "Write a model to edit", NewNewCommand},
   };

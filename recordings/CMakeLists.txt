@@ -25,3 +25,49 @@ endif()
 cqcheck_test(audit
   SOURCES auditor_test.cc log_reader_test.cc mutation_test.cc samples_test.cc
   DEPS cqcheck_files cqcheck_legal_run cqcheck_recordings)
+
+cqcheck_library(recorder
+  SOURCES recorder/record.cc recorder/scribe.cc
+  DEPS cqcheck_files absl::flat_hash_map Threads::Threads)
+
+include(CheckCXXSourceCompiles)
+check_cxx_source_compiles(
+  "#include <infiniband/verbs.h>\nint main() { return IBV_WR_ATOMIC_WRITE; }"
+  CQCHECK_HAS_VERBS)
+if(NOT CQCHECK_HAS_VERBS)
+  # They may be installed before the next run.
+  unset(CQCHECK_HAS_VERBS CACHE)
+  message(STATUS "No libibverbs headers (44 or later): `record` will not work")
+  return()
+endif()
+
+# For what runs in a recorded process, which has no sanitizer's runtime.
+add_library(cqcheck_plain_options INTERFACE)
+target_include_directories(cqcheck_plain_options INTERFACE ${PROJECT_SOURCE_DIR})
+target_compile_options(cqcheck_plain_options INTERFACE
+  ${CQCHECK_WARNINGS} $<$<BOOL:${CQCHECK_WERROR}>:-Werror>)
+target_link_libraries(cqcheck_plain_options INTERFACE Threads::Threads)
+
+# Every process of the program loads it, so it brings no other library along.
+add_library(cqcheck_preload MODULE
+  recorder/channel.cc recorder/objects.cc recorder/polls.cc recorder/posts.cc)
+target_link_libraries(cqcheck_preload PRIVATE
+  cqcheck_plain_options ${CMAKE_DL_LIBS})
+target_compile_options(cqcheck_preload PRIVATE
+  -fno-exceptions -fno-semantic-interposition)
+target_link_options(cqcheck_preload PRIVATE
+  LINKER:--as-needed LINKER:--no-undefined
+  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/recorder/exports.map)
+set_target_properties(cqcheck_preload PROPERTIES
+  OUTPUT_NAME cqcheck-record LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+if(CQCHECK_TESTS)
+  add_library(mock_verbs SHARED testing/mock_verbs.cc)
+  target_link_libraries(mock_verbs PRIVATE cqcheck_plain_options)
+  add_library(verbs_scenarios OBJECT testing/verbs_program.cc)
+  target_link_libraries(verbs_scenarios PUBLIC cqcheck_plain_options)
+  add_executable(mock_program)
+  target_link_libraries(mock_program PRIVATE verbs_scenarios mock_verbs)
+  add_executable(verbs_program EXCLUDE_FROM_ALL)
+  target_link_libraries(verbs_program PRIVATE verbs_scenarios ibverbs)
+endif()

@@ -1,0 +1,129 @@
+// What the preloaded library keeps for each of the program's verbs objects. The
+// objects have no room for it, so it is found by their addresses.
+
+#ifndef CQCHECK_RECORDINGS_RECORDER_SHADOWS_H_
+#define CQCHECK_RECORDINGS_RECORDER_SHADOWS_H_
+
+#include <infiniband/verbs.h>
+#include <pthread.h>
+
+#include <atomic>
+#include <cstdint>
+#include <cstdlib>
+#include <new>
+
+namespace cq::recorder {
+
+// Keeps the calls on one queue in the order of their messages. The provider has
+// such a lock of its own, held over the same calls, so this adds no deadlock.
+class QueueLock {
+ public:
+  void Lock() {
+    pthread_mutex_lock(&mutex_);
+    ++depth_;
+  }
+  void Unlock() {
+    --depth_;
+    pthread_mutex_unlock(&mutex_);
+  }
+  // Whether the provider has called one verb to carry out another.
+  bool nested() const { return depth_ > 1; }
+
+ private:
+  pthread_mutex_t mutex_ = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+  int depth_ = 0;
+};
+
+class Holding {
+ public:
+  explicit Holding(QueueLock& lock) : lock_(lock) { lock_.Lock(); }
+  Holding(const Holding&) = delete;
+  Holding& operator=(const Holding&) = delete;
+  ~Holding() { lock_.Unlock(); }
+
+ private:
+  QueueLock& lock_;
+};
+
+// Each has the provider's own functions, which ours have replaced.
+struct ContextShadow {
+  ibv_context_ops ops;
+  decltype(verbs_context::create_qp_ex) create_qp_ex;
+  decltype(verbs_context::create_cq_ex) create_cq_ex;
+  decltype(verbs_context::create_srq_ex) create_srq_ex;
+  uint8_t device;
+  bool iwarp;
+};
+
+// In the rest, `id` is 0 unless the object was made by a verb that we know.
+struct QpShadow {
+  uint32_t id;
+  bool extended;
+  QueueLock sends;
+  QueueLock receives;
+  ibv_qp_ex original;
+};
+
+struct CqShadow {
+  uint32_t id;
+  uint32_t last_empty_ms;
+  QueueLock polls;
+  ibv_cq_ex original;
+};
+
+struct SrqShadow {
+  uint32_t id;
+  QueueLock receives;
+};
+
+// Finds the shadow of `object`, or makes a blank one. Looking takes no lock. A
+// shadow is never freed, and serves the next object at the same address.
+template <typename Shadow>
+Shadow& ShadowOf(const void* object) {
+  struct Node {
+    const void* object;
+    Node* next;
+    Shadow shadow;
+  };
+  constexpr int kBucketBits = 14;
+  static constinit std::atomic<Node*> buckets[1 << kBucketBits] = {};
+  std::atomic<Node*>& bucket =
+      buckets[reinterpret_cast<uintptr_t>(object) * 0x9E3779B97F4A7C15ULL >>
+              (64 - kBucketBits)];
+  Node* first = bucket.load(std::memory_order_acquire);
+  while (true) {
+    for (Node* node = first; node != nullptr; node = node->next) {
+      if (node->object == object) {
+        return node->shadow;
+      }
+    }
+    void* memory = std::malloc(sizeof(Node));
+    if (memory == nullptr) {
+      std::abort();
+    }
+    Node* node = new (memory) Node{object, first, {}};
+    if (bucket.compare_exchange_strong(first, node)) {
+      return node->shadow;
+    }
+    std::free(memory);
+  }
+}
+
+// Puts `ours` in `slot`, and keeps what was there, unless it is empty or ours.
+template <typename Function>
+void Hook(Function& slot, Function& original, Function ours) {
+  if (slot != nullptr && slot != ours) {
+    original = slot;
+    slot = ours;
+  }
+}
+
+// In posts.cc and polls.cc.
+void HookPosts(ibv_context& context, ContextShadow& shadow);
+void HookPosts(ibv_qp_ex& qp, QpShadow& shadow);
+void HookPolls(ibv_context& context, ContextShadow& shadow);
+void HookPolls(ibv_cq_ex& cq, CqShadow& shadow);
+
+}  // namespace cq::recorder
+
+#endif  // CQCHECK_RECORDINGS_RECORDER_SHADOWS_H_
