@@ -55,6 +55,7 @@ struct CampaignStats {
   uint64_t corpus_runs = 0;
   uint64_t causes = 0;
   uint64_t lost_workers = 0;
+  std::vector<std::string> deaths;  // Each way in which one was lost.
   bool resumed = false;
   std::vector<CoveragePoint> history;
   std::vector<RingUse> rings;

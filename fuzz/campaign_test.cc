@@ -116,7 +116,10 @@ class CampaignTest : public testing::Test {
 // threads only one can be real. The test plays the other.
 class RankedCampaignTest : public CampaignTest {
  protected:
-  RankedCampaignTest() { options_.minimize = false; }
+  RankedCampaignTest() {
+    options_.engines = {Engine::kWalks};
+    options_.minimize = false;
+  }
 
   absl::Status Join(Cluster& cluster) const {
     return Agree(cluster, provenance_);
@@ -379,6 +382,7 @@ TEST_F(CampaignTest, OutlivesAKilledWorkerAndResumesAfterAnInterrupt) {
   const CampaignResult first = Fuzz("two_rules");
   EXPECT_TRUE(ChildrenOf(getpid()).empty());
   EXPECT_TRUE(first.faults.empty());
+  EXPECT_EQ(first.stats.deaths.at(0), "it ends the process (Killed)");
   EXPECT_TRUE(absl::StartsWith(first.result.incomplete, "interrupted"));
   ExpectWholeFiles();
 

@@ -30,7 +30,7 @@ enum class Topic : uint8_t {
   kOpening,  // The index of the file that is about to be tried.
   kStep,     // The index and the text of a step that is about to go on.
   kDone,
-  kDied,  // From a Slot, in the name of its worker.
+  kDied,  // From a Slot: how its worker died.
   // Between ranks, which also pass on those above.
   kReady,  // The number of an outpost's slots.
   kShift,  // ShiftMessage().

@@ -56,7 +56,7 @@ absl::Status Slot::AfterDeath(const Briefing& briefing,
                               const std::string& death,
                               std::vector<Message>& messages) {
   if (stage_ == Stage::kWorking) {
-    messages.push_back({Topic::kDied});
+    messages.push_back({Topic::kDied, {death}});
     died_ = std::chrono::steady_clock::now();
     moves_ = DecodeMoves(LoggedBytes(log_.words()));
     trace_ = {.model = briefing.model.name(),

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <string_view>
 #include <utility>
 
 #include "fuzz/summary.h"
@@ -30,6 +31,7 @@ constexpr char kWasInterrupted[] =
 constexpr char kEffort[] = "effort";
 constexpr char kMinimizeTime[] = "minimize-microseconds";
 constexpr char kLostWorkers[] = "lost-workers";
+constexpr std::string_view kDeathPrefix = "death ";
 
 }  // namespace
 
@@ -269,6 +271,7 @@ void Supervisor::Hear(const Message& message) {
       break;
     case Topic::kDied:
       ++night_.totals[kLostWorkers];
+      ++night_.totals[std::string(kDeathPrefix) + parts.at(0)];
       break;
     case Topic::kInterrupted:
       Abort(kWasInterrupted);
@@ -311,6 +314,12 @@ void Supervisor::UpdateStats() {
   stats.runs = totals[kRunsCounter];
   stats.steps = totals[kStepsCounter];
   stats.lost_workers = totals[kLostWorkers];
+  stats.deaths.clear();
+  for (const auto& [name, count] : totals) {
+    if (name.starts_with(kDeathPrefix)) {
+      stats.deaths.push_back(name.substr(kDeathPrefix.size()));
+    }
+  }
   stats.coverage = archive_.corpus().Coverage();
   stats.edges = archive_.corpus().Coverage(kStateFeatures);
   stats.corpus_runs = archive_.corpus().entries().size();

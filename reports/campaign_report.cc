@@ -59,9 +59,11 @@ void WriteEffort(Page& page, const CampaignStats& stats) {
       " a CPU second; ", absl::StrFormat("%.1f", stats.minimize_cpu_seconds),
       " CPU seconds of minimising"));
   if (stats.lost_workers > 0) {
-    page.Paragraph(absl::StrCat("Workers that died, and were replaced: ",
-                                stats.lost_workers),
-                   0, 2, Tone::kDoubtful);
+    page.Paragraph(
+        absl::StrCat("Workers that died, and were replaced: ",
+                     stats.lost_workers, stats.deaths.empty() ? "" : "; ",
+                     absl::StrJoin(stats.deaths, "; ")),
+        0, 2, Tone::kDoubtful);
   }
   page.Paragraph(absl::StrCat(
       "Coverage: ", stats.coverage, " (", Counted(stats.edges, "edge"), ", ",
@@ -135,6 +137,7 @@ Json StatsObject(const CampaignResult& campaign) {
                  {"worker_cpu_seconds", stats.worker_cpu_seconds},
                  {"minimize_cpu_seconds", stats.minimize_cpu_seconds},
                  {"lost_workers", stats.lost_workers},
+                 {"deaths", stats.deaths},
                  {"coverage", stats.coverage},
                  {"edges", stats.edges},
                  {"initial_coverage", stats.initial_coverage},
