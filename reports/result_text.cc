@@ -91,10 +91,10 @@ void WriteStats(Page& page, const Result& result) {
   if (!stats.rank_states.empty()) {
     const auto [fewest, most] = std::ranges::minmax(stats.rank_states);
     const uint64_t found = stats.states - stats.resumed_states;
-    page.Line(absl::StrFormat(
-        "Ranks: %d, each with %s to %s; %s exchanged%s",
-        stats.rank_states.size(), Counted(fewest, "state"),
-        Counted(most, "state"), ByteCount(stats.exchanged_bytes),
+    page.Paragraph(absl::StrFormat(
+        "Ranks: %d, each with %s to %s; %s sent%s", stats.rank_states.size(),
+        Counted(fewest, "state"), Counted(most, "state"),
+        ByteCount(stats.exchanged_bytes),
         found == 0 ? ""
                    : absl::StrFormat(", %.1f bytes a state",
                                      1.0 * stats.exchanged_bytes / found)));

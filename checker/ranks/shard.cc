@@ -45,6 +45,11 @@ Shard::Shard(Cluster& cluster, std::unique_ptr<Expander> inspector,
       budget_(limits.max_memory_bytes),
       inspector_(std::move(inspector)),
       codec_(inspector_->key_bits()),
+      // A round's keys are held several times over, so long ones come in fewer.
+      batch_states_(
+          std::max<size_t>(options.tuning.batch_states /
+                               std::max(inspector_->key_words() / 2, 1),
+                           1)),
       store_(inspector_->key_bits(), budget_, options.tuning.hash_mask),
       graph_(budget_),
       edge_ranks_(budget_),
@@ -66,9 +71,8 @@ absl::StatusOr<std::unique_ptr<Shard>> Shard::Start(
   expander.max_batch_bytes = std::min(
       {expander.max_batch_bytes, kMostRoundBytes / batches,
        std::max(limits.max_memory_bytes / 16 / batches, kLeastBatchBytes)});
-  // The inspector expands a whole round at once.
   CQ_ASSIGN_OR_RETURN(std::unique_ptr<Expander> inspector,
-                      system.NewExpander(options.expander));
+                      system.NewExpander(expander));
   std::unique_ptr<Shard> shard(
       new Shard(cluster, std::move(inspector), limits, options));
   CQ_ASSIGN_OR_RETURN(shard->root_, shard->inspector_->StateAfter(from));
@@ -86,10 +90,6 @@ absl::StatusOr<std::unique_ptr<Shard>> Shard::Start(
 
 Shard::Rank Shard::OwnerOf(uint64_t hash) const {
   return (hash >> 32) * ranks_ >> 32;
-}
-
-size_t Shard::round_states() const {
-  return size_t{options_.tuning.batch_states} * batches_.size();
 }
 
 absl::StatusOr<Shard::Round> Shard::PlayRound(bool new_level) {
@@ -140,7 +140,7 @@ bool Shard::AddRoot() {
 
 // Returns the number of batches that it has filled.
 size_t Shard::Expand(Round& round) {
-  const size_t size = options_.tuning.batch_states;
+  const size_t size = batch_states_;
   const size_t first = position_.expanded;
   const size_t end =
       std::min<size_t>(position_.level_end, first + round_states());
@@ -231,10 +231,11 @@ bool Shard::ChargeBuffers(std::span<const std::string> arrivals) {
     bytes += sizeof(uint64_t) *
              (batch.expansion.keys.capacity() + batch.hashes.capacity());
   }
-  // Outgoing keys are held both as words and as a message.
+  // Outgoing keys are held both as words and as a message. The allocator may
+  // keep as much again as the messages take, which come and go.
   for (size_t rank = 0; rank < ranks_; ++rank) {
-    bytes += 2 * sizeof(uint64_t) * outgoing_[rank].capacity() +
-             arrivals[rank].size();
+    bytes += 3 * sizeof(uint64_t) * outgoing_[rank].capacity() +
+             2 * arrivals[rank].size();
   }
   if (bytes > buffer_bytes_ && !budget_.Take(bytes - buffer_bytes_)) {
     return false;
@@ -329,16 +330,20 @@ std::optional<size_t> Shard::RoundOf(const Key& state) const {
 }
 
 absl::StatusOr<Key> Shard::ParentIn(size_t round, const Key& child) {
-  const StateId first = rounds_[round].first_parent;
-  const StateId end = round + 1 < rounds_.size()
-                          ? rounds_[round + 1].first_parent
-                          : position_.expanded;
-  if (first == end) {
-    return Key();
+  const size_t end = round + 1 < rounds_.size()
+                         ? rounds_[round + 1].first_parent
+                         : position_.expanded;
+  for (size_t first = rounds_[round].first_parent; first < end;
+       first += batch_states_) {
+    CQ_ASSIGN_OR_RETURN(
+        const std::optional<StateId> parent,
+        FindParent(*inspector_, store_, first,
+                   std::min(first + batch_states_, end), child));
+    if (parent) {
+      return store_.KeyOf(*parent);
+    }
   }
-  CQ_ASSIGN_OR_RETURN(const std::optional<StateId> parent,
-                      FindParent(*inspector_, store_, first, end, child));
-  return parent ? store_.KeyOf(*parent) : Key();
+  return Key();
 }
 
 StateId Shard::LevelStart(size_t level) const {

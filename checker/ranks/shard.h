@@ -52,7 +52,7 @@ class Shard {
 
   // A level's states run from its start up to that of the next.
   StateId LevelStart(size_t level) const;
-  size_t round_states() const;
+  size_t round_states() const { return batch_states_ * batches_.size(); }
 
   const Key& root() const { return root_; }
   const StateStore& store() const { return store_; }
@@ -99,6 +99,7 @@ class Shard {
   MemoryBudget budget_;
   std::unique_ptr<Expander> inspector_;
   const KeyCodec codec_;
+  const size_t batch_states_;
   std::vector<std::unique_ptr<Expander>> expanders_;
   std::vector<RecentKeys> recent_;  // For each thread, or for none.
   Key root_;
