@@ -57,7 +57,7 @@ for ranks in 1 2 4; do
   [[ $(outcome) == "$alone" ]] || fail "$(outcome) on $ranks, not $alone"
 done
 says 'Ranks: 4, each with'
-holds '.stats | .states as $all | all(.rank_states[]; . / $all | 0.23 < . and . < 0.27)'
+holds '.stats | [.rank_states[] / .states] | 0.23 < min and max < 0.27'
 
 long=("$program" check twophase --set n=8 --no-reduce --threads 1)
 exits 0 "${long[@]}"

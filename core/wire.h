@@ -21,7 +21,7 @@ std::string_view BytesOf(std::span<T> items) {
 template <typename T>
 std::vector<T> ItemsOf(std::string_view bytes) {
   std::vector<T> items(bytes.size() / sizeof(T));
-  std::copy_n(bytes.data(), items.size() * sizeof(T),
+  std::copy_n(bytes.begin(), items.size() * sizeof(T),
               reinterpret_cast<char*>(items.data()));
   return items;
 }

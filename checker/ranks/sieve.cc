@@ -95,7 +95,10 @@ void Sieve::Reach(StateId state) {
 
 void Sieve::Release(StateId state) {
   uint32_t& entry = entries_[state];
-  if (entry != kOut && entry != kKept && --entry == kFlooded) {
+  if (entry == kOut || entry == kKept) {
+    return;
+  }
+  if (--entry == kFlooded) {
     peeled_.PushReserved(state);
   }
 }
