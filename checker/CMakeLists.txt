@@ -16,19 +16,16 @@ cqcheck_library(checkpoint
 cqcheck_library(check
   SOURCES check.cc local_traversal.cc ranks/agreement.cc ranks/member.cc
           ranks/orders.cc ranks/ranked_traversal.cc ranks/shard.cc
-          ranks/sieve.cc verdicts.cc visit.cc
+          ranks/sieve.cc reduction_audit.cc verdicts.cc visit.cc
   DEPS cqcheck_checkpoint cqcheck_cluster cqcheck_liveness cqcheck_replay
        cqcheck_search)
-if(CQCHECK_TESTS)
-  cqcheck_library(audit SOURCES testing/reduction_audit.cc DEPS cqcheck_core)
-endif()
 cqcheck_test(check
   SOURCES check_test.cc faults_test.cc random_graphs_test.cc
           search/state_store_test.cc
           checkpoint/checkpoint_test.cc ranks/ranks_test.cc
           testing/graph_model.cc testing/random_graph.cc
           reductions_test.cc testing/random_threads.cc
-  DEPS cqcheck_audit cqcheck_check cqcheck_runtime)
+  DEPS cqcheck_check cqcheck_runtime)
 add_subdirectory(analysis)
 add_subdirectory(minimize)
 add_subdirectory(stepping)

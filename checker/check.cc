@@ -10,6 +10,7 @@
 #include "checker/local_traversal.h"
 #include "checker/ranks/agreement.h"
 #include "checker/ranks/ranked_traversal.h"
+#include "checker/reduction_audit.h"
 #include "checker/search/search.h"
 #include "checker/verdicts.h"
 #include "checker/visit.h"
@@ -115,6 +116,21 @@ absl::StatusOr<Provenance> ProvenanceOfCheck(const Model& model,
   return provenance;
 }
 
+// An edit to a model can make its Reduce() wrong, and that would be a false
+// pass. Other faults are left to the search, which finds their shortest steps.
+CheckOptions WithSoundReductions(CheckOptions options, const System& system) {
+  if (options.expander.reduce && options.audited_states > 0 &&
+      system.claims_reductions()) {
+    const absl::Status audit =
+        AuditReduction(system, options.audited_states, options.from);
+    options.expander.reduce = !absl::IsAborted(audit);
+    if (!options.expander.reduce && options.on_unsound_reduction) {
+      options.on_unsound_reduction(std::string(audit.message()));
+    }
+  }
+  return options;
+}
+
 SearchOptions SearchOptionsOf(const CheckOptions& options, const System& system,
                               Verdicts& verdicts) {
   const DutySet liveness = verdicts.DutiesOf(PropertyKind::kLiveness);
@@ -151,11 +167,12 @@ absl::StatusOr<std::unique_ptr<Checkpoint>> OpenCheckpoint(
 }  // namespace
 
 absl::StatusOr<Result> Check(const Model& model, const Settings& settings,
-                             const CheckOptions& options) {
+                             CheckOptions options) {
   CQ_ASSIGN_OR_RETURN(
       const std::unique_ptr<System> system,
       model.Instantiate(Profile::kCompact, settings, Purpose::kCheck));
   const absl::Time start = absl::Now();  // After any compiler has run.
+  options = WithSoundReductions(std::move(options), *system);
   CQ_ASSIGN_OR_RETURN(Verdicts verdicts,
                       Verdicts::For(model, *system, options));
   CQ_RETURN_IF_ERROR(verdicts.AddPrefix());
@@ -192,10 +209,11 @@ absl::StatusOr<Result> Check(const Model& model, const Settings& settings,
 }
 
 absl::Status AssistCheck(const Model& model, const Settings& settings,
-                         const CheckOptions& options) {
+                         CheckOptions options) {
   CQ_ASSIGN_OR_RETURN(
       const std::unique_ptr<System> system,
       model.Instantiate(Profile::kCompact, settings, Purpose::kCheck));
+  options = WithSoundReductions(std::move(options), *system);
   CQ_ASSIGN_OR_RETURN(Verdicts verdicts,
                       Verdicts::For(model, *system, options));
   CQ_ASSIGN_OR_RETURN(const std::unique_ptr<Shard> shard,

@@ -46,6 +46,10 @@ struct CheckOptions {
   // the search there, as a limit does.
   std::function<bool(int steps)> deep_enough;
   ExpanderOptions expander;
+  // The model's reductions are first tried on this many states. If they change
+  // what can happen, the search does without them, and this hears why.
+  int audited_states = 2000;
+  std::function<void(const std::string& reason)> on_unsound_reduction;
   Tuning tuning;
   CheckpointOptions checkpoint;
   // Spreads the states over its ranks, each within limits of its own. Rank 0
@@ -60,11 +64,11 @@ struct CheckOptions {
 // InvalidArgument is bad input. Internal is a broken model, with the steps that
 // show it. Reaching a limit is no error: the result is then inconclusive.
 absl::StatusOr<Result> Check(const Model& model, const Settings& settings,
-                             const CheckOptions& options);
+                             CheckOptions options);
 
 // Returns once another rank has left, with its reason, or on an error.
 absl::Status AssistCheck(const Model& model, const Settings& settings,
-                         const CheckOptions& options);
+                         CheckOptions options);
 
 }  // namespace cq
 

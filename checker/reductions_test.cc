@@ -10,8 +10,8 @@
 #include <vector>
 
 #include "checker/check.h"
+#include "checker/reduction_audit.h"
 #include "checker/testing/random_threads.h"
-#include "checker/testing/reduction_audit.h"
 
 namespace cq::testing {
 namespace {
@@ -110,9 +110,17 @@ TEST(Reductions, SymmetryIsNotUsedForDutiesNorWithoutReductions) {
   }
 }
 
+absl::Status AuditProgram(const Settings& program) {
+  return AuditReduction(
+      *Threads()
+           .Instantiate(Profile::kCompact, program, Purpose::kCheck)
+           .value(),
+      100);
+}
+
 TEST(Reductions, TheAuditPassesSoundOnes) {
   for (int seed = 0; seed < kPrograms / 2; ++seed) {
-    EXPECT_EQ(AuditReduction(Threads(), Program(seed), 100), absl::OkStatus());
+    EXPECT_EQ(AuditProgram(Program(seed)), absl::OkStatus());
   }
 }
 
@@ -121,10 +129,33 @@ TEST(Reductions, TheAuditFindsEachKindOfMistake) {
        {"live-register", "forgotten-ticket", "forgotten-index"}) {
     absl::Status status;
     for (int seed = 0; seed < 200 && status.ok(); ++seed) {
-      status = AuditReduction(Threads(), Program(seed, mistake), 100);
+      status = AuditProgram(Program(seed, mistake));
     }
-    EXPECT_EQ(status.code(), absl::StatusCode::kFailedPrecondition) << mistake;
+    EXPECT_EQ(status.code(), absl::StatusCode::kAborted) << mistake;
   }
+}
+
+TEST(Reductions, ACheckDoesWithoutOnesThatWouldHideAViolation) {
+  int hidden = 0;
+  for (int seed = 0; seed < 200 && hidden < 2; ++seed) {
+    SCOPED_TRACE("seed " + std::to_string(seed));
+    const Settings program = Program(seed, "live-register");
+    std::string reason;
+    CheckOptions options;
+    options.on_unsound_reduction = [&](const std::string& why) {
+      reason = why;
+    };
+    const Result audited = Check(Threads(), program, options).value();
+    const auto trusted = Check(Threads(), program, {.audited_states = 0});
+    const Result full =
+        Check(Threads(), program, {.expander = {.reduce = false}}).value();
+    EXPECT_EQ(Causes(audited), Causes(full));
+    if (trusted.ok() && Causes(*trusted).size() < Causes(full).size()) {
+      ++hidden;
+      EXPECT_NE(reason.find("after these steps"), std::string::npos) << reason;
+    }
+  }
+  EXPECT_EQ(hidden, 2);
 }
 
 TEST(Reductions, ATraceThatAWrongSymmetryInventsIsABrokenModel) {

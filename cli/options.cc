@@ -127,6 +127,14 @@ absl::StatusOr<CheckOptions> SearchOptions::Resolve(
       .from = from,
       .stop_at = first ? StopAt::kFirstViolation : StopAt::kEnd,
       .expander = {.reduce = !no_reduce}};
+  options.on_unsound_reduction = [&session](const std::string& reason) {
+    if (session.leads()) {
+      session.console().Say(
+          "searching as with --no-reduce, since the model's Reduce() changes "
+          "what can happen: " +
+          reason);
+    }
+  };
   options.on_finding = [&session, causes, from, models,
                         interim](Finding& finding) {
     finding.known = causes.Contains(finding.trace.model, finding.cause);

@@ -174,6 +174,9 @@ class System {
   // The model's own code, for an engine that has to be its host.
   virtual absl::StatusOr<std::unique_ptr<Instance>> NewInstance() const = 0;
 
+  // Whether ExpanderOptions::reduce rests on the model's own claims. If so, all
+  // of its expanders must pack alike.
+  virtual bool claims_reductions() const { return false; }
   // Whether a key means the same in another process, as checkpoints and ranks
   // need it to.
   virtual bool keys_are_portable() const { return true; }

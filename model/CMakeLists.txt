@@ -7,7 +7,7 @@ cqcheck_model(twophase twophase/twophase.cc)
 cqcheck_test(models
   SOURCES mana/mana_test.cc mlx5_umr/mlx5_umr_test.cc reductions_test.cc
           rxe/rxe_test.cc
-  DEPS cqcheck_audit cqcheck_check cqcheck_files cqcheck_loader
+  DEPS cqcheck_check cqcheck_files cqcheck_loader
   NEEDS mana_model mlx5-umr_model rxe_model)
 
 cqcheck_lint_only(drivers template/driver.cc verbs/test_driver.cc)

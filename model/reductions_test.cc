@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "checker/check.h"
-#include "checker/testing/reduction_audit.h"
+#include "checker/reduction_audit.h"
 #include "gtest/gtest.h"
 #include "model/built_in_for_test.h"
 
@@ -49,9 +49,11 @@ uint64_t ExpectSameBothWays(const BuiltIn& built_in,
 }
 
 void ExpectAuditToPass(const BuiltIn& built_in, const std::string& settings) {
-  EXPECT_EQ(testing::AuditReduction(built_in.model(), SettingsOf(settings),
-                                    kAuditedStates),
-            absl::OkStatus())
+  const auto system =
+      built_in.model()
+          .Instantiate(Profile::kCompact, SettingsOf(settings), Purpose::kCheck)
+          .value();
+  EXPECT_EQ(AuditReduction(*system, kAuditedStates), absl::OkStatus())
       << settings;
 }
 

@@ -43,6 +43,11 @@ class KitSystem final : public System {
     return Instance::Create(factory_, &configuration_);
   }
 
+  bool claims_reductions() const override {
+    const absl::StatusOr<std::unique_ptr<Instance>> instance = NewInstance();
+    return instance.ok() && (*instance)->program().CanReduce();
+  }
+
   std::string code_file() const override {
     Dl_info info = {};
     return dladdr(reinterpret_cast<void*>(factory_), &info) != 0

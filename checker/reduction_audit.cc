@@ -1,4 +1,4 @@
-#include "checker/testing/reduction_audit.h"
+#include "checker/reduction_audit.h"
 
 #include <algorithm>
 #include <memory>
@@ -11,7 +11,7 @@
 #include "core/status_macros.h"
 #include "core/trace.h"
 
-namespace cq::testing {
+namespace cq {
 namespace {
 
 using Transition = Inspection::Transition;
@@ -22,15 +22,16 @@ bool SameOutcome(const Transition& a, const Transition& b) {
 
 class Auditor {
  public:
-  Auditor(Expander& full, Expander& reducing, uint32_t seed)
-      : full_(full), reducing_(reducing), random_(seed) {}
+  Auditor(Expander& full, Expander& reducing, std::span<const Step> from,
+          uint32_t seed)
+      : full_(full), reducing_(reducing), from_(from), random_(seed) {}
 
   // Returns how many states it has audited.
   absl::StatusOr<int> Walk() {
     steps_.clear();
     weights_.clear();
-    CQ_ASSIGN_OR_RETURN(Key state, full_.StateAfter({}));
-    CQ_ASSIGN_OR_RETURN(Key reduced, reducing_.StateAfter({}));
+    CQ_ASSIGN_OR_RETURN(Key state, full_.StateAfter(from_));
+    CQ_ASSIGN_OR_RETURN(Key reduced, reducing_.StateAfter(from_));
     while (true) {
       // Both expanders pack alike, so either can take the other's key.
       CQ_ASSIGN_OR_RETURN(const Inspection from_state,
@@ -128,11 +129,12 @@ class Auditor {
     for (const Step& step : steps_) {
       absl::StrAppend(&message, "\n  ", StepText(step));
     }
-    return absl::FailedPreconditionError(message);
+    return absl::AbortedError(message);
   }
 
   Expander& full_;
   Expander& reducing_;
+  std::span<const Step> from_;
   std::mt19937 random_;
   std::vector<Step> steps_;
   std::vector<std::pair<std::string, double>> weights_;
@@ -141,16 +143,13 @@ class Auditor {
 
 }  // namespace
 
-absl::Status AuditReduction(const Model& model, const Settings& settings,
-                            int states, uint32_t seed) {
-  CQ_ASSIGN_OR_RETURN(
-      const std::unique_ptr<System> system,
-      model.Instantiate(Profile::kCompact, settings, Purpose::kCheck));
+absl::Status AuditReduction(const System& system, int states,
+                            std::span<const Step> from) {
   CQ_ASSIGN_OR_RETURN(const std::unique_ptr<Expander> full,
-                      system->NewExpander({.reduce = false}));
+                      system.NewExpander({.reduce = false}));
   CQ_ASSIGN_OR_RETURN(const std::unique_ptr<Expander> reducing,
-                      system->NewExpander({.reduce = true}));
-  Auditor auditor(*full, *reducing, seed);
+                      system.NewExpander({.reduce = true}));
+  Auditor auditor(*full, *reducing, from, /*seed=*/1);
   while (states > 0) {
     CQ_ASSIGN_OR_RETURN(const int audited, auditor.Walk());
     states -= audited;
@@ -158,4 +157,4 @@ absl::Status AuditReduction(const Model& model, const Settings& settings,
   return absl::OkStatus();
 }
 
-}  // namespace cq::testing
+}  // namespace cq
