@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <system_error>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
@@ -12,6 +13,8 @@
 
 namespace cq {
 namespace {
+
+constexpr char kThisProgram[] = "/proc/self/exe";
 
 absl::StatusOr<std::string> ChecksumOfFile(const std::string& path) {
   CQ_ASSIGN_OR_RETURN(const std::string bytes, ReadFile(path));
@@ -51,10 +54,13 @@ absl::StatusOr<Provenance> ProvenanceOf(const Model& model,
 
   // The program packs the keys, so another build may pack them otherwise.
   static const auto& program =
-      *new absl::StatusOr<std::string>(ChecksumOfFile("/proc/self/exe"));
+      *new absl::StatusOr<std::string>(ChecksumOfFile(kThisProgram));
   CQ_RETURN_IF_ERROR(program.status());
+  std::error_code ignored;
+  const bool linked_in =
+      std::filesystem::equivalent(system.code_file(), kThisProgram, ignored);
   CQ_ASSIGN_OR_RETURN(const std::string code,
-                      ChecksumOfFile(system.code_file()));
+                      linked_in ? program : ChecksumOfFile(system.code_file()));
   provenance.push_back({"the build of cqcheck", *program});
   provenance.push_back({"the model's code", code});
   return provenance;
