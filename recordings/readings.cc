@@ -5,6 +5,8 @@
 namespace cq::recordings {
 namespace {
 
+// This many readings of a QP are followed for nothing.
+constexpr int64_t kFew = 8;
 // Over all of a QP's readings.
 constexpr int64_t kMostRecords = int64_t{1} << 21;
 // What a reading costs beside its records, counted in records.
@@ -26,12 +28,18 @@ uint32_t RulesBroken(const Reading& reading) {
 
 }  // namespace
 
-// The two that are kept are the likeliest to be clean: the one furthest on owes
-// the least, and the one furthest behind has the most requests left to match.
+// The likeliest to be clean are kept: those furthest on, which owe the least,
+// and the one furthest behind, which has the most requests left to match.
 void Readings::PayForEvent() {
-  if (list_.size() > 2 && !allowance_.Spend(2 * std::ssize(list_))) {
-    list_.erase(list_.begin() + 1, list_.end() - 1);
-    thinned_ = true;
+  if (std::ssize(list_) <= kFew ||
+      allowance_.Spend(2 * std::ssize(list_), /*for_few=*/false)) {
+    return;
+  }
+  thinned_ = true;
+  const auto alike = std::ranges::unique(list_, {}, &Reading::size);
+  list_.erase(alike.begin(), alike.end());
+  if (std::ssize(list_) > kFew) {
+    list_.erase(list_.begin() + kFew - 1, list_.end() - 1);
   }
 }
 
@@ -39,7 +47,8 @@ void Readings::PayForCopies(size_t index) {
   const int64_t each = list_[index].size() + kReadingOverhead;
   const auto affords = [&](int64_t copies) {
     return (std::ssize(list_) + copies) * each <= kMostRecords &&
-           allowance_.Spend(copies * each / kRecordsCopiedPerUnit);
+           allowance_.Spend(copies * each / kRecordsCopiedPerUnit,
+                            std::ssize(list_) <= 2 * kFew);
   };
   if (affords(std::ssize(matches_) - 1)) {
     return;

@@ -21,14 +21,16 @@ namespace cq::recordings {
 class Allowance {
  public:
   void Earn() { left_ += kPerEvent; }
-  bool Spend(int64_t work) {
-    const bool affordable = work <= left_;
+  // The last of it is kept for QPs that have few readings.
+  bool Spend(int64_t work, bool for_few) {
+    const bool affordable = work + (for_few ? 0 : kReserve) <= left_;
     left_ -= affordable ? work : 0;
     return affordable;
   }
 
  private:
   static constexpr int64_t kPerEvent = 4;
+  static constexpr int64_t kReserve = 1'000'000;
   int64_t left_ = 10'000'000;
 };
 
