@@ -94,6 +94,19 @@ TEST_F(RecordTest, LogsSharedReceivesAndEvents) {
   EXPECT_THAT(Log(), HasSubstr(R"("type":"QP_LAST_WQE_REACHED","qp":2)"));
 }
 
+TEST_F(RecordTest, BindingAWindowIsOnePost) {
+  const Audit audit = Play("window", 0);
+  EXPECT_EQ(Outcome(audit), Names{});
+  EXPECT_EQ(audit.requests, 1U);
+}
+
+TEST_F(RecordTest, AFlushNotesAnEventThatTheProgramHasNotRead) {
+  Play("receive-in-err", 0, "has-event");
+  EXPECT_THAT(Log(), HasSubstr(R"({"ev":"async","qp":2,"type":"UNSEEN"})"));
+  Play("receive-in-err", 0);
+  EXPECT_THAT(Log(), Not(HasSubstr("UNSEEN")));
+}
+
 TEST_F(RecordTest, ThreadsLeaveTheLogInTheDevicesOrder) {
   const Audit audit = Play("threads", 200, "dawdles");
   EXPECT_EQ(Outcome(audit), Names{});

@@ -95,9 +95,9 @@ std::optional<uint64_t> NumberIn(std::string_view text) {
   const bool hex = Alike(text.substr(0, 2), "0x");
   text.remove_prefix(hex ? 2 : 0);
   uint64_t number = 0;
-  const char* end = text.data() + text.size();
-  const auto [stop, error] =
-      std::from_chars(text.data(), end, number, hex ? 16 : 10);
+  const char* begin = std::to_address(text.begin());
+  const char* end = begin + text.size();
+  const auto [stop, error] = std::from_chars(begin, end, number, hex ? 16 : 10);
   if (error != std::errc() || stop != end) {
     return std::nullopt;
   }
@@ -211,7 +211,7 @@ class Fields {
  private:
   [[noreturn]] static void Fail(Key key, const std::string& complaint) {
     throw std::invalid_argument(absl::StrCat(
-        "\"", kKeyNames[static_cast<int>(key)].data(), "\" ", complaint));
+        "\"", std::string(kKeyNames[static_cast<int>(key)]), "\" ", complaint));
   }
 
   std::array<Value, kKeyNames.size()> values_;

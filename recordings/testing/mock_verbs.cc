@@ -3,8 +3,10 @@
 //
 // MOCK_VERBS gives it a quirk: "keeps-receives" leaves a receive that is posted
 // in ERR unflushed, "iwarp" changes its transport, "remote" gives it another
-// address each time that it is asked, and "dawdles" invites races.
+// address each time that it is asked, "has-event" has one waiting, and
+// "dawdles" invites races.
 
+#include <fcntl.h>
 #include <infiniband/verbs.h>
 #include <sched.h>
 #include <unistd.h>
@@ -246,7 +248,16 @@ ibv_context* ibv_open_device(ibv_device* device) {
   context.device = device;
   context.abi_compat =
       __VERBS_ABI_IS_EXTENDED;  // NOLINT(performance-no-int-to-ptr)
-  context.async_fd = -1;
+  // Like a file of events with one waiting, this can always be read.
+  context.async_fd = HasQuirk("has-event") ? open("/dev/null", O_RDONLY) : -1;
+  // As some providers do, it binds a window by posting through the table.
+  context.ops.bind_mw = [](ibv_qp* qp, ibv_mw*, ibv_mw_bind* bind) {
+    ibv_send_wr wr = {.wr_id = bind->wr_id,
+                      .opcode = IBV_WR_BIND_MW,
+                      .send_flags = bind->send_flags};
+    ibv_send_wr* bad = nullptr;
+    return ibv_post_send(qp, &wr, &bad);
+  };
   context.ops.post_send = PostSend;
   context.ops.post_recv = PostRecv;
   context.ops.post_srq_recv = PostSrqRecv;

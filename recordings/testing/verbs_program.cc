@@ -99,6 +99,13 @@ class Loopback {
     Require(ibv_post_send(sender_, list.data(), &bad) != 0 && bad == &list[1]);
   }
 
+  // For the mock alone, which needs no real window.
+  void BindWindow() {
+    ibv_mw window = {.context = context_, .type = IBV_MW_TYPE_1};
+    ibv_mw_bind bind = {.wr_id = 905, .send_flags = IBV_SEND_SIGNALED};
+    Require(ibv_bind_mw(sender_, &window, &bind) == 0);
+  }
+
   void AbortBatch() {
     ibv_wr_start(sender_ex_);
     Build(904, IBV_WR_RDMA_WRITE, IBV_SEND_SIGNALED);
@@ -302,6 +309,9 @@ int main(int argc, char** argv) {
   } else if (scenario == "extended") {
     link.AbortBatch();
     Exchange(link, 1, extended);
+  } else if (scenario == "window") {
+    link.BindWindow();
+    link.PollUntil(link.polled() + 1);
   } else if (scenario == "event") {
     link.FailReceiver();
     link.AwaitEvent();
