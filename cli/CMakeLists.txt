@@ -25,6 +25,7 @@ cqcheck_library(cli
   DEPS
     cqcheck_analysis
     cqcheck_fuzz
+    cqcheck_kernel
     cqcheck_loader
     cqcheck_recorder
     cqcheck_recordings

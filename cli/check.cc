@@ -27,6 +27,7 @@ class CheckCommand final : public Command {
     arguments.Value("--checkpoint-every", "TIME",
                     "How often to save it (default: 1m)", period_, ParseTime);
     settings_.Declare(arguments);
+    kernel_.Declare(arguments);
     search_.Declare(arguments);
   }
 
@@ -35,7 +36,7 @@ class CheckCommand final : public Command {
   absl::StatusOr<Report> Run(Session& session) override {
     session.KeepResult();
     CQ_ASSIGN_OR_RETURN(const std::unique_ptr<Model> model,
-                        session.Load(model_));
+                        session.Load(model_, kernel_));
     Trace start;
     if (!from_.empty()) {
       CQ_ASSIGN_OR_RETURN(start, ReadTrace(from_));
@@ -84,6 +85,7 @@ class CheckCommand final : public Command {
   std::optional<absl::Duration> period_;
   std::string from_;
   SettingsOptions settings_;
+  KernelOptions kernel_;
   SearchOptions search_;
 };
 

@@ -10,8 +10,10 @@ namespace cq {
 namespace {
 
 absl::StatusOr<ModelCard> CardOf(Session& session, const std::string& name,
-                                 const SettingsOptions& options) {
-  CQ_ASSIGN_OR_RETURN(const std::unique_ptr<Model> model, session.Load(name));
+                                 const SettingsOptions& options,
+                                 const KernelOptions& kernel = {}) {
+  CQ_ASSIGN_OR_RETURN(const std::unique_ptr<Model> model,
+                      session.Load(name, kernel));
   CQ_ASSIGN_OR_RETURN(const Settings settings, options.Resolve(*model));
   CQ_ASSIGN_OR_RETURN(
       const std::unique_ptr<System> compact,
@@ -64,12 +66,13 @@ class DescribeCommand final : public Command {
   void Declare(Arguments& arguments) override {
     arguments.Operand("MODEL", "The model to describe", model_);
     settings_.Declare(arguments);
+    kernel_.Declare(arguments);
   }
 
   absl::StatusOr<Report> Run(Session& session) override {
     KeepResultIfAsked(session);
     CQ_ASSIGN_OR_RETURN(const ModelCard card,
-                        CardOf(session, model_, settings_));
+                        CardOf(session, model_, settings_, kernel_));
     Page page = session.NewPage();
     WriteModel(page, card);
     return Report{page.text(), ModelJson(card)};
@@ -78,6 +81,7 @@ class DescribeCommand final : public Command {
  private:
   std::string model_;
   SettingsOptions settings_;
+  KernelOptions kernel_;
 };
 
 }  // namespace

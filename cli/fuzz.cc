@@ -45,6 +45,7 @@ class FuzzCommand final : public Command {
     arguments.Flag("--no-seeds", "Do not start from cqcheck's own corpus/",
                    no_seeds_);
     settings_.Declare(arguments);
+    kernel_.Declare(arguments);
     search_.Declare(arguments);
   }
 
@@ -52,7 +53,7 @@ class FuzzCommand final : public Command {
 
   absl::StatusOr<Report> Run(Session& session) override {
     CQ_ASSIGN_OR_RETURN(const std::unique_ptr<Model> model,
-                        session.Load(model_));
+                        session.Load(model_, kernel_));
     CQ_ASSIGN_OR_RETURN(const Settings settings, settings_.Resolve(*model));
     CQ_RETURN_IF_ERROR(known_.Read(*model, search_.known));
     // The default folder is shared by every model and every command.
@@ -129,6 +130,7 @@ class FuzzCommand final : public Command {
   std::vector<std::string> seeds_;
   bool no_seeds_ = false;
   SettingsOptions settings_;
+  KernelOptions kernel_;
   SearchOptions search_;
   KnownCauses known_;
   CampaignOptions options_;

@@ -26,6 +26,7 @@ class MinimizeCommand final : public Command {
                     "Where the new trace goes (default: under --out)", output_,
                     ParseText);
     settings_.Declare(arguments);
+    kernel_.Declare(arguments);
     limits_.Declare(arguments);
   }
 
@@ -35,7 +36,7 @@ class MinimizeCommand final : public Command {
     }
     CQ_ASSIGN_OR_RETURN(Trace trace, ReadTrace(path_));
     const absl::StatusOr<std::unique_ptr<Model>> model =
-        session.Load(trace.model);
+        session.Load(trace.model, kernel_, trace.settings);
     CQ_RETURN_IF_ERROR(InTraceFile(model.status(), path_));
     CQ_ASSIGN_OR_RETURN(trace.settings,
                         settings_.Resolve(**model, trace.settings));
@@ -95,6 +96,7 @@ class MinimizeCommand final : public Command {
   std::string path_;
   std::string output_;
   SettingsOptions settings_;
+  KernelOptions kernel_;
   LimitOptions limits_;
 };
 

@@ -68,6 +68,14 @@ absl::StatusOr<Settings> SettingsOptions::Resolve(const Model& model,
   return base;
 }
 
+void KernelOptions::Declare(Arguments& arguments) {
+  arguments.Value("--kernel", "DIR", "Run the C of this kernel source tree",
+                  tree, ParseText);
+  arguments.Values("--patch", "FILE",
+                   "Apply this to a private copy of it (repeatable)", patches,
+                   ParseText);
+}
+
 void LimitOptions::Declare(Arguments& arguments) {
   arguments.Value("--threads", "N", "Threads to use (default: every core)",
                   threads, ParseThreads);

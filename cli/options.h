@@ -32,6 +32,11 @@ struct SettingsOptions {
                                    Settings base = {}) const;
 };
 
+// --kernel and --patch.
+struct KernelOptions : kernel::Source {
+  void Declare(Arguments& arguments);
+};
+
 // --threads, --max-time, --max-memory and --seed.
 struct LimitOptions {
   std::optional<int> threads;

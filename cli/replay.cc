@@ -47,6 +47,7 @@ class ReplayCommand final : public Command {
     arguments.Flag("--regress", "Check that each does what its header expects",
                    regress_);
     settings_.Declare(arguments);
+    kernel_.Declare(arguments);
     search_.Declare(arguments);
   }
 
@@ -68,7 +69,8 @@ class ReplayCommand final : public Command {
  private:
   absl::StatusOr<LoadedTrace> Load(Session& session, const std::string& path) {
     CQ_ASSIGN_OR_RETURN(Trace trace, ReadTrace(path));
-    absl::StatusOr<std::unique_ptr<Model>> model = session.Load(trace.model);
+    absl::StatusOr<std::unique_ptr<Model>> model =
+        session.Load(trace.model, kernel_, trace.settings);
     CQ_RETURN_IF_ERROR(InTraceFile(model.status(), path));
     const Settings own = trace.settings;
     CQ_ASSIGN_OR_RETURN(trace.settings, settings_.Resolve(**model, own));
@@ -163,6 +165,7 @@ class ReplayCommand final : public Command {
   std::vector<std::string> paths_;
   bool regress_ = false;
   SettingsOptions settings_;
+  KernelOptions kernel_;
   SearchOptions search_;
 };
 

@@ -40,10 +40,14 @@ Session::Session(std::string command, OutputOptions options, Cluster* cluster)
       options_(std::move(options)),
       cluster_(cluster),
       console_(options_.quiet || !leads()),
-      loader_(CompileOptions{
-          .interrupted = &Interrupted(),
+      loader_(ForCompiling()),
+      harnesses_(loader_.headers(), ForCompiling()) {}
+
+CompileOptions Session::ForCompiling() {
+  return {.interrupted = &Interrupted(),
           .on_progress = [this](auto& text) { console_.ShowStage(text); },
-          .on_warnings = [this](auto& text) { console_.Say(text); }}) {}
+          .on_warnings = [this](auto& text) { console_.Say(text); }};
+}
 
 std::filesystem::path Session::out() const {
   return options_.out.empty() ? "cqcheck-out" : options_.out;
@@ -54,8 +58,12 @@ Page Session::NewPage() const {
   return Page(cluster_ == nullptr && TakesColour(STDOUT_FILENO));
 }
 
-absl::StatusOr<std::unique_ptr<Model>> Session::Load(const std::string& name) {
-  return loader_.Load(name);
+absl::StatusOr<std::unique_ptr<Model>> Session::Load(
+    const std::string& name, const kernel::Source& source,
+    const Settings& settings) {
+  return harnesses_.Claims(name, source, loader_.Names(), settings)
+             ? harnesses_.Load(name, source)
+             : loader_.Load(name);
 }
 
 void Session::KeepResult() {

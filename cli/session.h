@@ -17,6 +17,7 @@
 #include "cluster/cluster.h"
 #include "core/result.h"
 #include "core/system.h"
+#include "kernel/kernel_model.h"
 #include "loader/loader.h"
 #include "reports/document.h"
 #include "reports/page.h"
@@ -67,7 +68,10 @@ class Session {
   // A page for stdout, in colour if that suits.
   Page NewPage() const;
 
-  absl::StatusOr<std::unique_ptr<Model>> Load(const std::string& name);
+  // `settings` are a trace's, if that is where the name comes from.
+  absl::StatusOr<std::unique_ptr<Model>> Load(const std::string& name,
+                                              const kernel::Source& source = {},
+                                              const Settings& settings = {});
 
   // From now on the outcome goes to result.json and report.json too. So does an
   // error, since an earlier run's pass must not be taken for this one's.
@@ -87,6 +91,7 @@ class Session {
   ExitCode Finish(const absl::StatusOr<Report>& outcome);
 
  private:
+  CompileOptions ForCompiling();
   absl::Status SaveDocument(Document document, const std::string& text) const;
 
   const std::string command_;
@@ -94,6 +99,7 @@ class Session {
   Cluster* const cluster_;
   Console console_;
   Loader loader_;
+  kernel::HarnessLoader harnesses_;
   bool keep_result_ = false;
   absl::Status failure_;  // The first.
 };

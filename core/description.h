@@ -85,6 +85,8 @@ struct ActionInfo {
 // though ranges depend on the profile. The rest is that of one configuration.
 struct Description {
   std::string summary;
+  // What a command line needs beside the model's name, such as --kernel DIR.
+  std::vector<std::string> load_options;
   std::vector<std::string> leaves_out;
   std::vector<VariantInfo> variants;
   std::string default_variant;  // Empty if there are no variants.

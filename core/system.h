@@ -53,6 +53,8 @@ struct Expansion {
   // Only those that this expander has not reported before.
   std::vector<Sighting> sightings;
   uint64_t transitions = 0;
+  // What the system keeps to give keys a meaning, for all its expanders.
+  uint64_t table_bytes = 0;
 };
 
 // One state in full detail.
@@ -115,6 +117,8 @@ struct StepOutcome {
   std::vector<std::string> notes;
   std::vector<Violation> violations;
   bool fatal = false;
+  // Where in the code it ran; no file if that is where its action is declared.
+  SourceLocation location;
 };
 
 struct Observation {

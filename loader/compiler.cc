@@ -1,7 +1,5 @@
 #include "loader/compiler.h"
 
-#include <unistd.h>
-
 #include <cstdlib>
 #include <optional>
 #include <system_error>
@@ -12,31 +10,13 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
+#include "loader/process.h"
 #include "loader/toolchain.h"
 
 namespace cq {
 namespace {
 
 namespace fs = std::filesystem;
-
-bool IsProgram(const fs::path& path) {
-  std::error_code ignored;
-  return fs::is_regular_file(path, ignored) && access(path.c_str(), X_OK) == 0;
-}
-
-std::optional<fs::path> FindProgram(const fs::path& name) {
-  if (name.has_parent_path()) {
-    return IsProgram(name) ? std::optional(name) : std::nullopt;
-  }
-  for (const absl::string_view folder :
-       absl::StrSplit(absl::NullSafeStringView(std::getenv("PATH")), ':',
-                      absl::SkipEmpty())) {
-    if (fs::path path = std::string(folder) / name; IsProgram(path)) {
-      return path;
-    }
-  }
-  return std::nullopt;
-}
 
 absl::StatusOr<fs::path> FindCompiler() {
   const char* chosen = std::getenv("CQCHECK_CXX");

@@ -6,12 +6,14 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <cstdlib>
 #include <cstring>
 #include <string_view>
 #include <system_error>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_split.h"
 #include "absl/time/clock.h"
 #include "core/files.h"
 #include "core/status_macros.h"
@@ -38,7 +40,28 @@ std::vector<char*> Pointers(std::vector<std::string>& words) {
   return pointers;
 }
 
+bool IsProgram(const std::filesystem::path& path) {
+  std::error_code ignored;
+  return std::filesystem::is_regular_file(path, ignored) &&
+         access(path.c_str(), X_OK) == 0;
+}
+
 }  // namespace
+
+std::optional<std::filesystem::path> FindProgram(
+    const std::filesystem::path& name) {
+  if (name.has_parent_path()) {
+    return IsProgram(name) ? std::optional(name) : std::nullopt;
+  }
+  for (const absl::string_view folder :
+       absl::StrSplit(absl::NullSafeStringView(std::getenv("PATH")), ':',
+                      absl::SkipEmpty())) {
+    if (auto path = std::string(folder) / name; IsProgram(path)) {
+      return path;
+    }
+  }
+  return std::nullopt;
+}
 
 absl::StatusOr<std::unique_ptr<Process>> Process::Start(
     std::vector<std::string> words, const std::filesystem::path& log) {

@@ -16,6 +16,10 @@
 
 namespace cq {
 
+// Looks along $PATH, unless `name` has a folder.
+std::optional<std::filesystem::path> FindProgram(
+    const std::filesystem::path& name);
+
 class Process {
  public:
   struct Outcome {

@@ -17,5 +17,7 @@ set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 # the linker and the standard library's headers.
 set(CPACK_DEBIAN_PACKAGE_DEPENDS ${CQCHECK_COMPILER_PACKAGE})
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "bash-completion, cmake, libgmock-dev")
+# For --kernel.
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "bc, bison, flex, make, patch")
 
 include(CPack)

@@ -28,6 +28,10 @@ install(DIRECTORY ${PROJECT_SOURCE_DIR}/properties ${PROJECT_SOURCE_DIR}/model
   DESTINATION ${home}/include
   FILES_MATCHING PATTERN *.h PATTERN *.cc PATTERN *_test.* EXCLUDE)
 
+# Compiled on demand, against the user's own kernel tree.
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/kernel/guest
+  ${PROJECT_SOURCE_DIR}/kernel/harnesses DESTINATION ${home}/include/kernel)
+
 install(EXPORT cqcheck NAMESPACE cqcheck:: FILE cqcheckConfig.cmake
   DESTINATION lib/cmake/cqcheck)
 include(CMakePackageConfigHelpers)

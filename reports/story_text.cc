@@ -204,9 +204,13 @@ void WriteReproduction(Page& page, const Result& result,
                                &finding == property->findings.data();
   if (shown_by_search || !finding.path.empty()) {
     page.Line("Reproduce with:");
-    page.Command(shown_by_search ? SearchCommand(result, finding)
-                                 : std::vector<std::string>{"cqcheck", "replay",
-                                                            finding.path});
+    std::vector<std::string> words =
+        shown_by_search
+            ? SearchCommand(result, finding)
+            : std::vector<std::string>{"cqcheck", "replay", finding.path};
+    const std::vector<std::string>& more = result.description.load_options;
+    words.insert(words.begin() + 3, more.begin(), more.end());
+    page.Command(words);
   }
 }
 

@@ -93,9 +93,10 @@ class Replayer {
     if (!fatal_) {
       CQ_RETURN_IF_ERROR(after.status());
     }
-    replayed_.story.steps.push_back({std::move(outcome->step), action.actor,
-                                     action.location, std::move(outcome->notes),
-                                     std::move(after).value_or(Snapshot())});
+    replayed_.story.steps.push_back(
+        {std::move(outcome->step), action.actor,
+         outcome->location.file.empty() ? action.location : outcome->location,
+         std::move(outcome->notes), std::move(after).value_or(Snapshot())});
     for (const Violation& violation : outcome->violations) {
       Report(violation, std::nullopt);
     }

@@ -191,8 +191,9 @@ absl::Status Search::Commit(Batch& batch, std::vector<Sighting>& sightings) {
 
   // Batches are charged as if each were as large as the largest so far.
   const uint64_t buffer_bytes =
+      expansion.table_bytes +
       batches_.size() * sizeof(uint64_t) *
-      (expansion.keys.capacity() + batch.hashes.capacity());
+          (expansion.keys.capacity() + batch.hashes.capacity());
   if (buffer_bytes > buffer_bytes_) {
     if (!budget_.Take(buffer_bytes - buffer_bytes_)) {
       return OutOfMemory();

@@ -1,0 +1,150 @@
+#include "kernel/compile/build.h"
+
+#include <algorithm>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_split.h"
+#include "absl/strings/strip.h"
+#include "core/files.h"
+#include "core/status_macros.h"
+#include "kernel/compile/link.h"
+#include "kernel/compile/objects.h"
+
+namespace cq::kernel {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr const char* kGuestUnits[] = {"kernel/guest/consumer.c",
+                                       "kernel/guest/primitives/all.c",
+                                       "kernel/guest/entry.S"};
+
+bool IsOptionName(absl::string_view name) {
+  return !name.empty() && std::ranges::all_of(name, [](char letter) {
+    return absl::ascii_isalnum(letter) || letter == '_';
+  });
+}
+
+bool IsSourceName(const fs::path& path) {
+  return path.is_relative() && path.extension() == ".c" &&
+         std::ranges::count(path, "..") == 0;
+}
+
+absl::Status RequireSources(const BuildRequest& request, const Recipe& recipe,
+                            const PatchedFiles& patched) {
+  for (const std::string& source : recipe.sources) {
+    const auto copy = patched.find(source);
+    if (!fs::exists(copy != patched.end() ? copy->second
+                                          : request.tree / source)) {
+      return absl::InvalidArgumentError(absl::StrCat(
+          request.tree.native(), " has no ", source,
+          "\nUse a tree that has it, or copy ", request.harness.native(),
+          " and change its 'cqcheck-source:' lines."));
+    }
+  }
+  return absl::OkStatus();
+}
+
+// A verdict must not seem to be about a change that was never compiled.
+absl::Status RequirePatchesRead(const Workshop& shop,
+                                const PatchedFiles& patched,
+                                const Objects& objects) {
+  Words unread;
+  for (const auto& [file, copy] : patched) {
+    if (!objects.patched_files_read.contains(file)) {
+      unread.push_back(file);
+    }
+  }
+  if (unread.empty()) {
+    return absl::OkStatus();
+  }
+  const std::string text =
+      "the harness does not compile " + absl::StrJoin(unread, ", ");
+  if (unread.size() == patched.size()) {
+    return absl::InvalidArgumentError(
+        "the patch changes nothing that is checked: " + text +
+        "\nUse a harness with a 'cqcheck-source:' line for what it changes.");
+  }
+  shop.Warn("note: part of the patch is not checked: " + text);
+  return absl::OkStatus();
+}
+
+absl::StatusOr<Image> BuildOrThrow(const BuildRequest& request) {
+  CQ_ASSIGN_OR_RETURN(const std::string text, ReadFile(request.harness));
+  CQ_ASSIGN_OR_RETURN(const Recipe recipe, ReadRecipe(text, request.harness));
+  CQ_RETURN_IF_ERROR(TreeVersion(request.tree).status());
+  CQ_ASSIGN_OR_RETURN(Workshop shop, Workshop::Open(request.options));
+  CQ_ASSIGN_OR_RETURN(const PatchedFiles patched,
+                      ApplyPatches(shop, request.tree, request.patches));
+  CQ_RETURN_IF_ERROR(RequireSources(request, recipe, patched));
+  CQ_RETURN_IF_ERROR(FindTool("ld", "binutils").status());
+  CQ_ASSIGN_OR_RETURN(const std::unique_ptr<Tree> tree,
+                      Tree::Prepare(shop, request.tree, recipe.options));
+
+  const fs::path harness = fs::absolute(request.harness).lexically_normal();
+  std::vector<Unit> units = {
+      {Unit::Kind::kHarness, harness, request.harness.filename()}};
+  for (const std::string& source : recipe.sources) {
+    units.push_back({Unit::Kind::kTree, tree->view() / source, source});
+  }
+  for (const char* source : kGuestUnits) {
+    units.push_back({Unit::Kind::kPrimitive, request.headers / source, source});
+  }
+  CQ_ASSIGN_OR_RETURN(
+      const Objects objects,
+      CompileUnits(shop, *tree, patched, request.headers, units));
+  CQ_RETURN_IF_ERROR(RequirePatchesRead(shop, patched, objects));
+  return Link(shop, objects.bytes,
+              {{tree->view().native() + "/", ""},
+               {request.headers.native() + "/", ""},
+               {harness, request.harness}});
+}
+
+}  // namespace
+
+absl::StatusOr<Recipe> ReadRecipe(const std::string& harness,
+                                  const std::string& name) {
+  Recipe recipe;
+  int number = 0;
+  for (absl::string_view line : absl::StrSplit(harness, '\n')) {
+    ++number;
+    absl::ConsumePrefix(&line, "\xef\xbb\xbf");
+    // Kernel programmers write block comments too.
+    const size_t start = line.find_first_not_of(" \t/*");
+    line =
+        absl::StripAsciiWhitespace(line.substr(std::min(start, line.size())));
+    line = absl::StripAsciiWhitespace(absl::StripSuffix(line, "*/"));
+    if (!absl::ConsumePrefix(&line, "cqcheck-")) {
+      continue;
+    }
+    const std::pair<absl::string_view, absl::string_view> entry =
+        absl::StrSplit(line, absl::MaxSplits(':', 1));
+    const absl::string_view value = absl::StripAsciiWhitespace(entry.second);
+    const absl::string_view option =
+        absl::StripSuffix(absl::StripPrefix(value, "CONFIG_"), "=y");
+    if (entry.first == "source" && IsSourceName(std::string(value))) {
+      recipe.sources.push_back(fs::path(std::string(value)).lexically_normal());
+    } else if (entry.first == "config" && IsOptionName(option)) {
+      recipe.options.emplace_back(option);
+    } else {
+      return absl::InvalidArgumentError(absl::StrCat(
+          name, ":", number,
+          ": expected 'cqcheck-source: PATH', of a C file within the tree, or "
+          "'cqcheck-config: OPTION'"));
+    }
+  }
+  return recipe;
+}
+
+absl::StatusOr<Image> BuildImage(const BuildRequest& request) {
+  try {
+    return BuildOrThrow(request);
+  } catch (const fs::filesystem_error& error) {
+    return absl::InvalidArgumentError(absl::StrCat(
+        "cannot use ", error.path1().native(), ": ", error.code().message()));
+  }
+}
+
+}  // namespace cq::kernel

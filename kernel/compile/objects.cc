@@ -1,0 +1,253 @@
+#include "kernel/compile/objects.h"
+
+#include <algorithm>
+#include <list>
+#include <map>
+#include <memory>
+#include <thread>
+#include <utility>
+
+#include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
+#include "absl/strings/str_replace.h"
+#include "absl/strings/str_split.h"
+#include "absl/time/clock.h"
+#include "core/files.h"
+#include "core/status_macros.h"
+
+namespace cq::kernel {
+namespace {
+
+namespace fs = std::filesystem;
+
+// Every function calls __fentry__, even one that is marked notrace, and says
+// how large its frame is.
+constexpr char kUnitFlags[] =
+    "-pg -mfentry -D__no_instrument_function__=__unused__ -fstack-size-section "
+    "-falign-functions=16 -ffunction-sections -fdata-sections "
+    "-gline-tables-only -gdwarf-4 -ferror-limit=3 -Qunused-arguments "
+    "-DKBUILD_MODNAME=\"driver\" -DKBUILD_BASENAME=\"driver\" "
+    "-DKBUILD_MODFILE=\"driver\" -D__KBUILD_MODNAME=kmod_driver";
+// An update is a load and then a store, with room for a race in between.
+constexpr char kHookFlags[] =
+    "-w -fsanitize=thread -mllvm -tsan-distinguish-volatile=1 "
+    "-mllvm -tsan-instrument-read-before-write=1 "
+    "-mllvm -tsan-instrument-func-entry-exit=0";
+constexpr char kHarnessFlags[] =
+    "-Wno-gnu -Wno-pointer-sign -Wno-address-of-packed-member "
+    "-Wno-initializer-overrides -Wno-enum-compare-conditional "
+    "-Werror=incompatible-pointer-types";
+
+void AppendFlags(Words& words, const char* flags) {
+  for (const absl::string_view flag : absl::StrSplit(flags, ' ')) {
+    words.emplace_back(flag);
+  }
+}
+
+// The files after the colon of a rule for make.
+Words Prerequisites(const std::string& rule) {
+  const std::string list = absl::StrReplaceAll(
+      rule.substr(rule.find(':') + 1),
+      {{"\\\n", "\n"}, {"\\ ", " "}, {" ", "\n"}, {"\\#", "#"}, {"$$", "$"}});
+  return absl::StrSplit(list, '\n', absl::SkipEmpty());
+}
+
+class UnitCompiler {
+ public:
+  UnitCompiler(Workshop& shop, const Tree& tree, const PatchedFiles& patched,
+               fs::path headers)
+      : shop_(shop),
+        tree_(tree),
+        patched_(patched),
+        headers_(std::move(headers)) {}
+
+  absl::StatusOr<Objects> Compile(const std::vector<Unit>& units) {
+    CQ_RETURN_IF_ERROR(WriteOverlay());
+    objects_.bytes.resize(units.size());
+    for (size_t index = 0; index < units.size(); ++index) {
+      Job job{.unit = &units[index],
+              .bytes = &objects_.bytes[index],
+              .object = shop_.scratch() / absl::StrCat(index, ".o")};
+      if (!Recall(job)) {
+        CQ_RETURN_IF_ERROR(WaitUntilFewerThan(
+            std::max(std::thread::hardware_concurrency(), 1U)));
+        CQ_RETURN_IF_ERROR(Start(std::move(job)));
+      }
+    }
+    CQ_RETURN_IF_ERROR(WaitUntilFewerThan(1));
+    return std::move(objects_);
+  }
+
+ private:
+  struct Job {
+    const Unit* unit = nullptr;
+    std::string* bytes = nullptr;
+    std::string object;
+    std::unique_ptr<Process> process;
+  };
+
+  fs::path overlay() const { return shop_.scratch() / "overlay.yaml"; }
+
+  // Has the compiler read the patched copies under the names of the originals.
+  absl::Status WriteOverlay() const {
+    const auto quoted = [](const fs::path& path) {
+      return "'" + absl::StrReplaceAll(path.native(), {{"'", "''"}}) + "'";
+    };
+    Words entries;
+    for (const auto& [file, copy] : patched_) {
+      entries.push_back(
+          absl::StrCat("{type: file, name: ", quoted(tree_.view() / file),
+                       ", external-contents: ", quoted(copy), "}"));
+    }
+    return WriteFileAtomically(
+        overlay(),
+        absl::StrCat("{version: 0, use-external-names: false, roots: [",
+                     absl::StrJoin(entries, ",\n"), "]}\n"),
+        Sync::kLater);
+  }
+
+  Words Command(const Unit& unit) const {
+    Words words = {shop_.compiler()};
+    if (unit.source.extension() != ".S") {
+      words.insert(words.end(), tree_.flags().begin(), tree_.flags().end());
+      AppendFlags(words, kUnitFlags);
+      AppendFlags(words, unit.kind == Unit::Kind::kTree      ? kHookFlags
+                         : unit.kind == Unit::Kind::kHarness ? kHarnessFlags
+                                                             : "-w");
+    }
+    words.insert(words.end(),
+                 {"-iquote", headers_, "-iquote", tree_.view(), "-I",
+                  unit.source.parent_path(), "-c", unit.source});
+    return words;
+  }
+
+  std::string CommandKey(const Unit& unit) const {
+    return DigestOf(shop_.compiler_version() +
+                    absl::StrJoin(Command(unit), "\n"));
+  }
+
+  // Where the compiler really finds a file that it names.
+  fs::path Actual(const std::string& name) {
+    const fs::path path = (tree_.out() / name).lexically_normal();
+    const auto copy = patched_.find(path.lexically_relative(tree_.view()));
+    if (copy == patched_.end()) {
+      return tree_.out() / name;
+    }
+    read_.insert(copy->first);
+    return copy->second;
+  }
+
+  std::string ContentKey(const Unit& unit, const Words& inputs) {
+    std::string text = CommandKey(unit);
+    read_.clear();
+    for (const std::string& input : inputs) {
+      const fs::path path = Actual(input);
+      const auto [entry, added] = digests_.try_emplace(path.native());
+      if (added) {
+        const absl::StatusOr<std::string> contents = ReadFile(path);
+        entry->second = contents.ok() ? DigestOf(*contents) : "missing";
+      }
+      absl::StrAppend(&text, input, entry->second);
+    }
+    return DigestOf(text);
+  }
+
+  bool Recall(const Job& job) {
+    const std::optional<std::string> rule = shop_.Recall(CommandKey(*job.unit));
+    std::optional<std::string> object =
+        rule ? shop_.Recall(ContentKey(*job.unit, Prerequisites(*rule)))
+             : std::nullopt;
+    if (object) {
+      *job.bytes = *std::move(object);
+      objects_.patched_files_read.merge(read_);
+    }
+    return object.has_value();
+  }
+
+  absl::Status Start(Job job) {
+    shop_.ShowProgress("compiling " + job.unit->name);
+    Words words = Command(*job.unit);
+    words.insert(words.end(), {"-o", job.object, "-MD", "-MT", "object", "-MF",
+                               job.object + ".d"});
+    if (!patched_.empty()) {
+      words.insert(words.end(), {"-ivfsoverlay", overlay()});
+    }
+    CQ_ASSIGN_OR_RETURN(job.process, shop_.Start(std::move(words)));
+    running_.push_back(std::move(job));
+    return absl::OkStatus();
+  }
+
+  absl::Status WaitUntilFewerThan(size_t limit) {
+    while (running_.size() >= limit) {
+      const std::atomic<bool>* interrupted = shop_.options().interrupted;
+      const auto job = std::ranges::find_if(running_, [&](const Job& other) {
+        return other.process->Ended() ||
+               (interrupted != nullptr && *interrupted);
+      });
+      if (job == running_.end()) {
+        absl::SleepFor(absl::Milliseconds(5));
+        continue;
+      }
+      CQ_RETURN_IF_ERROR(Finish(*job));
+      running_.erase(job);
+    }
+    return absl::OkStatus();
+  }
+
+  // Messages name the tree's files as a patch does.
+  std::string Plain(absl::string_view text) const {
+    return absl::StrReplaceAll(text, {{tree_.view().native() + "/", ""}});
+  }
+
+  absl::Status Finish(const Job& job) {
+    const absl::StatusOr<std::string> output =
+        shop_.Finish(*job.process, job.unit->name + " does not compile" +
+                                       (job.unit->kind == Unit::Kind::kPrimitive
+                                            ? " against this tree, which is "
+                                              "therefore not supported; Linux "
+                                              "6.1 and 6.12 are"
+                                            : ""));
+    if (!output.ok()) {
+      return {output.status().code(), Plain(output.status().message())};
+    }
+    if (!output->empty()) {
+      shop_.Warn(Plain(*output));
+    }
+    CQ_ASSIGN_OR_RETURN(*job.bytes, ReadFile(job.object));
+    CQ_ASSIGN_OR_RETURN(const std::string rule, ReadFile(job.object + ".d"));
+    const Words inputs = Prerequisites(rule);
+    const std::string key = ContentKey(*job.unit, inputs);
+    objects_.patched_files_read.insert(read_.begin(), read_.end());
+    // If a file was saved meanwhile, nothing says which version was compiled.
+    if (std::ranges::any_of(inputs, [&](const std::string& input) {
+          std::error_code ignored;
+          const auto saved = fs::last_write_time(Actual(input), ignored);
+          return saved > start_ && saved <= fs::file_time_type::clock::now();
+        })) {
+      return absl::OkStatus();
+    }
+    CQ_RETURN_IF_ERROR(shop_.Remember(key, *job.bytes));
+    return shop_.Remember(CommandKey(*job.unit), rule);
+  }
+
+  Workshop& shop_;
+  const Tree& tree_;
+  const PatchedFiles& patched_;
+  const fs::path headers_;
+  const fs::file_time_type start_ = fs::file_time_type::clock::now();
+  std::map<std::string, std::string> digests_;
+  std::set<std::string> read_;  // The patched files behind the last key.
+  std::list<Job> running_;
+  Objects objects_;
+};
+
+}  // namespace
+
+absl::StatusOr<Objects> CompileUnits(Workshop& shop, const Tree& tree,
+                                     const PatchedFiles& patched,
+                                     const fs::path& headers,
+                                     const std::vector<Unit>& units) {
+  return UnitCompiler(shop, tree, patched, headers).Compile(units);
+}
+
+}  // namespace cq::kernel

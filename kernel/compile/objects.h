@@ -1,0 +1,45 @@
+// Compiles kernel C, and only those files that have changed.
+//
+// The cache holds, for each command, the list of files that it last read; and,
+// for that command with those files' contents, the object.
+
+#ifndef CQCHECK_KERNEL_COMPILE_OBJECTS_H_
+#define CQCHECK_KERNEL_COMPILE_OBJECTS_H_
+
+#include <filesystem>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "kernel/compile/patches.h"
+#include "kernel/compile/tree.h"
+#include "kernel/compile/workshop.h"
+
+namespace cq::kernel {
+
+struct Unit {
+  enum class Kind : uint8_t {
+    kTree,       // Every access calls a hook.
+    kHarness,    // The compiler's warnings are passed on.
+    kPrimitive,  // Neither.
+  };
+  Kind kind = Kind::kTree;
+  std::filesystem::path source;  // Absolute; in the view, for the tree's.
+  std::string name;              // As messages call it.
+};
+
+struct Objects {
+  std::vector<std::string> bytes;  // For each unit.
+  std::set<std::string> patched_files_read;
+};
+
+// `headers` is the folder that holds kernel/guest/.
+absl::StatusOr<Objects> CompileUnits(Workshop& shop, const Tree& tree,
+                                     const PatchedFiles& patched,
+                                     const std::filesystem::path& headers,
+                                     const std::vector<Unit>& units);
+
+}  // namespace cq::kernel
+
+#endif  // CQCHECK_KERNEL_COMPILE_OBJECTS_H_

@@ -1,0 +1,53 @@
+// A kernel tree, configured by its own build system in a folder of the cache.
+//
+// That refuses a tree which has been built in place. So it is shown a view: a
+// folder of links to everything in the tree but what a build leaves there.
+
+#ifndef CQCHECK_KERNEL_COMPILE_TREE_H_
+#define CQCHECK_KERNEL_COMPILE_TREE_H_
+
+#include <filesystem>
+#include <memory>
+#include <string>
+
+#include "absl/status/statusor.h"
+#include "kernel/compile/workshop.h"
+
+namespace cq::kernel {
+
+// The version, such as "6.12.122", if `root` is a tree that can be used.
+absl::StatusOr<std::string> TreeVersion(const std::filesystem::path& root);
+
+class Tree {
+ public:
+  // `options` are turned on beside the usual ones, and lack "CONFIG_". Other
+  // runs that want the same tree wait until this object is gone.
+  static absl::StatusOr<std::unique_ptr<Tree>> Prepare(
+      Workshop& shop, const std::filesystem::path& root, const Words& options);
+
+  Tree(const Tree&) = delete;
+  Tree& operator=(const Tree&) = delete;
+  ~Tree();
+
+  std::filesystem::path view() const { return folder_ / "view"; }
+  // Where the generated headers are, and the compiler runs.
+  std::filesystem::path out() const { return folder_ / "out"; }
+  // Those with which the kernel compiles a file, less warnings and sanitizers.
+  const Words& flags() const { return flags_; }
+
+ private:
+  Tree(std::filesystem::path folder, int lock);
+
+  std::string DigestOfInputs() const;
+  absl::Status Configure(Workshop& shop, const std::filesystem::path& root,
+                         const Words& options);
+  absl::Status ReadFlags();
+
+  const std::filesystem::path folder_;
+  const int lock_;
+  Words flags_;
+};
+
+}  // namespace cq::kernel
+
+#endif  // CQCHECK_KERNEL_COMPILE_TREE_H_

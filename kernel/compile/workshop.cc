@@ -1,0 +1,120 @@
+#include "kernel/compile/workshop.h"
+
+#include <cstdlib>
+#include <utility>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/match.h"
+#include "absl/strings/str_cat.h"
+#include "core/files.h"
+#include "core/status_macros.h"
+
+namespace cq::kernel {
+namespace {
+
+absl::StatusOr<std::string> FindClang() {
+  const char* chosen = std::getenv("CQCHECK_CC");
+  const bool is_chosen = chosen != nullptr && chosen[0] != '\0';
+  for (const std::string& name :
+       is_chosen ? Words{chosen} : Words{"clang-19", "clang"}) {
+    if (const std::optional<std::filesystem::path> found = FindProgram(name)) {
+      return std::filesystem::absolute(*found);
+    }
+  }
+  return absl::InvalidArgumentError(absl::StrCat(
+      "--kernel needs clang, and ", is_chosen ? chosen : "it",
+      " was not found\nInstall it (on Debian: apt-get install clang-19), or "
+      "set CQCHECK_CC to its path."));
+}
+
+}  // namespace
+
+absl::StatusOr<std::string> FindTool(const std::string& name,
+                                     const std::string& package) {
+  if (const std::optional<std::filesystem::path> found = FindProgram(name)) {
+    return found->native();
+  }
+  return absl::InvalidArgumentError(absl::StrCat(
+      "--kernel needs ", name,
+      ", which was not found\nInstall it (on Debian: apt-get install ", package,
+      ")."));
+}
+
+absl::StatusOr<Workshop> Workshop::Open(const CompileOptions& options) {
+  Workshop shop;
+  shop.options_ = options;
+  CQ_ASSIGN_OR_RETURN(shop.compiler_, FindClang());
+  CQ_ASSIGN_OR_RETURN(shop.cache_, Cache::Open(options.cache));
+  CQ_ASSIGN_OR_RETURN(shop.compiler_version_,
+                      shop.Run({shop.compiler_, "--version"},
+                               shop.compiler_ + " does not run"));
+  // gcc makes one step of a bit-field's update, and so passes real races.
+  // Before version 16, clang hides copies.
+  constexpr int kOldestClang = 16;
+  constexpr std::string_view kLabel = "clang version ";
+  const size_t label = shop.compiler_version_.find(kLabel);
+  if (label == std::string::npos ||
+      std::strtol(&shop.compiler_version_[label + kLabel.size()], nullptr, 10) <
+          kOldestClang) {
+    return absl::InvalidArgumentError(absl::StrCat(
+        "--kernel needs clang ", kOldestClang, " or later, which ",
+        shop.compiler_,
+        " is not\nInstall it (on Debian: apt-get install clang-19), or set "
+        "CQCHECK_CC to its path."));
+  }
+  return shop;
+}
+
+void Workshop::ShowProgress(const std::string& text) const {
+  if (options_.on_progress) {
+    options_.on_progress(text);
+  }
+}
+
+void Workshop::Warn(const std::string& text) const {
+  if (options_.on_warnings) {
+    options_.on_warnings(text);
+  }
+}
+
+absl::StatusOr<std::unique_ptr<Process>> Workshop::Start(Words words) {
+  return Process::Start(std::move(words),
+                        scratch() / absl::StrCat(++logs_, ".log"));
+}
+
+absl::StatusOr<std::string> Workshop::Finish(Process& process,
+                                             const std::string& failure) const {
+  CQ_ASSIGN_OR_RETURN(Process::Outcome outcome,
+                      process.Wait(options_.interrupted));
+  absl::StripTrailingAsciiWhitespace(&outcome.output);
+  if (!outcome.succeeded) {
+    return absl::InvalidArgumentError(failure + "\n" + outcome.output);
+  }
+  return std::move(outcome.output);
+}
+
+absl::StatusOr<std::string> Workshop::Run(Words words,
+                                          const std::string& failure) {
+  CQ_ASSIGN_OR_RETURN(const std::unique_ptr<Process> process,
+                      Start(std::move(words)));
+  return Finish(*process, failure);
+}
+
+std::optional<std::string> Workshop::Recall(const std::string& key) const {
+  const std::optional<std::filesystem::path> path = cache_->Find(key);
+  absl::StatusOr<std::string> entry =
+      path ? ReadFile(*path) : absl::NotFoundError(key);
+  if (!entry.ok()) {
+    return std::nullopt;
+  }
+  // An entry ends with its digest.
+  entry->resize(entry->size() - DigestOf("").size());
+  return *std::move(entry);
+}
+
+absl::Status Workshop::Remember(const std::string& key,
+                                const std::string& bytes) const {
+  return cache_->Add(key, bytes).status();
+}
+
+}  // namespace cq::kernel

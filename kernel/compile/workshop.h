@@ -1,0 +1,57 @@
+// The tools and the cache with which one harness is built.
+
+#ifndef CQCHECK_KERNEL_COMPILE_WORKSHOP_H_
+#define CQCHECK_KERNEL_COMPILE_WORKSHOP_H_
+
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "loader/cache.h"
+#include "loader/model_file.h"
+#include "loader/process.h"
+
+namespace cq::kernel {
+
+using Words = std::vector<std::string>;
+
+// The path of a program. If it is missing, the error names Debian's `package`.
+absl::StatusOr<std::string> FindTool(const std::string& name,
+                                     const std::string& package);
+
+class Workshop {
+ public:
+  static absl::StatusOr<Workshop> Open(const CompileOptions& options);
+
+  // $CQCHECK_CC, or clang.
+  const std::string& compiler() const { return compiler_; }
+  const std::string& compiler_version() const { return compiler_version_; }
+  const CompileOptions& options() const { return options_; }
+  const std::filesystem::path& scratch() const { return cache_->scratch(); }
+
+  void ShowProgress(const std::string& text) const;
+  void Warn(const std::string& text) const;
+
+  absl::StatusOr<std::unique_ptr<Process>> Start(Words words);
+  // These give the program's output. If it fails, that follows `failure`.
+  absl::StatusOr<std::string> Finish(Process& process,
+                                     const std::string& failure) const;
+  absl::StatusOr<std::string> Run(Words words, const std::string& failure);
+
+  std::optional<std::string> Recall(const std::string& key) const;
+  absl::Status Remember(const std::string& key, const std::string& bytes) const;
+
+ private:
+  CompileOptions options_;
+  std::unique_ptr<Cache> cache_;
+  std::string compiler_;
+  std::string compiler_version_;
+  int logs_ = 0;
+};
+
+}  // namespace cq::kernel
+
+#endif  // CQCHECK_KERNEL_COMPILE_WORKSHOP_H_

@@ -1,0 +1,104 @@
+// What a harness is written with; docs/kernel.md shows how. A harness is kernel
+// C, compiled against the tree's headers, that defines cq_setup(). Its own
+// loads and stores are never scheduling points.
+
+#ifndef CQCHECK_KERNEL_GUEST_HARNESS_H_
+#define CQCHECK_KERNEL_GUEST_HARNESS_H_
+
+#include <linux/kernel.h>
+#include <linux/types.h>
+
+#include "kernel/guest/traps.h"
+
+struct ib_device;
+struct ib_qp;
+
+// Builds the initial state. It runs alone, and must not block.
+void cq_setup(void);
+
+long cq_trap(long trap, long a, long b, long c, long d);
+#define CQ_TRAP(trap, a, b, c, d) \
+  cq_trap(CQ_TRAP_##trap, (long)(a), (long)(b), (long)(c), (long)(d))
+
+// ---- Standing in for the kernel. ----
+
+// Defines a function without regard to its prototype, which may differ between
+// trees. Parameters at the end can be left out.
+#define CQ_DEFINE(type, name, parameters)       \
+  type cq_defined_##name parameters asm(#name); \
+  type cq_defined_##name parameters
+
+// Gives a function of this file a second name.
+#define CQ_ALIAS(name, target) asm(".globl " #name "\n.set " #name ", " #target)
+
+// Defines a function that does nothing and returns 0.
+#define CQ_IGNORE(name)                                                \
+  asm(".pushsection .text." #name ", \"ax\"\n.globl " #name "\n" #name \
+      ": jmp cq_return_zero\n.popsection")
+
+// ---- In cq_setup() only. ----
+
+#define cq_summary(text) CQ_TRAP(SUMMARY, text, 0, 0, 0)
+#define cq_leaves_out(text) CQ_TRAP(LEAVES_OUT, text, 0, 0, 0)
+
+// These declare something for --set, and return its value.
+#define cq_parameter(...) \
+  ((int)CQ_TRAP(PARAMETER, (&(struct cq_parameter){__VA_ARGS__}), 0, 0, 0))
+#define cq_bound(name, help, min, max, for_check, for_fuzz) \
+  cq_parameter(name, help, NULL, min, max, for_check, for_fuzz)
+#define cq_feature(name, help, for_check, for_fuzz) \
+  cq_parameter(name, help, NULL, 0, 1, for_check, for_fuzz, true)
+
+// Declares a safety property for cq_check(), and what exercises it.
+#define cq_property(name, rule, situation) \
+  ((int)CQ_TRAP(PROPERTY, name, rule, situation, 0))
+// The same for one of the contract's, whose rule is known.
+#define cq_contract_property(name) cq_property(name, NULL, NULL)
+
+// Shows an integer of the state in reports, and steers the fuzzer by it.
+#define cq_watch(name, value) CQ_TRAP(WATCH, name, &(value), sizeof(value), 0)
+
+// A WARN in this function is no violation. `describe` says so.
+#define cq_expect_warning(function) CQ_TRAP(EXPECT_WARNING, function, 0, 0, 0)
+
+// A thread that must return in the end.
+void cq_thread(const char* name, void (*function)(void*), void* argument);
+// One that need not, such as a device. It begins at its first scheduling point.
+void cq_daemon(const char* name, void (*function)(void*), void* argument);
+// A thread to run queued work and irq_poll handlers, one at a time.
+void cq_worker(const char* name);
+
+// Starts the generic consumer, which makes a CQ and an RC QP, calls `connect`
+// to bring that to RTS, and tells the contract all that it sees. It needs the
+// core's verbs.c and cq.c.
+void cq_start_consumer(struct ib_device* device,
+                       void (*connect)(struct ib_qp*));
+
+// ---- In any thread. ----
+
+// A scheduling point.
+#define cq_yield(what) CQ_TRAP(POINT, what, 0, 0, 0)
+// One that lasts until `ready(argument)`, which must change nothing, is true.
+static inline void cq_await(const char* what, bool (*ready)(void*),
+                            void* argument) {
+  CQ_TRAP(WAIT, what, ready, argument, 0);
+}
+
+// Each of `count` values, at most 32, is explored. Returns an index of `names`.
+#define cq_choose(name, names, count) \
+  ((int)CQ_TRAP(CHOOSE, name, names, count, 0))
+#define cq_maybe(name) cq_choose(name, NULL, 2)
+
+#define cq_check(property, holds, clause) \
+  CQ_TRAP(CHECK, property, !!(holds), clause, 0)
+// Breaks memory-safe unless the object may be touched.
+#define cq_touch(pointer) \
+  CQ_TRAP(ACCESS, pointer, sizeof(*(pointer)), false, CQ_AT_NONE)
+// A line under the step, when a trace is shown.
+#define cq_note(text) CQ_TRAP(NOTE, text, 0, 0, 0)
+// Ends the run with exit code 2: the harness cannot go on.
+#define cq_give_up(reason) CQ_TRAP(GIVE_UP, reason, 0, 0, 0)
+// Threads are numbered from 0, in the order in which they were made.
+#define cq_self() ((int)CQ_TRAP(SELF, 0, 0, 0, 0))
+
+#endif  // CQCHECK_KERNEL_GUEST_HARNESS_H_

@@ -1,0 +1,10 @@
+// The kernel's primitives, as one unit, since its headers take seconds to read.
+
+// clang-format off
+#include "kernel/guest/primitives/threads.c"
+#include "kernel/guest/primitives/locks.c"
+#include "kernel/guest/primitives/waits.c"
+#include "kernel/guest/primitives/work.c"
+#include "kernel/guest/primitives/memory.c"
+#include "kernel/guest/primitives/library.c"
+// clang-format on

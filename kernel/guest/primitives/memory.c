@@ -1,0 +1,99 @@
+// The allocator, copies, and the hook of the kernel's atomics. Allocation never
+// fails, and new memory is zero.
+
+#include <linux/kcsan-checks.h>
+
+#include "kernel/guest/harness.h"
+
+CQ_DEFINE(void*, __kmalloc, (size_t bytes)) {
+  return (void*)CQ_TRAP(ALLOCATE, bytes, 0, 0, 0);
+}
+
+#define ALLOCATES(name, like) \
+  CQ_ALIAS(name, like);       \
+  CQ_ALIAS(name##_noprof, like)
+
+CQ_ALIAS(__kmalloc_noprof, __kmalloc);
+ALLOCATES(__kmalloc_node, __kmalloc);
+ALLOCATES(kmalloc_large, __kmalloc);
+ALLOCATES(__kmalloc_large, __kmalloc);
+ALLOCATES(kvmalloc_node, __kmalloc);
+ALLOCATES(__kvmalloc_node, __kmalloc);
+ALLOCATES(vmalloc, __kmalloc);
+ALLOCATES(vzalloc, __kmalloc);
+
+CQ_DEFINE(void*, kmalloc_trace, (void* cache, gfp_t flags, size_t bytes)) {
+  return cq_defined___kmalloc(bytes);
+}
+ALLOCATES(__kmalloc_cache, kmalloc_trace);
+
+CQ_DEFINE(void*, kmalloc_node_trace,
+          (void* cache, gfp_t flags, int node, size_t bytes)) {
+  return cq_defined___kmalloc(bytes);
+}
+ALLOCATES(__kmalloc_cache_node, kmalloc_node_trace);
+
+CQ_DEFINE(void*, vcalloc, (size_t count, size_t bytes)) {
+  return cq_defined___kmalloc(count * bytes);
+}
+CQ_ALIAS(vcalloc_noprof, vcalloc);
+
+// kmalloc() looks up a cache here, only to pass it on.
+void* const cq_caches[512] asm("kmalloc_caches") = {};
+
+CQ_DEFINE(void, kfree, (void* object)) {
+  if (object != NULL) {
+    cq_yield("kfree");
+    CQ_TRAP(FREE, object, 0, 0, 0);
+  }
+}
+CQ_ALIAS(kvfree, kfree);
+CQ_ALIAS(vfree, kfree);
+
+// Every atomic, bit operation and reference count calls this first.
+CQ_DEFINE(void, __kcsan_check_access, (void* address, size_t bytes, int type)) {
+  if (!(type & KCSAN_ACCESS_ASSERT)) {
+    CQ_TRAP(ACCESS, address, bytes, (type & KCSAN_ACCESS_WRITE) != 0,
+            type & KCSAN_ACCESS_ATOMIC ? CQ_AT_ATOMICS : CQ_AT_ACCESSES);
+  }
+}
+CQ_IGNORE(kcsan_atomic_next);
+CQ_IGNORE(kcsan_disable_current);
+CQ_IGNORE(kcsan_enable_current);
+CQ_IGNORE(kcsan_enable_current_nowarn);
+CQ_IGNORE(kcsan_flat_atomic_begin);
+CQ_IGNORE(kcsan_flat_atomic_end);
+CQ_IGNORE(kcsan_nestable_atomic_begin);
+CQ_IGNORE(kcsan_nestable_atomic_end);
+
+CQ_DEFINE(void*, memset, (void* to, int value, size_t bytes)) {
+  void* next = to;
+  asm volatile("rep stosb" : "+D"(next), "+c"(bytes) : "a"(value) : "memory");
+  return to;
+}
+
+CQ_DEFINE(void*, memmove, (void* to, const void* from, size_t bytes)) {
+  if ((size_t)(to - from) < bytes) {
+    while (bytes-- > 0) {
+      ((volatile char*)to)[bytes] = ((const char*)from)[bytes];
+    }
+    return to;
+  }
+  void* next = to;
+  asm volatile("rep movsb" : "+D"(next), "+S"(from), "+c"(bytes) : : "memory");
+  return to;
+}
+CQ_ALIAS(memcpy, memmove);
+
+// The compiler calls these from the tree's code. Each is one step.
+CQ_DEFINE(void*, __tsan_memset, (void* to, int value, size_t bytes)) {
+  CQ_TRAP(ACCESS, to, bytes, true, CQ_AT_ACCESSES);
+  return cq_defined_memset(to, value, bytes);
+}
+
+CQ_DEFINE(void*, __tsan_memmove, (void* to, const void* from, size_t bytes)) {
+  CQ_TRAP(ACCESS, to, bytes, true, CQ_AT_ACCESSES);
+  CQ_TRAP(ACCESS, from, bytes, false, CQ_AT_NONE);
+  return cq_defined_memmove(to, from, bytes);
+}
+CQ_ALIAS(__tsan_memcpy, __tsan_memmove);

@@ -1,0 +1,262 @@
+// Work queues and irq_poll.
+//
+// An item that is pending or running has a worker to itself, so it never runs
+// beside itself, and may run beside any other unless its queue is ordered.
+
+#include <linux/irq_poll.h>
+#include <linux/workqueue.h>
+
+#include "kernel/guest/harness.h"
+
+struct queue {
+  bool ordered;
+};
+
+struct worker {
+  void* item;
+  void (*run)(void*);
+  const struct queue* ordered_queue;
+  u32 ahead;  // The workers whose items are pending before it on that queue.
+  bool pending;
+  bool running;
+  u8 cancellers;
+};
+
+// A flush waits for the runs that were queued before it, and for no later one.
+struct flush {
+  struct worker* worker;
+  int runs_left;
+};
+
+// Indexed by thread.
+static struct worker workers[CQ_MAX_THREADS];
+static struct flush flushes[CQ_MAX_THREADS + 1];
+static u32 worker_threads;
+
+static struct worker* worker_of(const void* item) {
+  for (int thread = 0; thread < thread_count; ++thread) {
+    if ((worker_threads & BIT(thread)) && workers[thread].item == item) {
+      return &workers[thread];
+    }
+  }
+  return NULL;
+}
+
+static void leave_queue(struct worker* worker) {
+  worker->pending = false;
+  worker->ahead = 0;
+  for (int thread = 0; thread < thread_count; ++thread) {
+    workers[thread].ahead &= ~BIT(worker - workers);
+  }
+}
+
+// `finished` runs have ended, and a flush has no more than `most` left.
+static void settle(struct worker* worker, int finished, int most) {
+  for (struct flush* flush = flushes; flush < flushes + thread_count; ++flush) {
+    if (flush->worker == worker) {
+      flush->runs_left = min(flush->runs_left - finished, most);
+      flush->worker = flush->runs_left > 0 ? worker : NULL;
+    }
+  }
+  if (!worker->pending && !worker->running && worker->cancellers == 0) {
+    memset(worker, 0, sizeof(*worker));
+  }
+}
+
+// The other workers that have to get on before this one may start.
+static long predecessors(const struct worker* worker) {
+  long set = worker->ahead;
+  for (int thread = 0; worker->ordered_queue && thread < thread_count;
+       ++thread) {
+    if (workers[thread].ordered_queue == worker->ordered_queue &&
+        workers[thread].running) {
+      set |= BIT(thread);
+    }
+  }
+  return set;
+}
+
+static bool has_work(void* argument) {
+  const struct worker* worker = argument;
+  return worker->pending && predecessors(worker) == 0;
+}
+
+static void worker_thread(void* argument) {
+  struct worker* worker = argument;
+  for (;;) {
+    CQ_TRAP(WAIT, "takes up work", has_work, worker, predecessors);
+    leave_queue(worker);
+    worker->running = true;
+    worker->run(worker->item);
+    worker->running = false;
+    settle(worker, 1, 1);
+  }
+}
+
+void cq_worker(const char* name) {
+  worker_threads |= BIT(thread_count);
+  cq_daemon(name, worker_thread, &workers[thread_count]);
+}
+
+static bool enqueue(void* item, void (*run)(void*), const struct queue* queue) {
+  struct worker* worker = worker_of(item) ?: worker_of(NULL);
+  if (worker == NULL) {
+    cq_give_up(
+        "more work is queued at once than there are workers; call "
+        "cq_worker() once more");
+  }
+  if (worker->pending || worker->cancellers > 0) {
+    return false;
+  }
+  if (queue != NULL && queue->ordered) {
+    for (int thread = 0; thread < thread_count; ++thread) {
+      if (workers[thread].ordered_queue == queue && workers[thread].pending) {
+        worker->ahead |= BIT(thread);
+      }
+    }
+    worker->ordered_queue = queue;
+  }
+  worker->item = item;
+  worker->run = run;
+  worker->pending = true;
+  return true;
+}
+
+static void run_work(void* item) {
+  struct work_struct* work = item;
+  cq_touch(work);
+  work->data.counter &= ~WORK_STRUCT_PENDING;
+  work->func(work);
+}
+
+// A delayed_work begins with its work, and its delay may be over at once.
+CQ_DEFINE(bool, queue_work_on,
+          (int cpu, struct queue* queue, struct work_struct* work)) {
+  cq_yield("queue_work");
+  cq_touch(work);
+  if (!enqueue(work, run_work, queue)) {
+    return false;
+  }
+  work->data.counter |= WORK_STRUCT_PENDING;
+  return true;
+}
+CQ_ALIAS(queue_delayed_work_on, queue_work_on);
+
+CQ_DEFINE(bool, cancel_work, (struct work_struct * work)) {
+  cq_yield("cancel_work");
+  cq_touch(work);
+  struct worker* worker = worker_of(work);
+  if (worker == NULL || !worker->pending) {
+    return false;
+  }
+  work->data.counter &= ~WORK_STRUCT_PENDING;
+  leave_queue(worker);
+  settle(worker, 0, worker->running);
+  return true;
+}
+CQ_ALIAS(cancel_delayed_work, cancel_work);
+
+static bool is_flushed(void* flush) {
+  return ((struct flush*)flush)->worker == NULL;
+}
+
+static long flushed_thread(void* flush) {
+  return BIT(((struct flush*)flush)->worker - workers);
+}
+
+static bool wait_for_runs(const char* what, struct worker* worker) {
+  may_sleep();
+  if (worker == NULL || !(worker->pending || worker->running)) {
+    return false;
+  }
+  struct flush* flush = &flushes[cq_self()];
+  flush->worker = worker;
+  flush->runs_left = worker->pending + worker->running;
+  CQ_TRAP(WAIT, what, is_flushed, flush, flushed_thread);
+  return true;
+}
+
+CQ_DEFINE(bool, flush_work, (struct work_struct * work)) {
+  cq_yield("flush_work");
+  cq_touch(work);
+  return wait_for_runs("flush_work", worker_of(work));
+}
+CQ_ALIAS(flush_delayed_work, flush_work);
+
+CQ_DEFINE(bool, cancel_work_sync, (struct work_struct * work)) {
+  const bool was_pending = cq_defined_cancel_work(work);
+  struct worker* worker = worker_of(work);
+  may_sleep();
+  if (worker != NULL) {
+    ++worker->cancellers;
+    wait_for_runs("cancel_work_sync", worker);
+    --worker->cancellers;
+    settle(worker, 0, 0);
+  }
+  return was_pending;
+}
+CQ_ALIAS(cancel_delayed_work_sync, cancel_work_sync);
+
+CQ_DEFINE(struct queue*, alloc_workqueue,
+          (const char* name, unsigned flags, int max_active)) {
+  struct queue* queue = (void*)CQ_TRAP(ALLOCATE, sizeof(*queue), 0, 0, 0);
+  queue->ordered = flags & __WQ_ORDERED;
+  return queue;
+}
+
+static const struct queue unordered_queue;
+
+#define SHARED_QUEUE(name) \
+  const struct queue* const cq_##name asm(#name) = &unordered_queue
+
+SHARED_QUEUE(system_wq);
+SHARED_QUEUE(system_highpri_wq);
+SHARED_QUEUE(system_long_wq);
+SHARED_QUEUE(system_unbound_wq);
+SHARED_QUEUE(ib_wq);
+SHARED_QUEUE(ib_comp_wq);
+SHARED_QUEUE(ib_comp_unbound_wq);
+
+// The handler may not sleep, and is called again if it uses up its weight.
+static void run_poll(void* item) {
+  struct irq_poll* poll = item;
+  cq_touch(poll);
+  const int weight = poll->weight;
+  ++spinlocks_held[cq_self()];
+  const int done = poll->poll(poll, weight);
+  --spinlocks_held[cq_self()];
+  if (done >= weight) {
+    enqueue(poll, run_poll, NULL);
+  }
+}
+
+CQ_DEFINE(void, irq_poll_init,
+          (struct irq_poll * poll, int weight, irq_poll_fn* handler)) {
+  *poll = (struct irq_poll){.weight = weight, .poll = handler};
+}
+
+CQ_DEFINE(void, irq_poll_sched, (struct irq_poll * poll)) {
+  cq_yield("irq_poll_sched");
+  cq_touch(poll);
+  if (poll->state == 0) {
+    poll->state = BIT(IRQ_POLL_F_SCHED);
+    enqueue(poll, run_poll, NULL);
+  }
+}
+
+CQ_DEFINE(void, irq_poll_complete, (struct irq_poll * poll)) {
+  cq_yield("irq_poll_complete");
+  cq_touch(poll);
+  poll->state &= ~BIT(IRQ_POLL_F_SCHED);
+}
+
+static bool is_unscheduled(void* poll) {
+  return !(((struct irq_poll*)poll)->state & BIT(IRQ_POLL_F_SCHED));
+}
+
+CQ_DEFINE(void, irq_poll_disable, (struct irq_poll * poll)) {
+  cq_yield("irq_poll_disable");
+  cq_touch(poll);
+  poll->state |= BIT(IRQ_POLL_F_DISABLE);
+  cq_await("irq_poll_disable", is_unscheduled, poll);
+}

@@ -1,0 +1,36 @@
+// A harness, linked with the tree's files and the primitives, as plain data.
+
+#ifndef CQCHECK_KERNEL_IMAGE_H_
+#define CQCHECK_KERNEL_IMAGE_H_
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+namespace cq::kernel {
+
+// A line of a C file, in a function that may have been inlined.
+struct Place {
+  std::string function;
+  std::string file;
+  int line = 0;
+  // False in a header or a primitive, where a reader wants the caller instead.
+  bool shown = false;
+};
+
+struct Image {
+  std::string code;                   // At CQ_CODE, with the constants.
+  std::string data;                   // At CQ_DATA.
+  std::vector<uint16_t> frame_sizes;  // At CQ_FRAME_SIZES.
+  std::map<std::string, uint64_t> symbols;
+  uint64_t enter = 0;  // Where threads begin.
+  // In the order of their addresses.
+  std::vector<std::string> unmodelled;
+  // For each call and WARN, by address: where it is, innermost first.
+  std::map<uint64_t, std::vector<Place>> places;
+};
+
+}  // namespace cq::kernel
+
+#endif  // CQCHECK_KERNEL_IMAGE_H_

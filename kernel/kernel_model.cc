@@ -1,0 +1,152 @@
+#include "kernel/kernel_model.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "core/model_path.h"
+#include "core/runtime/instance.h"
+#include "core/status_macros.h"
+#include "kernel/compile/build.h"
+#include "kernel/run/engines.h"
+
+namespace cq::kernel {
+namespace {
+
+constexpr char kHarnesses[] = "kernel/harnesses";
+
+absl::Status NotSymbolic() {
+  return absl::InvalidArgumentError(
+      "kernel code has no symbolic values; use check or fuzz");
+}
+
+class KernelSystem final : public System {
+ public:
+  explicit KernelSystem(std::shared_ptr<const Program> program)
+      : program_(std::move(program)),
+        codec_(std::make_shared<KeyCodec>(program_->threads(),
+                                          program_->initial_state)) {}
+
+  const Description& description() const override {
+    return program_->description;
+  }
+  const Configuration& configuration() const override {
+    return program_->configuration;
+  }
+
+  absl::StatusOr<std::unique_ptr<Expander>> NewExpander(
+      const ExpanderOptions& /*options*/) const override {
+    return NewKernelExpander(program_, codec_);
+  }
+  absl::StatusOr<std::unique_ptr<Runner>> NewRunner() const override {
+    return NewKernelRunner(program_);
+  }
+  absl::StatusOr<std::unique_ptr<Stepper>> NewStepper() const override {
+    return NewKernelStepper(program_);
+  }
+  absl::StatusOr<std::unique_ptr<Instance>> NewInstance() const override {
+    return NotSymbolic();
+  }
+
+  bool keys_are_portable() const override { return false; }
+
+ private:
+  const std::shared_ptr<const Program> program_;
+  const std::shared_ptr<KeyCodec> codec_;
+};
+
+class KernelModel final : public Model {
+ public:
+  KernelModel(std::string name, std::shared_ptr<const Image> image,
+              const Source& source)
+      : name_(std::move(name)),
+        image_(std::move(image)),
+        load_options_({"--kernel", source.tree}) {
+    for (const std::string& patch : source.patches) {
+      load_options_.insert(load_options_.end(), {"--patch", patch});
+    }
+  }
+
+  const std::string& name() const override { return name_; }
+
+  absl::StatusOr<std::unique_ptr<System>> Instantiate(
+      Profile profile, const Settings& settings,
+      Purpose purpose) const override {
+    if (profile == Profile::kSymbolic) {
+      return NotSymbolic();
+    }
+    CQ_ASSIGN_OR_RETURN(std::shared_ptr<Program> program,
+                        SetUp(image_, settings, purpose));
+    program->description.load_options = load_options_;
+    return std::make_unique<KernelSystem>(std::move(program));
+  }
+
+ private:
+  const std::string name_;
+  const std::shared_ptr<const Image> image_;
+  std::vector<std::string> load_options_;
+};
+
+}  // namespace
+
+HarnessLoader::HarnessLoader(std::filesystem::path headers,
+                             CompileOptions options)
+    : headers_(std::move(headers)), options_(std::move(options)) {}
+
+std::vector<std::string> HarnessLoader::Names() const {
+  std::vector<std::string> names;
+  std::error_code ignored;
+  for (const auto& entry :
+       std::filesystem::directory_iterator(headers_ / kHarnesses, ignored)) {
+    if (entry.path().extension() == ".c") {
+      names.push_back(entry.path().stem());
+    }
+  }
+  std::ranges::sort(names);
+  return names;
+}
+
+bool HarnessLoader::Claims(const std::string& name, const Source& source,
+                           const std::vector<std::string>& models,
+                           const Settings& settings) const {
+  if (!source.tree.empty() || !source.patches.empty() || name.ends_with(".c")) {
+    return true;
+  }
+  return std::ranges::count(Names(), name) > 0 &&
+         (std::ranges::count(models, name) == 0 ||
+          IndexOf(settings.set, kSwitchAt) >= 0);
+}
+
+absl::StatusOr<std::unique_ptr<Model>> HarnessLoader::Load(
+    const std::string& name, const Source& source) {
+  if (source.tree.empty()) {
+    return absl::InvalidArgumentError(
+        (source.patches.empty() ? name + " checks a driver's own C, and"
+                                : "--patch") +
+        " needs a kernel source tree: add --kernel DIR");
+  }
+  if (!CanRunKernelCode()) {
+    return absl::InvalidArgumentError(
+        "--kernel runs x86-64 code; use a machine of that kind");
+  }
+  if (!name.ends_with(".c") && std::ranges::count(Names(), name) == 0) {
+    return absl::InvalidArgumentError(
+        std::string(UnknownName("harness", name, Names()).message()) +
+        "; or, with --kernel, the path of your own C file");
+  }
+  std::shared_ptr<const Image>& image = images_[name];
+  if (image == nullptr) {
+    CQ_ASSIGN_OR_RETURN(
+        Image built,
+        BuildImage({.harness = IsModelFile(name)
+                                   ? std::filesystem::path(name)
+                                   : headers_ / kHarnesses / (name + ".c"),
+                    .tree = source.tree,
+                    .patches = source.patches,
+                    .headers = headers_,
+                    .options = options_}));
+    image = std::make_shared<const Image>(std::move(built));
+  }
+  return std::make_unique<KernelModel>(name, image, source);
+}
+
+}  // namespace cq::kernel

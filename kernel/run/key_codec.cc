@@ -1,0 +1,195 @@
+#include "kernel/run/key_codec.h"
+
+#include <xxhash.h>
+
+#include <algorithm>
+#include <cstring>
+#include <stdexcept>
+
+#include "kernel/run/machine.h"
+
+namespace cq::kernel {
+namespace {
+
+constexpr uint64_t kChunk = Memory::kChunkBytes;
+constexpr size_t kTableBlockBytes = 256 << 10;
+// Memory is compared in stretches, and by the chunk only where it differs.
+constexpr uint64_t kStretch = 8 * kChunk;
+
+}  // namespace
+
+size_t StringTable::Hash::operator()(std::string_view text) const {
+  return XXH3_64bits(text.data(), text.size());
+}
+
+uint32_t StringTable::Add(std::string_view text) {
+  return numbers_
+      .lazy_emplace(
+          text,
+          [&](const auto& construct) {
+            if (blocks_.empty() || blocks_.back().size() + text.size() >
+                                       blocks_.back().capacity()) {
+              blocks_.emplace_back().reserve(
+                  std::max(kTableBlockBytes, text.size()));
+              block_bytes_ += blocks_.back().capacity();
+            }
+            std::string& block = blocks_.back().append(text);
+            texts_.push_back(
+                std::string_view(block).substr(block.size() - text.size()));
+            construct(texts_.back(), texts_.size() - 1);
+          })
+      ->second;
+}
+
+uint64_t StringTable::bytes() const {
+  // When a container grows, the old one and the new exist together.
+  return block_bytes_ + 3 * (numbers_.capacity() *
+                                 (sizeof(decltype(numbers_)::value_type) + 1) +
+                             texts_.capacity() * sizeof(std::string_view));
+}
+
+uint64_t KeyCodec::bytes() const {
+  uint64_t total = chunks_.bytes() + lists_.bytes() + loaded_.size();
+  for (const StringTable& table : stacks_) {
+    total += table.bytes();
+  }
+  return total;
+}
+
+void KeyCodec::Reset() {
+  Memory& memory = Machine::memory();
+  memory.Load(initial_state_);
+  initial_begin_ = memory.begin();
+  initial_.assign(At(memory.begin()), memory.end() - memory.begin());
+  loaded_.assign(memory.end() - Memory::kLowest, '\0');
+  initial_.copy(Loaded(initial_begin_), initial_.size());
+  list_ = 0;
+  changes_.clear();
+  for (int thread = 0; thread < threads_; ++thread) {
+    stack_numbers_[thread] = stacks_[thread].Add(memory.Stack(thread));
+  }
+}
+
+std::string_view KeyCodec::Initial(uint64_t address) const {
+  static constexpr std::array<char, kChunk> kZeros = {};
+  const uint64_t offset = address - initial_begin_;
+  return {offset < initial_.size() ? &initial_[offset] : kZeros.data(), kChunk};
+}
+
+void KeyCodec::Put(uint64_t address, std::string_view chunk) {
+  if (address - Memory::kLowest >= loaded_.size()) {
+    loaded_.resize(address + kChunk - Memory::kLowest);
+  }
+  std::memcpy(At(address), chunk.data(), kChunk);
+  std::memcpy(Loaded(address), chunk.data(), kChunk);
+}
+
+void KeyCodec::LoadList(uint32_t list) {
+  const std::string_view bytes = lists_[list];
+  next_changes_.resize(bytes.size() / sizeof(Change));
+  bytes.copy(reinterpret_cast<char*>(next_changes_.data()), bytes.size());
+  auto old = changes_.begin();
+  const auto undo_before = [&](uint64_t address) {
+    for (; old != changes_.end() && old->address < address; ++old) {
+      Put(old->address, Initial(old->address));
+    }
+  };
+  for (const Change& change : next_changes_) {
+    undo_before(change.address);
+    const bool was_changed =
+        old != changes_.end() && old->address == change.address;
+    if (!was_changed || old->chunk != change.chunk) {
+      Put(change.address, chunks_[change.chunk]);
+    }
+    old += was_changed ? 1 : 0;
+  }
+  undo_before(CQ_END);
+  changes_.swap(next_changes_);
+  list_ = list;
+}
+
+void KeyCodec::Load(const uint64_t* key) {
+  const char* bytes = reinterpret_cast<const char*>(key);
+  uint32_t list = 0;
+  std::memcpy(&list, bytes, kListBytes);
+  if (list != list_) {
+    LoadList(list);
+  }
+  for (int thread = 0; thread < threads_; ++thread) {
+    uint32_t number = 0;
+    std::memcpy(&number, bytes + kListBytes + thread * kStackBytes,
+                kStackBytes);
+    if (std::exchange(stack_numbers_[thread], number) != number) {
+      Machine::memory().SetStack(thread, stacks_[thread][number]);
+    }
+  }
+}
+
+void KeyCodec::TakeChunk(uint64_t address) {
+  const std::string_view chunk(At(address), kChunk);
+  auto place =
+      std::ranges::lower_bound(next_changes_, address, {}, &Change::address);
+  if (place == next_changes_.end() || place->address != address) {
+    place = next_changes_.insert(place, {static_cast<uint32_t>(address), 0});
+  }
+  if (chunk == Initial(address)) {
+    next_changes_.erase(place);
+  } else {
+    place->chunk = chunks_.Add(chunk);
+  }
+  std::memcpy(At(address), Loaded(address), kChunk);
+}
+
+uint32_t KeyCodec::TakeList() {
+  const uint64_t begin = Machine::memory().begin();
+  const uint64_t end = Machine::memory().end();
+  if (end - Memory::kLowest > loaded_.size()) {
+    loaded_.resize(end - Memory::kLowest);
+  }
+  const auto differs = [&](uint64_t address, uint64_t bytes) {
+    return std::memcmp(At(address), Loaded(address), bytes) != 0;
+  };
+  bool changed = false;
+  for (uint64_t stretch = begin; stretch < end; stretch += kStretch) {
+    const uint64_t stop = std::min(stretch + kStretch, end);
+    if (!differs(stretch, stop - stretch)) {
+      continue;
+    }
+    if (!std::exchange(changed, true)) {
+      next_changes_ = changes_;
+    }
+    for (uint64_t address = stretch; address < stop; address += kChunk) {
+      if (differs(address, kChunk)) {
+        TakeChunk(address);
+      }
+    }
+  }
+  return changed
+             ? lists_.Add({reinterpret_cast<const char*>(next_changes_.data()),
+                           next_changes_.size() * sizeof(Change)})
+             : list_;
+}
+
+void KeyCodec::TakeKey(uint64_t* key) {
+  Memory& memory = Machine::memory();
+  char* bytes = reinterpret_cast<char*>(key);
+  const uint32_t list = TakeList();
+  std::memcpy(bytes, &list, kListBytes);
+  // Any stack may have changed, since objects on it can be shared.
+  for (int thread = 0; thread < threads_; ++thread) {
+    uint32_t number = stack_numbers_[thread];
+    const std::string_view loaded = stacks_[thread][number];
+    if (memory.Stack(thread) != loaded) {
+      number = stacks_[thread].Add(memory.Stack(thread));
+      memory.SetStack(thread, loaded);
+    }
+    if (number >> 8 * kStackBytes != 0) {
+      throw std::length_error(
+          "a thread has over 16 million different stacks; lower the bounds");
+    }
+    std::memcpy(bytes + kListBytes + thread * kStackBytes, &number,
+                kStackBytes);
+  }
+}
+
+}  // namespace cq::kernel

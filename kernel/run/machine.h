@@ -1,0 +1,107 @@
+// Runs a program's threads, one step at a time, and serves their traps. A step
+// does what its thread was about to do, and runs on to the next scheduling
+// point.
+
+#ifndef CQCHECK_KERNEL_RUN_MACHINE_H_
+#define CQCHECK_KERNEL_RUN_MACHINE_H_
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "absl/container/inlined_vector.h"
+#include "absl/functional/function_ref.h"
+#include "absl/status/status.h"
+#include "core/system.h"
+#include "kernel/run/memory.h"
+#include "kernel/run/program.h"
+
+namespace cq::kernel {
+
+// The choice by which a step names its function. It has only ever one value.
+inline constexpr char kFunctionChoice[] = "in";
+
+class Witness {
+ public:
+  virtual ~Witness() = default;
+  virtual int64_t Choose(const abi::Choice& choice) = 0;
+  virtual void Violated(const Violation& violation, bool fatal) = 0;
+  // Serves a trap that belongs in the set-up.
+  virtual int64_t Declare(const Frame& frame);
+
+  std::vector<std::string>* notes = nullptr;  // Null unless they are wanted.
+};
+
+// The places that a reader is shown, innermost first. Never empty.
+using Callers = absl::InlinedVector<const Place*, 8>;
+
+class Machine {
+ public:
+  explicit Machine(const Program& program) : program_(program) {}
+
+  // All machines share one memory, and take turns. All that follows belongs
+  // inside this call, and the state is garbage until it is loaded. A harness
+  // that cannot go on throws, and that is an Internal error.
+  absl::Status Use(absl::FunctionRef<void()> call);
+  static Memory& memory();
+  // Counts calls of Use(), so that a caller can tell if another has intervened.
+  static uint64_t uses();
+
+  // Runs cq_setup(), and then brings each thread to its first point.
+  void Boot(Witness& witness);
+  void Start(int thread, const Frame& request, Witness& witness);
+
+  bool IsEnabled(int thread);
+  // The thread must be enabled. False if a fatal violation ends the run.
+  bool Step(int thread, Witness& witness);
+
+  struct Survey {
+    uint32_t enabled = 0;  // A set of threads.
+    DutySet pending = 0;
+  };
+  // Reports a deadlock.
+  Survey Observe(Witness& witness);
+
+  // Of a thread that has not ended: where it is, and what it is about to do.
+  Callers CallersOf(int thread, size_t most = SIZE_MAX) const;
+  static std::string Intent(int thread);
+  SourceLocation LocationOf(Site site) const;
+
+  uint64_t exercised = 0;    // As in Coverage.
+  std::span<uint8_t> edges;  // If there are any, each trap counts in one.
+
+ private:
+  // Where a run stops.
+  enum class Until : uint8_t { kPoint, kWait, kEnd };
+
+  Frame* NewFrame(int stack, uint64_t function, uint64_t argument) const;
+  // `self` is the thread that the code takes itself for.
+  bool Run(int stack, int self, Until until, Witness& witness);
+  int64_t Ask(int thread, uint64_t function, uint64_t argument);
+  bool CheckAccess(const Frame& frame, Witness& witness);
+  // Null if a fatal violation ends the run.
+  std::optional<int64_t> Serve(const Frame& frame, Witness& witness);
+  int64_t Choose(const Frame& frame, Witness& witness);
+  int64_t Judge(const Frame& frame, Witness& witness);
+  void ReportWarnings(Witness& witness);
+  void ReportFault(Witness& witness);
+  void ReportDeadlock(uint32_t blocked, std::span<const uint32_t> holders,
+                      Witness& witness);
+  void Report(int property, const char* clause, Site site, Witness& witness);
+  [[noreturn]] void GiveUp(const std::string& reason, Site site) const;
+  void RequireModelled(uint64_t address, Site site) const;
+  void Exercise(int property) {
+    exercised |= property < 0 ? 0 : uint64_t{1} << property;
+  }
+  Callers CallersAt(Site site, size_t most) const;
+
+  const Program& program_;
+  int64_t result_ = 0;               // Of the function that last ended.
+  std::vector<const char*> chosen_;  // In this step.
+};
+
+}  // namespace cq::kernel
+
+#endif  // CQCHECK_KERNEL_RUN_MACHINE_H_

@@ -1,0 +1,280 @@
+#include "kernel/run/program.h"
+
+#include <algorithm>
+#include <cstring>
+#include <stdexcept>
+#include <utility>
+
+#include "absl/strings/ascii.h"
+#include "absl/strings/str_cat.h"
+#include "core/status_macros.h"
+#include "kernel/run/machine.h"
+
+namespace cq::kernel {
+namespace {
+
+const ParameterInfo& SwitchAt() {
+  static const ParameterInfo parameter{
+      .name = kSwitchAt,
+      .help =
+          "Where threads may switch: at locks and waits; also at atomics, "
+          "READ_ONCE and WRITE_ONCE; or at every load and store",
+      .type = ValueType::kEnum,
+      .max = CQ_AT_ACCESSES,
+      .check_default = CQ_AT_ATOMICS,
+      .fuzz_default = CQ_AT_ACCESSES,
+      .prove_default = CQ_AT_ATOMICS,
+      .names = {"locks", "atomics", "accesses"}};
+  return parameter;
+}
+
+std::string TextAt(uint64_t address) { return address != 0 ? At(address) : ""; }
+
+std::string WordAt(uint64_t address, const char* kind) {
+  std::string word = TextAt(address);
+  word = word.substr(0, word.find('/'));
+  if (word.empty() || !std::ranges::all_of(word, [](char letter) {
+        return absl::ascii_isalnum(letter) || letter == '_' || letter == '-';
+      })) {
+    throw std::invalid_argument(absl::StrCat("the name of a ", kind, ", '",
+                                             word, "', is not one word"));
+  }
+  return word;
+}
+
+PropertyInfo InfoOf(const RuleInfo& rule) {
+  return {rule.name, rule.kind, rule.rule, rule.situation};
+}
+
+// Hears what the set-up declares.
+class Declarer final : public Witness {
+ public:
+  // Without a configuration, each parameter has its default.
+  Declarer(Program& program, const Configuration* configuration)
+      : program_(program),
+        description_(program.description),
+        configuration_(configuration),
+        machine_(program) {}
+
+  absl::Status Run() {
+    program_.switch_at = static_cast<int>(Declare(SwitchAt()));
+    program_.rules.fill(-1);
+    return machine_.Use([&] {
+      machine_.Boot(*this);
+      ListProperties();
+      for (int thread = 0; thread < program_.threads(); ++thread) {
+        machine_.Start(thread, starts_[thread], *this);
+      }
+      machine_.memory().Save(program_.initial_state);
+    });
+  }
+
+ private:
+  int64_t Choose(const abi::Choice& choice) override {
+    throw std::logic_error(absl::StrCat("it chooses '", choice.name,
+                                        "' before any scheduling point"));
+  }
+
+  void Violated(const Violation& violation, bool /*fatal*/) override {
+    throw std::logic_error(
+        absl::StrCat("in the set-up, ", CauseText(violation.cause), ", at ",
+                     violation.location.file, ":", violation.location.line));
+  }
+
+  int64_t Declare(const Frame& frame) override {
+    switch (frame.trap) {
+      case CQ_TRAP_THREAD:
+        AddThread(frame);
+        break;
+      case CQ_TRAP_PARAMETER:
+        return Declare(ParameterOf(*At<cq_parameter>(frame.a)));
+      case CQ_TRAP_PROPERTY:
+        own_properties_.push_back(PropertyOf(frame));
+        return std::ssize(own_properties_) - 1;
+      case CQ_TRAP_SUMMARY:
+        description_.summary = TextAt(frame.a);
+        break;
+      case CQ_TRAP_LEAVES_OUT:
+        description_.leaves_out.push_back(TextAt(frame.a));
+        break;
+      case CQ_TRAP_WATCH:
+        program_.watches.push_back(
+            {TextAt(frame.a), frame.b, std::min<uint64_t>(frame.c, 8)});
+        break;
+      case CQ_TRAP_WARNING_AT:
+        program_.warning_addresses.insert(
+            std::ranges::upper_bound(program_.warning_addresses, frame.a),
+            frame.a);
+        LatestFaults().warning_addresses = program_.warning_addresses;
+        break;
+      case CQ_TRAP_EXPECT_WARNING:
+        program_.expected_warnings.push_back(TextAt(frame.a));
+        description_.leaves_out.push_back("Any WARN in " + TextAt(frame.a));
+        break;
+      case CQ_TRAP_LINKS:
+        return program_.image->symbols.contains(TextAt(frame.a)) ? 1 : 0;
+      case CQ_TRAP_CONSUMER:
+        program_.has_consumer = true;
+        break;
+      default:
+        throw std::logic_error("it makes a trap that does not exist");
+    }
+    return 0;
+  }
+
+  void AddThread(const Frame& frame) {
+    if (program_.threads() == CQ_MAX_THREADS) {
+      throw std::length_error(
+          absl::StrCat("it starts over ", CQ_MAX_THREADS, " threads"));
+    }
+    const std::string stem = WordAt(frame.a, "thread");
+    std::string name = stem;
+    for (int number = 2; IndexOf(description_.actions, name) >= 0; ++number) {
+      name = absl::StrCat(stem, number);
+    }
+    program_.must_end |= (frame.d == CQ_THREAD_MUST_END) << program_.threads();
+    description_.actions.push_back(
+        {.name = name,
+         .actor = name,
+         .fair = true,
+         .location = machine_.LocationOf({frame.pc, frame.rbp})});
+    starts_.push_back(frame);
+  }
+
+  ParameterInfo ParameterOf(const cq_parameter& given) const {
+    ParameterInfo parameter{
+        .name = WordAt(AddressOf(given.name), "parameter"),
+        .help = TextAt(AddressOf(given.help)),
+        .kind = given.is_feature != 0 ? ParameterKind::kFeature
+                                      : ParameterKind::kBound,
+        .type = given.is_feature != 0    ? ValueType::kBool
+                : given.names != nullptr ? ValueType::kEnum
+                                         : ValueType::kInteger,
+        .min = given.min,
+        .max = given.max,
+        .check_default = given.check_default,
+        .fuzz_default = given.fuzz_default,
+        .prove_default = given.check_default};
+    for (int i = 0; given.names != nullptr && i <= given.max; ++i) {
+      parameter.names.push_back(WordAt(AddressOf(given.names[i]), "value"));
+    }
+    const auto [low, high] =
+        std::minmax(given.check_default, given.fuzz_default);
+    if (low < given.min || high > given.max ||
+        IndexOf(description_.parameters, parameter.name) >= 0) {
+      throw std::invalid_argument(
+          "the parameter '" + parameter.name +
+          "' is declared twice, or has a default out of its range");
+    }
+    return parameter;
+  }
+
+  int64_t Declare(const ParameterInfo& parameter) {
+    const size_t index = description_.parameters.size();
+    description_.parameters.push_back(parameter);
+    return configuration_ != nullptr && index < configuration_->values.size()
+               ? configuration_->values[index]
+               : parameter.check_default;
+  }
+
+  static PropertyInfo PropertyOf(const Frame& frame) {
+    const std::string name = WordAt(frame.a, "property");
+    if (frame.b != 0) {
+      return {name, PropertyKind::kSafety, TextAt(frame.b), TextAt(frame.c)};
+    }
+    const int rule = IndexOf(kRules, name);
+    if (rule < 0 || kRules[rule].kind != PropertyKind::kSafety) {
+      throw std::invalid_argument("the contract has no safety property '" +
+                                  name + "'");
+    }
+    return InfoOf(kRules[rule]);
+  }
+
+  int List(const PropertyInfo& property) {
+    std::vector<PropertyInfo>& properties = description_.properties;
+    if (IndexOf(properties, property.name) < 0) {
+      properties.push_back(property);
+    }
+    if (properties.size() > abi::kMaxProperties) {
+      throw std::length_error("it has too many properties");
+    }
+    return IndexOf(properties, property.name);
+  }
+
+  void List(Rule rule) {
+    const int index = static_cast<int>(rule);
+    program_.rules[index] = List(InfoOf(kRules[index]));
+  }
+
+  void ListProperties() {
+    if (program_.threads() == 0) {
+      throw std::logic_error("cq_setup() starts no thread");
+    }
+    for (const PropertyInfo& property : own_properties_) {
+      program_.harness_properties.push_back(List(property));
+    }
+    for (const Rule rule : kConsumerRules) {
+      if (program_.has_consumer) {
+        List(rule);
+      }
+    }
+    List(Rule::kMemorySafe);
+    List(Rule::kNoDeadlock);
+    List(Rule::kEventuallyCompletes);
+    program_.no_warning =
+        List({"no-warning", PropertyKind::kSafety,
+              "No WARN fires, and locks and reference counts are used as the "
+              "kernel allows.",
+              "a thread runs"});
+    program_.no_crash = List({"no-crash", PropertyKind::kFatal,
+                              "No BUG fires, and nothing is divided by zero.",
+                              "a thread runs"});
+    for (size_t wait = 0; wait < kWaits.size(); ++wait) {
+      if (kWaits[wait].rule == Rule::kEventuallyCompletes) {
+        program_.duties[wait] = DutySet{1} << description_.duties.size();
+        description_.duties.push_back(
+            {program_.property(kWaits[wait].rule), kWaits[wait].clause});
+      }
+    }
+    description_.leaves_out.insert(
+        description_.leaves_out.end(),
+        {"Weak memory ordering: threads see all stores at once, and in order",
+         "Allocations that fail, signals, timers and RCU's grace periods"});
+  }
+
+  Program& program_;
+  Description& description_;
+  const Configuration* const configuration_;
+  Machine machine_;
+  std::vector<Frame> starts_;
+  std::vector<PropertyInfo> own_properties_;
+};
+
+}  // namespace
+
+uint64_t Program::Watch::Read() const {
+  uint64_t value = 0;
+  std::memcpy(&value, At(address), bytes);
+  return value;
+}
+
+// A harness declares its parameters by running, so it runs once to learn them
+// and again with their values.
+absl::StatusOr<std::shared_ptr<Program>> SetUp(
+    const std::shared_ptr<const Image>& image, const Settings& settings,
+    Purpose purpose) {
+  Program defaults{.image = image};
+  CQ_RETURN_IF_ERROR(Declarer(defaults, nullptr).Run());
+  auto program = std::make_shared<Program>(Program{.image = image});
+  CQ_ASSIGN_OR_RETURN(program->configuration,
+                      Configure(defaults.description, settings, purpose));
+  CQ_RETURN_IF_ERROR(Declarer(*program, &program->configuration).Run());
+  if (NamesOf(defaults.description.parameters) !=
+      NamesOf(program->description.parameters)) {
+    return absl::InternalError(
+        "the harness is broken: its parameters differ between configurations");
+  }
+  return program;
+}
+
+}  // namespace cq::kernel

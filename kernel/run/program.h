@@ -1,0 +1,63 @@
+// A harness in one configuration, once its set-up has run.
+
+#ifndef CQCHECK_KERNEL_RUN_PROGRAM_H_
+#define CQCHECK_KERNEL_RUN_PROGRAM_H_
+
+#include <array>
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "core/configuration.h"
+#include "core/description.h"
+#include "kernel/image.h"
+#include "properties/rules.h"
+
+namespace cq::kernel {
+
+// The parameter that every harness has.
+inline constexpr char kSwitchAt[] = "switch_at";
+
+struct Program {
+  struct Watch {
+    std::string name;
+    uint64_t address = 0;
+    uint64_t bytes = 0;
+
+    // From the state in memory.
+    uint64_t Read() const;
+  };
+
+  // Each thread is one action.
+  int threads() const { return static_cast<int>(description.actions.size()); }
+  // An index into Description::properties, or -1 if the rule is not listed.
+  int property(Rule rule) const { return rules[static_cast<int>(rule)]; }
+
+  std::shared_ptr<const Image> image;
+  Description description;
+  Configuration configuration;
+  int switch_at = 0;
+  uint32_t must_end = 0;  // A set of threads.
+  bool has_consumer = false;
+  std::vector<Watch> watches;
+  std::vector<uint64_t> warning_addresses;  // Sorted.
+  std::vector<std::string> expected_warnings;
+
+  std::array<int, kRules.size()> rules = {};
+  int no_warning = 0;
+  int no_crash = 0;
+  std::vector<int> harness_properties;  // By the number that the harness has.
+  std::array<DutySet, kWaits.size()> duties = {};  // For each Wait.
+
+  std::string initial_state;  // As Memory::Save() makes it.
+};
+
+absl::StatusOr<std::shared_ptr<Program>> SetUp(
+    const std::shared_ptr<const Image>& image, const Settings& settings,
+    Purpose purpose);
+
+}  // namespace cq::kernel
+
+#endif  // CQCHECK_KERNEL_RUN_PROGRAM_H_

@@ -1,0 +1,82 @@
+// The contract's monitor, fed with the generic consumer's events.
+
+#ifndef CQCHECK_KERNEL_RUN_REQUESTS_H_
+#define CQCHECK_KERNEL_RUN_REQUESTS_H_
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <stdexcept>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "kernel/run/cpu.h"
+#include "properties/ledger.h"
+#include "properties/rules.h"
+
+namespace cq::kernel {
+
+// Equal ledgers have equal bytes, and all zeros is the empty one.
+struct FlatStorage {
+  using Number = uint8_t;
+  using Id = uint8_t;
+
+  template <typename T, int kCapacity = 16>
+  class Queue {
+   public:
+    int size() const { return size_; }
+    bool empty() const { return size_ == 0; }
+    auto begin() { return entries_.begin(); }
+    auto begin() const { return entries_.begin(); }
+    auto end() { return begin() + size_; }
+    auto end() const { return begin() + size_; }
+    T& front() { return entries_[0]; }
+    T& operator[](int index) { return entries_[index]; }
+    const T& operator[](int index) const { return entries_[index]; }
+
+    void PushBack(const T& entry) {
+      if (size_ == kCapacity) {
+        throw std::length_error("too many requests are outstanding");
+      }
+      entries_[size_++] = entry;
+    }
+    void PopFront() { Erase(0); }
+    void Erase(int index) {
+      *std::shift_left(begin() + index, end(), 1) = {};
+      --size_;
+    }
+
+   private:
+    uint8_t size_ = 0;
+    std::array<T, kCapacity> entries_{};
+  };
+
+  // The window is too short to have any.
+  static constexpr int kMaxStragglers = 1;
+  using Stragglers = Queue<Number, kMaxStragglers>;
+  template <typename T>
+  using Table = std::array<T, 1>;
+};
+
+using FlatLedger = BasicLedger<FlatStorage>;
+
+// The rules that a consumer can judge from outside the driver.
+inline constexpr std::array kConsumerRules = {
+    Rule::kInOrder, Rule::kAtMostOnce, Rule::kUnsignaledIsSilent,
+    Rule::kErrorIsFinal, Rule::kDrainIsComplete};
+
+struct Judgement {
+  uint32_t exercised = 0;  // A set of Rule.
+  uint32_t pending = 0;    // A set of Wait.
+  std::vector<std::pair<Rule, const char*>> broken;
+  std::vector<std::string>* notes = nullptr;  // Null unless they are wanted.
+};
+
+// `frame` is that of a CQ_TRAP_EVENT. Returns what the trap does.
+int64_t JudgeEvent(FlatLedger& ledger, const Frame& frame, Judgement& out);
+void JudgeState(FlatLedger& ledger, Judgement& out);
+
+}  // namespace cq::kernel
+
+#endif  // CQCHECK_KERNEL_RUN_REQUESTS_H_

@@ -1,0 +1,143 @@
+#include <xxhash.h>
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "kernel/run/engines.h"
+#include "kernel/run/machine.h"
+
+namespace cq::kernel {
+namespace {
+
+// The fuzzer's view of which code a run has reached. A prime spreads addresses.
+std::array<uint8_t, 8191> edge_counters;
+
+class KernelStepper final : public Stepper, private Witness {
+ public:
+  explicit KernelStepper(std::shared_ptr<const Program> program)
+      : program_(std::move(program)),
+        machine_(*program_),
+        state_(program_->initial_state),
+        readings_(program_->watches.size() + 1) {
+    machine_.edges = edge_counters;
+    // The last reading sums up where the threads are.
+    for (size_t i = 0; i < readings_.size(); ++i) {
+      const bool is_watch = i < program_->watches.size();
+      gauges_.push_back(
+          {.name = is_watch ? program_->watches[i].name : "threads",
+           .max = is_watch ? kWatchedValues - 1 : 0,
+           .value = {.word = reinterpret_cast<std::byte*>(&readings_[i]),
+                     .mask = is_watch ? kWatchedValues - 1 : UINT64_MAX}});
+    }
+  }
+
+  const std::vector<Gauge>& gauges() const override { return gauges_; }
+  std::span<uint8_t> edges() const override { return edge_counters; }
+  const Cause& CauseAt(int cause) const override { return causes_[cause]; }
+  uint64_t exercised() const override { return machine_.exercised; }
+
+  absl::Status Guard(absl::FunctionRef<void()> steps) override {
+    return machine_.Use([&] {
+      Load(state_);
+      steps();
+      Machine::memory().Save(state_);
+    });
+  }
+
+  void Reset(StepListener& listener) override {
+    listener_ = &listener;
+    machine_.exercised = 0;
+    Load(program_->initial_state);
+  }
+
+  std::span<const int> Enabled() override {
+    size_t count = 0;
+    for (int thread = 0; thread < program_->threads(); ++thread) {
+      if (machine_.IsEnabled(thread)) {
+        enabled_[count++] = thread;
+      }
+    }
+    return std::span(enabled_).first(count);
+  }
+
+  bool Take(int thread) override {
+    if (!machine_.IsEnabled(thread)) {
+      return false;
+    }
+    const char* function = machine_.CallersOf(thread, 1)[0]->function.c_str();
+    listener_->Choose({.name = kFunctionChoice,
+                       .type = ValueType::kEnum,
+                       .sample = {.count = 1},
+                       .names = Names(&function, 1),
+                       .legal = 1,
+                       .sampled = 1});
+    machine_.Step(thread, *this);
+    ReadGauges();
+    return true;
+  }
+
+  DutySet Observe() override { return machine_.Observe(*this).pending; }
+
+  uint64_t Fingerprint() override {
+    Machine::memory().Save(hashed_);
+    return XXH3_64bits(hashed_.data(), hashed_.size());
+  }
+
+  void Mark() override { Machine::memory().Save(mark_); }
+  void RewindToMark() override { Load(mark_); }
+
+ private:
+  static constexpr uint64_t kWatchedValues = 16;
+
+  void Load(const std::string& state) {
+    Machine::memory().Load(state);
+    ReadGauges();
+  }
+
+  void ReadGauges() {
+    for (size_t i = 0; i < program_->watches.size(); ++i) {
+      readings_[i] = program_->watches[i].Read();
+    }
+    uint64_t& positions = readings_.back() = 0;
+    for (int thread = 0; thread < program_->threads(); ++thread) {
+      const Frame* frame = Machine::memory().frame(thread);
+      positions = positions * 1'000'003 +
+                  (frame != nullptr ? frame->pc ^ frame->rbp << 32 : 0);
+    }
+  }
+
+  int64_t Choose(const abi::Choice& choice) override {
+    return listener_->Choose(choice);
+  }
+
+  void Violated(const Violation& violation, bool fatal) override {
+    const auto index =
+        std::ranges::find(causes_, violation.cause) - causes_.begin();
+    if (index == std::ssize(causes_)) {
+      causes_.push_back(violation.cause);
+    }
+    listener_->Violated(static_cast<int>(index), fatal);
+  }
+
+  const std::shared_ptr<const Program> program_;
+  Machine machine_;
+  // Between calls of Guard(), when the memory is another's.
+  std::string state_;
+  std::string mark_;
+  std::string hashed_;
+  std::vector<uint64_t> readings_;
+  std::vector<Gauge> gauges_;
+  std::array<int, CQ_MAX_THREADS> enabled_ = {};
+  StepListener* listener_ = nullptr;
+  std::vector<Cause> causes_;
+};
+
+}  // namespace
+
+std::unique_ptr<Stepper> NewKernelStepper(
+    std::shared_ptr<const Program> program) {
+  return std::make_unique<KernelStepper>(std::move(program));
+}
+
+}  // namespace cq::kernel

@@ -1,0 +1,235 @@
+// Right and wrong uses of each primitive. The test puts this file into its copy
+// of the tree, so that it is compiled as a driver is.
+
+#include "kernel/testing/toy_driver.h"
+
+#include <linux/completion.h>
+#include <linux/delay.h>
+#include <linux/kref.h>
+#include <linux/mutex.h>
+#include <linux/rwsem.h>
+#include <linux/semaphore.h>
+#include <linux/slab.h>
+#include <linux/wait.h>
+#include <linux/workqueue.h>
+
+struct object {
+  struct kref references;
+  struct work_struct work;
+  int uses;
+  char last[3];
+};
+
+static int total;
+static atomic_t atomic_total;
+static bool flag;
+static struct object* object;
+static struct completion* shared_completion;
+static struct workqueue_struct* ordered_queue;
+static struct semaphore semaphore;
+static DEFINE_SPINLOCK(spinlock);
+static DEFINE_MUTEX(mutex_a);
+static DEFINE_MUTEX(mutex_b);
+static DECLARE_RWSEM(rwsem);
+static DECLARE_WAIT_QUEUE_HEAD(waiters);
+static DECLARE_COMPLETION(completion);
+
+static void add(void) { ++total; }
+static void add_marked(void) { WRITE_ONCE(total, READ_ONCE(total) + 1); }
+static void add_atomic(void) { atomic_inc(&atomic_total); }
+
+#define ADD_BETWEEN(name, before, after) \
+  static void name(void) {               \
+    before;                              \
+    add();                               \
+    after;                               \
+  }
+
+ADD_BETWEEN(add_spinning, spin_lock(&spinlock), spin_unlock(&spinlock))
+ADD_BETWEEN(add_locked, mutex_lock(&mutex_a), mutex_unlock(&mutex_a))
+ADD_BETWEEN(add_counted, down(&semaphore), up(&semaphore))
+ADD_BETWEEN(add_writing, down_write(&rwsem), up_write(&rwsem))
+ADD_BETWEEN(add_reading, down_read(&rwsem), up_read(&rwsem))
+ADD_BETWEEN(add_then_complete, , complete(&completion))
+ADD_BETWEEN(wait_then_add, wait_for_completion(&completion), )
+ADD_BETWEEN(add_then_wake, , flag = true; wake_up(&waiters))
+ADD_BETWEEN(wake_then_add, wake_up(&waiters), flag = true)
+ADD_BETWEEN(sleep_then_add, wait_event(waiters, flag), )
+ADD_BETWEEN(add_if_unlocked, if (!spin_trylock(&spinlock)) return,
+            spin_unlock(&spinlock))
+
+static void nest(struct mutex* outer, struct mutex* inner) {
+  mutex_lock(outer);
+  mutex_lock(inner);
+  add();
+  mutex_unlock(inner);
+  mutex_unlock(outer);
+}
+static void nest_ab(void) { nest(&mutex_a, &mutex_b); }
+static void nest_ba(void) { nest(&mutex_b, &mutex_a); }
+
+// This ends only if the mutex lets the other thread in.
+static void poll_under_mutex(void) {
+  for (bool seen = false; !seen;) {
+    mutex_lock(&mutex_a);
+    seen = total > 0;
+    total += seen;
+    mutex_unlock(&mutex_a);
+  }
+}
+
+static void poll_for_ever(void) {
+  while (!READ_ONCE(flag)) {
+    msleep(1);
+  }
+}
+
+static void release(struct kref* references) { kfree(object); }
+static void put(void) { kref_put(&object->references, release); }
+
+static void use_then_put(void) {
+  WRITE_ONCE(object->uses, 1);
+  put();
+  add_atomic();
+}
+
+static void put_then_use(void) {
+  put();
+  WRITE_ONCE(object->uses, 1);
+}
+
+static void free_object(void) { kfree(object); }
+
+static void overrun(void) {
+  WRITE_ONCE(((char*)object)[sizeof(*object) + total], 1);
+}
+
+static void use_object(struct work_struct* work) {
+  WRITE_ONCE(object->uses, 1);
+  add_atomic();
+}
+
+static void queue_and_free(void) {
+  schedule_work(&object->work);
+  kfree(object);
+}
+
+static void queue_cancel_and_free(void) {
+  schedule_work(&object->work);
+  if (cancel_work_sync(&object->work)) {
+    add_atomic();
+  }
+  kfree(object);
+}
+
+static void queue_flush_and_free(void) {
+  schedule_work(&object->work);
+  flush_work(&object->work);
+  kfree(object);
+}
+
+static void add_as_work(struct work_struct* work) { add(); }
+static DECLARE_WORK(first_work, add_as_work);
+static DECLARE_WORK(second_work, add_as_work);
+
+static void run_both_on(struct workqueue_struct* queue) {
+  queue_work(queue, &first_work);
+  queue_work(queue, &second_work);
+  flush_work(&first_work);
+  flush_work(&second_work);
+}
+static void run_both_unordered(void) { run_both_on(system_wq); }
+static void run_both_ordered(void) { run_both_on(ordered_queue); }
+
+static void lock_as_work(struct work_struct* work) { add_locked(); }
+static DECLARE_WORK(locking_work, lock_as_work);
+
+static void flush_under_mutex(void) {
+  mutex_lock(&mutex_a);
+  schedule_work(&locking_work);
+  flush_work(&locking_work);
+  mutex_unlock(&mutex_a);
+}
+
+static void give_up_waiting(void) {
+  DECLARE_COMPLETION_ONSTACK(done);
+  WRITE_ONCE(shared_completion, &done);
+  wait_for_completion_timeout(&done, HZ);
+}
+
+static void complete_late(void) {
+  struct completion* done = READ_ONCE(shared_completion);
+  if (done != NULL) {
+    complete(done);
+  }
+}
+
+static void sleep_spinning(void) {
+  spin_lock(&spinlock);
+  msleep(1);
+  spin_unlock(&spinlock);
+}
+
+static void unlock_only(void) { mutex_unlock(&mutex_a); }
+static void follow_null(void) { WRITE_ONCE(shared_completion->done, 1); }
+static void warn_if_second(void) {
+  WARN_ON(atomic_inc_return(&atomic_total) > 1);
+}
+static void bug_if_second(void) {
+  BUG_ON(atomic_inc_return(&atomic_total) > 1);
+}
+static void idle(void) {}
+
+void toy_unmodelled_function(void);
+extern int toy_unmodelled_variable;
+static void call_unmodelled(void) { toy_unmodelled_function(); }
+static void read_unmodelled(void) { total = toy_unmodelled_variable; }
+
+const struct toy_scenario toy_scenarios[] = {
+    {"plain", add, add},
+    {"marked", add_marked, add_marked},
+    {"atomic", add_atomic, add_atomic},
+    {"spinlock", add_spinning, add_spinning},
+    {"trylock", add_spinning, add_if_unlocked},
+    {"mutex", add_locked, add_locked},
+    {"semaphore", add_counted, add_counted},
+    {"rwsem", add_reading, add_writing},
+    {"two-readers", add_reading, add_reading},
+    {"completion", add_then_complete, wait_then_add},
+    {"wait-queue", add_then_wake, sleep_then_add},
+    {"early-wake", wake_then_add, sleep_then_add},
+    {"nested", nest_ab, nest_ab},
+    {"crossed", nest_ab, nest_ba},
+    {"polling", poll_under_mutex, add_locked},
+    {"endless-polling", poll_for_ever, idle},
+    {"references", use_then_put, use_then_put},
+    {"early-put", use_then_put, put_then_use},
+    {"double-free", free_object, free_object},
+    {"overrun", overrun, idle},
+    {"freed-work", queue_and_free, idle},
+    {"cancelled-work", queue_cancel_and_free, add_atomic},
+    {"flushed-work", queue_flush_and_free, add_atomic},
+    {"unordered-work", run_both_unordered, idle},
+    {"ordered-work", run_both_ordered, idle},
+    {"flush-under-mutex", flush_under_mutex, idle},
+    {"dead-stack", give_up_waiting, complete_late},
+    {"sleep-spinning", sleep_spinning, idle},
+    {"unlock-only", unlock_only, idle},
+    {"null", follow_null, idle},
+    {"warn", warn_if_second, warn_if_second},
+    {"bug", bug_if_second, bug_if_second},
+    {"unmodelled-function", call_unmodelled, idle},
+    {"unmodelled-variable", read_unmodelled, idle},
+    {},
+};
+
+void toy_probe(void) {
+  sema_init(&semaphore, 1);
+  ordered_queue = alloc_ordered_workqueue("toy", 0);
+  object = kzalloc(sizeof(*object), GFP_KERNEL);
+  kref_init(&object->references);
+  kref_get(&object->references);
+  INIT_WORK(&object->work, use_object);
+}
+
+int toy_total(void) { return total + atomic_read(&atomic_total); }

@@ -1,0 +1,204 @@
+#!/usr/bin/env bash
+# Usage: kernel/tree_test.sh CQCHECK [TREE]
+#
+# Checks real kernel code. TREE, or else $CQCHECK_KERNEL, is a source tree or
+# its archive, such as /usr/src/linux-source-6.1.tar.xz. It is only read.
+here=$(dirname "$(readlink -f "$0")")
+given=${2-${CQCHECK_KERNEL-}}
+if [[ -z $given ]]; then
+  echo 'Skipped: no kernel tree is given.'
+  exit 77
+fi
+cqcheck=$(readlink -f "$1")
+given=$(readlink -e "$given") || { echo "There is no ${2-$CQCHECK_KERNEL}." >&2 && exit 1; }
+# shellcheck source=scripts/expect.bash
+source "$here/../scripts/expect.bash"
+# shellcheck source=kernel/testing/edits.bash
+source "$here/testing/edits.bash"
+export XDG_CACHE_HOME=$scratch/cache
+
+stage() { printf '%4d s  %s\n' "$SECONDS" "$1"; }
+
+# found PROPERTY...: the last check found exactly these to be violated.
+found() {
+  local violated
+  violated=$(jq -r '[.properties[] | select(.verdict == "violated") | .name] |
+    sort | join(" ")' cqcheck-out/result.json)
+  [[ $violated == "$*" ]] || fail "violated: '$violated', not '$*'"
+}
+
+trace_of() {
+  jq -r --arg name "$1" '.properties[] | select(.name == $name) |
+    .findings[0].trace' cqcheck-out/result.json
+}
+
+restore() { cp "$original/$1" "$tree/$1"; }
+compiled() { find "$XDG_CACHE_HOME" -name '*.so' | wc -l; }
+
+stage 'a copy of the tree'
+original=$given
+if [[ -f $given ]]; then
+  original=$scratch/original
+  mkdir "$original"
+  # Of the rest, configuring needs only the Kconfig files.
+  tar -xf "$given" -C "$original" --strip-components=1 --wildcards \
+    --no-wildcards-match-slash '*/Makefile' '*/Kbuild' '*/arch/x86' \
+    '*/drivers/infiniband' '*/include' '*/kernel' '*/scripts' \
+    --wildcards-match-slash '*/Kconfig*'
+fi
+tree="$PWD/my linux"
+mkdir -p "$tree/drivers"
+ln -s "$original"/drivers/* "$tree/drivers"
+find "$original" -mindepth 1 -maxdepth 1 ! -name drivers ! -name '.*' \
+  -exec ln -st "$tree" {} +
+rm "$tree/drivers/infiniband"
+cp -R --no-preserve=mode "$original/drivers/infiniband" "$tree/drivers"
+cp "$here/testing/toy_driver.c" "$tree/drivers/infiniband"
+# As if it had been built in place.
+touch "$tree/.config" "$scratch/before"
+kernel=(--kernel "$tree" --quiet)
+
+stage 'siw as it is'
+code=0
+output=$("$cqcheck" check siw "${kernel[@]}" 2>&1) || code=$?
+((code <= 1)) || fail "exit $code"
+says switch_at=atomics
+grep -E '^ +[a-z-]+: |^Verdict' <<<"$output"
+[[ -z $(find -L "$tree" -newer "$scratch/before") ]] || fail 'the tree was written to'
+entries=$(compiled)
+exits "$code" "$cqcheck" check siw "${kernel[@]}" --threads 1 --set wrs=2
+((entries == $(compiled))) || fail 'something was compiled again'
+
+stage 'siw completes a READ twice'
+plant_double_completion
+exits 1 "$cqcheck" check siw "${kernel[@]}"
+says 'consumer in=siw_post_send' 'next=READ' 'siw_sq_flush' ' at siw_qp.c:' --kernel
+found at-most-once
+# One object, and the image with its lines.
+((entries + 3 == $(compiled))) || fail 'more than the edited file was compiled'
+cp "$(trace_of at-most-once)" twice.trace
+exits 0 "$cqcheck" report cqcheck-out --format sarif
+says "$siw/siw_qp.c"
+exits 0 "$cqcheck" report cqcheck-out --format html
+says siw_sq_flush
+exits 1 "$cqcheck" replay twice.trace "${kernel[@]}"
+exits 1 "$cqcheck" fuzz siw "${kernel[@]}" --time 60s --first --jobs 1 \
+  --property at-most-once --out campaign
+says at-most-once siw_sq_flush
+exits 0 "$cqcheck" minimize twice.trace "${kernel[@]}" -o short.trace
+exits 1 "$cqcheck" replay short.trace "${kernel[@]}"
+
+# as_patch FILE EDIT: prints what EDIT would do to FILE, as a mail.
+as_patch() {
+  cp "$tree/$1" before
+  $2
+  printf 'Subject: [PATCH] %s\n\n---\n' "$2"
+  diff -u --label "a/$1" --label "b/$1" before "$tree/$1" || true
+  printf -- '-- \n2.39.5\n'
+  cp before "$tree/$1"
+}
+
+stage 'a trace survives a patch'
+add_points() {
+  edit $siw/siw_qp.c siw_sqe_complete '\n\s*if \(' \
+    ' (void)READ_ONCE(qp->sq_get); (void)READ_ONCE(qp->sq_put); if ('
+}
+as_patch $siw/siw_qp.c add_points >points.patch
+exits 1 "$cqcheck" replay twice.trace "${kernel[@]}" --patch points.patch
+says 'breaks at-most-once'
+
+stage 'the fix, as a patch'
+as_patch $siw/siw_qp.c fix_double_completion >fix.patch
+exits 0 "$cqcheck" check siw "${kernel[@]}" --patch fix.patch
+exits 1 "$cqcheck" check siw "${kernel[@]}" --first
+fix_double_completion
+exits 2 "$cqcheck" check siw "${kernel[@]}" --patch fix.patch
+says 'fix.patch does not apply'
+printf -- '--- /dev/null\n+++ b/NOTES\n@@ -0,0 +1 @@\n+x\n' >notes.patch
+exits 2 "$cqcheck" check siw "${kernel[@]}" --patch notes.patch
+says 'changes nothing that is checked'
+
+stage 'siw loses a completion'
+plant_shared_byte
+exits 1 "$cqcheck" check siw "${kernel[@]}" --set switch_at=accesses \
+  --set writes=false --first
+says switch_at=accesses siw_verbs_modify_qp siw_activate_tx
+found drain-is-complete
+
+stage 'siw misses an event'
+drop_missed_events
+exits 1 "$cqcheck" check siw "${kernel[@]}" --set wrs=1
+found eventually-completes
+
+stage 'umr.c'
+exits 0 "$cqcheck" check mlx5-umr "${kernel[@]}" --set switch_at=accesses
+[[ $output != *'never exercised'* ]] || fail 'a property was not exercised'
+drop_recovery_barrier
+exits 1 "$cqcheck" check mlx5-umr "${kernel[@]}"
+says 'a blocking call never returns'
+restore $umr
+drop_recovery_gate
+exits 1 "$cqcheck" check mlx5-umr "${kernel[@]}"
+says 'a doorbell rings while the QP is being brought back to RTS'
+exits 2 "$cqcheck" replay "$(trace_of posts-when-ready)"
+says 'add --kernel DIR'
+
+stage 'the primitives, in a harness of our own'
+cp "$here/testing/toy_harness.c" toy.c
+while IFS='|' read -r head text; do
+  read -r scenario switch_at violated <<<"$head"
+  exits $((${#violated} > 0)) "$cqcheck" check toy.c "${kernel[@]}" \
+    --set "scenario=$scenario" --set "switch_at=$switch_at"
+  found "$violated"
+  says "${text# }"
+done <<'END'
+plain              atomics
+plain              accesses adds-up
+marked             locks
+marked             atomics  adds-up
+atomic             accesses
+spinlock           accesses
+trylock            locks    adds-up
+mutex              accesses
+semaphore          accesses
+rwsem              accesses
+two-readers        accesses adds-up
+completion         accesses
+wait-queue         accesses
+early-wake         accesses eventually-completes | stuck
+nested             accesses
+crossed            locks    eventually-completes no-deadlock | in nest
+polling            accesses
+endless-polling    atomics  eventually-completes | for ever
+references         accesses
+early-put          atomics  memory-safe | freed memory is touched, in put_then_use
+double-free        locks    memory-safe | freed twice, in free_object
+overrun            locks    memory-safe | beyond an object is touched, in overrun
+freed-work         locks    memory-safe | freed memory is touched
+cancelled-work     accesses
+flushed-work       accesses
+unordered-work     accesses adds-up
+ordered-work       accesses
+flush-under-mutex  locks    eventually-completes no-deadlock
+dead-stack         atomics  adds-up memory-safe | whose function has returned
+sleep-spinning     locks    adds-up no-warning | while it holds a spinlock
+unlock-only        locks    adds-up no-warning | a lock that it does not hold
+null               locks    memory-safe | a null pointer is followed, in follow_null
+warn               locks    no-warning | a WARN fires, in warn_if_second
+bug                locks    no-crash | a BUG fires, in bug_if_second
+END
+for kind in function variable; do
+  exits 2 "$cqcheck" check toy.c "${kernel[@]}" --set scenario=unmodelled-$kind
+  says "toy_unmodelled_$kind, which nobody models" toy_driver.c:
+done
+
+stage 'the harness of the manual'
+# shellcheck disable=SC2016  # These are Markdown's backquotes.
+sed -n '/^```c$/,/^```$/{/^```/!p}' "$here/../docs/kernel.md" >manual.c
+exits 0 "$cqcheck" check manual.c "${kernel[@]}"
+
+stage 'code that does not compile'
+echo 'not C' >>"$tree/drivers/infiniband/toy_driver.c"
+exits 2 "$cqcheck" check toy.c "${kernel[@]}"
+says 'drivers/infiniband/toy_driver.c does not compile' 'error: '
+stage 'done'
