@@ -34,8 +34,8 @@ class KernelSystem final : public System {
   }
 
   absl::StatusOr<std::unique_ptr<Expander>> NewExpander(
-      const ExpanderOptions& /*options*/) const override {
-    return NewKernelExpander(program_, codec_);
+      const ExpanderOptions& options) const override {
+    return NewKernelExpander(program_, codec_, options.reduce);
   }
   absl::StatusOr<std::unique_ptr<Runner>> NewRunner() const override {
     return NewKernelRunner(program_);

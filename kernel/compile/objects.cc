@@ -28,11 +28,13 @@ constexpr char kUnitFlags[] =
     "-gline-tables-only -gdwarf-4 -ferror-limit=3 -Qunused-arguments "
     "-DKBUILD_MODNAME=\"driver\" -DKBUILD_BASENAME=\"driver\" "
     "-DKBUILD_MODFILE=\"driver\" -D__KBUILD_MODNAME=kmod_driver";
-// An update is a load and then a store, with room for a race in between.
+// An update is a load and then a store, with room for a race in between. Code
+// is not merged across branches, which would leave it with no line.
 constexpr char kHookFlags[] =
     "-w -fsanitize=thread -mllvm -tsan-distinguish-volatile=1 "
     "-mllvm -tsan-instrument-read-before-write=1 "
-    "-mllvm -tsan-instrument-func-entry-exit=0";
+    "-mllvm -tsan-instrument-func-entry-exit=0 -mllvm -enable-tail-merge=0 "
+    "-mllvm -simplifycfg-sink-common=0 -mllvm -simplifycfg-hoist-common=0";
 constexpr char kHarnessFlags[] =
     "-Wno-gnu -Wno-pointer-sign -Wno-address-of-packed-member "
     "-Wno-initializer-overrides -Wno-enum-compare-conditional "

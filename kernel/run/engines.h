@@ -12,9 +12,11 @@
 
 namespace cq::kernel {
 
-// Expanders whose keys are to be compared must share a codec.
+// Expanders whose keys are to be compared must share a codec. `remembers`
+// lets one take a step from memory that it has run before.
 std::unique_ptr<Expander> NewKernelExpander(
-    std::shared_ptr<const Program> program, std::shared_ptr<KeyCodec> codec);
+    std::shared_ptr<const Program> program, std::shared_ptr<KeyCodec> codec,
+    bool remembers);
 
 // A step whose function is not its thread's is taken to come from before a
 // patch. The thread then runs on until it is there; or, if it has just left

@@ -11,6 +11,7 @@
 #include "core/value_text.h"
 #include "kernel/run/engines.h"
 #include "kernel/run/machine.h"
+#include "kernel/run/step_memo.h"
 
 namespace cq::kernel {
 namespace {
@@ -18,11 +19,13 @@ namespace {
 class KernelExpander final : public Expander, private Witness {
  public:
   KernelExpander(std::shared_ptr<const Program> program,
-                 std::shared_ptr<KeyCodec> codec)
+                 std::shared_ptr<KeyCodec> codec, bool remembers)
       : program_(std::move(program)),
         codec_(std::move(codec)),
         machine_(*program_),
         words_((codec_->key_bits() + 63) / 64),
+        remembers_(remembers),
+        memo_(*codec_, program_->threads()),
         ran_(program_->threads()) {}
 
   int key_bits() const override { return codec_->key_bits(); }
@@ -55,9 +58,9 @@ class KernelExpander final : public Expander, private Witness {
     out.transitions = 0;
     return Use([&] {
       for (; !parents.empty(); parents = parents.subspan(words_)) {
-        ExpandOne(parents.first(words_), out);
+        ExpandOne(parents.data(), out);
       }
-      out.table_bytes = codec_->bytes();
+      out.table_bytes = codec_->bytes() + memo_.bytes();
     });
   }
 
@@ -92,38 +95,91 @@ class KernelExpander final : public Expander, private Witness {
     });
   }
 
-  void ExpandOne(std::span<const uint64_t> parent, Expansion& out) {
-    codec_->Load(parent.data());
-    const Machine::Survey survey = machine_.Observe(*this);
-    Sight(Symptom::kInState, out);
-    bool stuck = true;
-    for (uint32_t set = survey.enabled; set != 0; set &= set - 1) {
-      const int thread = std::countr_zero(set);
-      ran_[thread] = 1;
-      do {
-        const bool goes_on = machine_.Step(thread, *this);
+  // Appends the successors that one thread gives. Returns whether it gets
+  // anywhere, be it only to a fatal violation.
+  bool ExpandThread(const uint64_t* parent, int thread, uint16_t& holders,
+                    Expansion& out) {
+    const size_t first = out.keys.size();
+    const StepMemo::Slot slot = memo_.Find(parent, thread);
+    if (slot.is_known) {
+      holders = slot.holders();
+      if (slot.is_enabled()) {
         ++out.transitions;
-        Sight(Symptom::kOnStep, out);
-        const size_t start = out.keys.size();
-        out.keys.resize(start + words_);
-        codec_->TakeKey(&out.keys[start]);
-        const bool loops = goes_on && std::equal(parent.begin(), parent.end(),
-                                                 &out.keys[start]);
-        stuck &= loops;
-        if (loops || !goes_on) {
-          out.keys.resize(start);
-        }
-      } while (odometer_.Advance());
+        memo_.AppendTarget(slot, parent, out.keys);
+      }
+      return slot.is_enabled();
     }
+    codec_->Load(parent);
+    if (!machine_.IsEnabled(thread)) {
+      holders = machine_.HoldersOf(thread);
+      if (remembers_) {
+        memo_.KeepBlocked(slot, parent, holders);
+      }
+      return false;
+    }
+    ran_[thread] = 1;
+    bool moves = false;
+    int plain_steps = 0;
+    int steps = 0;
+    do {
+      const bool goes_on = machine_.Step(thread, *this);
+      const size_t start = out.keys.size();
+      out.keys.resize(start + words_);
+      codec_->TakeKey(&out.keys[start]);
+      const bool loops =
+          goes_on && std::equal(parent, parent + words_, &out.keys[start]);
+      moves |= !loops;
+      if (loops || !goes_on) {
+        out.keys.resize(start);
+      } else if (causes_.empty()) {
+        ++plain_steps;
+      }
+      ++steps;
+      Sight(Symptom::kOnStep, out);
+    } while (odometer_.Advance());
+    out.transitions += steps;
+    if (remembers_ && steps == 1 && plain_steps == 1) {
+      memo_.KeepStep(slot, parent, &out.keys[first]);
+    }
+    return moves;
+  }
+
+  DutySet RequestDuties(const uint64_t* parent) {
+    const uint32_t list = KeyCodec::ListOf(parent);
+    duties_.resize(std::max<size_t>(duties_.size(), list + 1));
+    if (!duties_[list]) {
+      codec_->Load(parent);
+      duties_[list] = machine_.RequestDuties();
+    }
+    return *duties_[list];
+  }
+
+  void ExpandOne(const uint64_t* parent, Expansion& out) {
+    Machine::Holders holders = {};
+    uint32_t alive = 0;
+    bool stuck = true;
+    for (int thread = 0; thread < std::ssize(ran_); ++thread) {
+      if (KeyCodec::StackOf(parent, thread) != 0) {
+        alive |= 1 << thread;
+        stuck &= !ExpandThread(parent, thread, holders[thread], out);
+      }
+    }
+    if (machine_.Deadlocked(holders) >= 0) {
+      codec_->Load(parent);
+      machine_.Observe(*this);
+      Sight(Symptom::kInState, out);
+    }
+    const DutySet pending =
+        RequestDuties(parent) | machine_.ThreadDuties(alive);
     const Description& description = program_->description;
-    for (DutySet set = stuck ? survey.pending : 0; set != 0; set &= set - 1) {
+    for (DutySet set = stuck ? pending : 0; set != 0; set &= set - 1) {
       const DutyInfo& duty = description.duties[std::countr_zero(set)];
       causes_.push_back(
           {description.properties[duty.property].name, duty.clause});
     }
     Sight(Symptom::kStuck, out);
     out.ends.push_back(out.keys.size() / words_);
-    out.duties.push_back(survey.pending);
+    out.duties.push_back(pending);
   }
 
   void Sight(Symptom symptom, Expansion& out) {
@@ -176,6 +232,10 @@ class KernelExpander final : public Expander, private Witness {
   const std::shared_ptr<KeyCodec> codec_;
   Machine machine_;
   const size_t words_;
+  const bool remembers_;
+  StepMemo memo_;
+  // Of the requests, for each list of chunks.
+  std::vector<std::optional<DutySet>> duties_;
   std::vector<uint8_t> ran_;
   Odometer odometer_;
   std::vector<Cause> causes_;  // Of the latest step or state.
@@ -188,8 +248,10 @@ class KernelExpander final : public Expander, private Witness {
 }  // namespace
 
 std::unique_ptr<Expander> NewKernelExpander(
-    std::shared_ptr<const Program> program, std::shared_ptr<KeyCodec> codec) {
-  return std::make_unique<KernelExpander>(std::move(program), std::move(codec));
+    std::shared_ptr<const Program> program, std::shared_ptr<KeyCodec> codec,
+    bool remembers) {
+  return std::make_unique<KernelExpander>(std::move(program), std::move(codec),
+                                          remembers);
 }
 
 }  // namespace cq::kernel

@@ -3,6 +3,7 @@
 #include <xxhash.h>
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
 #include <stdexcept>
 
@@ -15,6 +16,14 @@ constexpr uint64_t kChunk = Memory::kChunkBytes;
 constexpr size_t kTableBlockBytes = 256 << 10;
 // Memory is compared in stretches, and by the chunk only where it differs.
 constexpr uint64_t kStretch = 8 * kChunk;
+
+uint32_t AddBytes(StringTable& table, std::string_view bytes) {
+  const uint32_t number = table.Add(bytes);
+  if (number == table.pointees.size()) {
+    table.pointees.push_back(Memory::StacksPointedTo(bytes));
+  }
+  return number;
+}
 
 }  // namespace
 
@@ -63,10 +72,11 @@ void KeyCodec::Reset() {
   initial_.assign(At(memory.begin()), memory.end() - memory.begin());
   loaded_.assign(memory.end() - Memory::kLowest, '\0');
   initial_.copy(Loaded(initial_begin_), initial_.size());
+  lists_.pointees[0] = Memory::StacksPointedTo(initial_);
   list_ = 0;
   changes_.clear();
   for (int thread = 0; thread < threads_; ++thread) {
-    stack_numbers_[thread] = stacks_[thread].Add(memory.Stack(thread));
+    stack_numbers_[thread] = AddBytes(stacks_[thread], memory.Stack(thread));
   }
 }
 
@@ -108,17 +118,50 @@ void KeyCodec::LoadList(uint32_t list) {
   list_ = list;
 }
 
+uint32_t KeyCodec::ListOf(const uint64_t* key) {
+  static_assert(kListBytes == sizeof(uint32_t));
+  return static_cast<uint32_t>(key[0]);
+}
+
+uint32_t KeyCodec::StackOf(const uint64_t* key, int thread) {
+  // Reading from one byte earlier makes this a single load.
+  static_assert(kStackBytes + 1 == sizeof(uint32_t));
+  uint32_t word = 0;
+  std::memcpy(&word,
+              reinterpret_cast<const char*>(key) + kListBytes +
+                  thread * kStackBytes - 1,
+              sizeof(word));
+  return word >> 8;
+}
+
+uint32_t KeyCodec::Reach(const uint64_t* key, int thread) const {
+  uint32_t reach = lists_.pointees[ListOf(key)] | 1 << thread;
+  const uint32_t all = (1 << threads_) - 1;
+  for (uint32_t followed = 0; (reach &= all) != followed;) {
+    const int other = std::countr_zero(reach & ~followed);
+    followed |= 1 << other;
+    reach |= stacks_[other].pointees[StackOf(key, other)];
+  }
+  return reach;
+}
+
+std::vector<uint64_t> KeyCodec::MaskOf(uint32_t threads) const {
+  std::vector<uint64_t> mask((key_bits() + 63) / 64);
+  char* bytes = reinterpret_cast<char*>(mask.data());
+  std::memset(bytes, 0xff, kListBytes);
+  for (; threads != 0; threads &= threads - 1) {
+    std::memset(bytes + kListBytes + std::countr_zero(threads) * kStackBytes,
+                0xff, kStackBytes);
+  }
+  return mask;
+}
+
 void KeyCodec::Load(const uint64_t* key) {
-  const char* bytes = reinterpret_cast<const char*>(key);
-  uint32_t list = 0;
-  std::memcpy(&list, bytes, kListBytes);
-  if (list != list_) {
-    LoadList(list);
+  if (ListOf(key) != list_) {
+    LoadList(ListOf(key));
   }
   for (int thread = 0; thread < threads_; ++thread) {
-    uint32_t number = 0;
-    std::memcpy(&number, bytes + kListBytes + thread * kStackBytes,
-                kStackBytes);
+    const uint32_t number = StackOf(key, thread);
     if (std::exchange(stack_numbers_[thread], number) != number) {
       Machine::memory().SetStack(thread, stacks_[thread][number]);
     }
@@ -135,7 +178,7 @@ void KeyCodec::TakeChunk(uint64_t address) {
   if (chunk == Initial(address)) {
     next_changes_.erase(place);
   } else {
-    place->chunk = chunks_.Add(chunk);
+    place->chunk = AddBytes(chunks_, chunk);
   }
   std::memcpy(At(address), Loaded(address), kChunk);
 }
@@ -164,10 +207,21 @@ uint32_t KeyCodec::TakeList() {
       }
     }
   }
-  return changed
-             ? lists_.Add({reinterpret_cast<const char*>(next_changes_.data()),
-                           next_changes_.size() * sizeof(Change)})
-             : list_;
+  return changed ? AddList() : list_;
+}
+
+uint32_t KeyCodec::AddList() {
+  const uint32_t list =
+      lists_.Add({reinterpret_cast<const char*>(next_changes_.data()),
+                  next_changes_.size() * sizeof(Change)});
+  if (list == lists_.pointees.size()) {
+    uint16_t pointees = lists_.pointees[0];
+    for (const Change& change : next_changes_) {
+      pointees |= chunks_.pointees[change.chunk];
+    }
+    lists_.pointees.push_back(pointees);
+  }
+  return list;
 }
 
 void KeyCodec::TakeKey(uint64_t* key) {
@@ -180,7 +234,7 @@ void KeyCodec::TakeKey(uint64_t* key) {
     uint32_t number = stack_numbers_[thread];
     const std::string_view loaded = stacks_[thread][number];
     if (memory.Stack(thread) != loaded) {
-      number = stacks_[thread].Add(memory.Stack(thread));
+      number = AddBytes(stacks_[thread], memory.Stack(thread));
       memory.SetStack(thread, loaded);
     }
     if (number >> 8 * kStackBytes != 0) {

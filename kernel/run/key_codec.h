@@ -21,7 +21,7 @@
 
 namespace cq::kernel {
 
-// Numbers strings from 0, which is the empty one.
+// Numbers pieces of states from 0, which is the empty one.
 class StringTable {
  public:
   StringTable() { Add(""); }
@@ -29,6 +29,9 @@ class StringTable {
   uint32_t Add(std::string_view text);
   std::string_view operator[](uint32_t number) const { return texts_[number]; }
   uint64_t bytes() const;
+
+  // For each, the threads into whose stacks it may point. The caller appends.
+  std::vector<uint16_t> pointees = {0};
 
  private:
   struct Hash {
@@ -59,6 +62,15 @@ class KeyCodec {
   // back the state that was loaded.
   void TakeKey(uint64_t* key);
 
+  static uint32_t ListOf(const uint64_t* key);
+  // 0 if the thread has ended.
+  static uint32_t StackOf(const uint64_t* key, int thread);
+  // The threads whose stacks `thread` can get at, itself among them. With the
+  // list, they are all that its next step depends on.
+  uint32_t Reach(const uint64_t* key, int thread) const;
+  // The bits of a key that hold the list, and the stacks of these threads.
+  std::vector<uint64_t> MaskOf(uint32_t threads) const;
+
   // The value of Machine::uses() when the memory was last left as loaded.
   uint64_t last_use = 0;
 
@@ -77,6 +89,7 @@ class KeyCodec {
   void LoadList(uint32_t list);
   void TakeChunk(uint64_t address);
   uint32_t TakeList();
+  uint32_t AddList();
 
   const int threads_;
   const std::string_view initial_state_;

@@ -261,58 +261,63 @@ int64_t Machine::Judge(const Frame& frame, Witness& witness) {
   return result;
 }
 
-Machine::Survey Machine::Observe(Witness& witness) {
-  Survey survey;
+DutySet Machine::Observe(Witness& witness) {
   uint32_t alive = 0;
-  uint32_t blocked = 0;
-  std::array<uint32_t, CQ_MAX_THREADS> holders = {};
+  Holders holders = {};
   for (int thread = 0; thread < program_.threads(); ++thread) {
-    const Frame* frame = the_memory.frame(thread);
-    alive |= (frame != nullptr) << thread;
-    if (IsEnabled(thread)) {
-      survey.enabled |= 1 << thread;
-    } else if (frame != nullptr && frame->d != 0) {
-      holders[thread] = Ask(thread, frame->d, frame->c);
-      blocked |= (holders[thread] != 0) << thread;
-    }
+    alive |= (the_memory.frame(thread) != nullptr) << thread;
+    holders[thread] = IsEnabled(thread) ? 0 : HoldersOf(thread);
   }
-  if (blocked != 0) {
-    ReportDeadlock(blocked, holders, witness);
+  if (const int thread = Deadlocked(holders); thread >= 0) {
+    Report(program_.property(Rule::kNoDeadlock),
+           "threads wait only for each other", SiteOfThread(thread), witness);
   }
-
-  Judgement judgement;
-  if (program_.has_consumer) {
-    JudgeState(Memory::ledger(), judgement);
-  }
-  judgement.pending |= ((alive & program_.must_end) != 0)
-                       << static_cast<int>(Wait::kCall);
-  for (uint32_t waits = judgement.pending; waits != 0; waits &= waits - 1) {
-    survey.pending |= program_.duties[std::countr_zero(waits)];
-  }
-  if (survey.pending != 0) {
-    Exercise(program_.property(Rule::kEventuallyCompletes));
-  }
-  return survey;
+  return RequestDuties() | ThreadDuties(alive);
 }
 
-void Machine::ReportDeadlock(uint32_t blocked,
-                             std::span<const uint32_t> holders,
-                             Witness& witness) {
-  const int property = program_.property(Rule::kNoDeadlock);
-  Exercise(property);
+uint16_t Machine::HoldersOf(int thread) {
+  const Frame* frame = the_memory.frame(thread);
+  return frame != nullptr && frame->d != 0
+             ? Ask(thread, frame->d, frame->c) & ((1 << CQ_MAX_THREADS) - 1)
+             : 0;
+}
+
+int Machine::Deadlocked(const Holders& holders) {
   for (int thread = 0; thread < program_.threads(); ++thread) {
     uint32_t awaited = holders[thread];
-    for (int round = std::popcount(blocked); round > 1; --round) {
-      for (uint32_t set = awaited & blocked; set != 0; set &= set - 1) {
-        awaited |= holders[std::countr_zero(set)];
-      }
+    if (awaited != 0) {
+      Exercise(program_.property(Rule::kNoDeadlock));
+    }
+    for (uint32_t followed = 0; awaited != followed;) {
+      const int other = std::countr_zero(awaited & ~followed);
+      followed |= 1 << other;
+      awaited |= holders[other];
     }
     if ((awaited >> thread & 1) != 0) {
-      Report(property, "threads wait only for each other", SiteOfThread(thread),
-             witness);
-      return;
+      return thread;
     }
   }
+  return -1;
+}
+
+DutySet Machine::Pending(Wait wait) {
+  const DutySet duty = program_.duties[static_cast<int>(wait)];
+  Exercise(duty != 0 ? program_.property(Rule::kEventuallyCompletes) : -1);
+  return duty;
+}
+
+DutySet Machine::RequestDuties() {
+  Judgement judgement;
+  JudgeState(Memory::ledger(), judgement);
+  DutySet duties = 0;
+  for (uint32_t waits = judgement.pending; waits != 0; waits &= waits - 1) {
+    duties |= Pending(static_cast<Wait>(std::countr_zero(waits)));
+  }
+  return duties;
+}
+
+DutySet Machine::ThreadDuties(uint32_t alive) {
+  return (alive & program_.must_end) != 0 ? Pending(Wait::kCall) : 0;
 }
 
 void Machine::ReportWarnings(Witness& witness) {

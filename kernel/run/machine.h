@@ -5,6 +5,7 @@
 #ifndef CQCHECK_KERNEL_RUN_MACHINE_H_
 #define CQCHECK_KERNEL_RUN_MACHINE_H_
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -57,12 +58,17 @@ class Machine {
   // The thread must be enabled. False if a fatal violation ends the run.
   bool Step(int thread, Witness& witness);
 
-  struct Survey {
-    uint32_t enabled = 0;  // A set of threads.
-    DutySet pending = 0;
-  };
-  // Reports a deadlock.
-  Survey Observe(Witness& witness);
+  // Reports a deadlock, and returns the pending duties.
+  DutySet Observe(Witness& witness);
+
+  // The parts of Observe(), for a caller that remembers some of them.
+  // For each thread, the set of those that it is blocked by.
+  using Holders = std::array<uint16_t, CQ_MAX_THREADS>;
+  uint16_t HoldersOf(int thread);  // Which must not be enabled.
+  // One that waits for itself, through others; or -1. This reads no state.
+  int Deadlocked(const Holders& holders);
+  DutySet RequestDuties();
+  DutySet ThreadDuties(uint32_t alive);
 
   // Of a thread that has not ended: where it is, and what it is about to do.
   Callers CallersOf(int thread, size_t most = SIZE_MAX) const;
@@ -87,14 +93,13 @@ class Machine {
   int64_t Judge(const Frame& frame, Witness& witness);
   void ReportWarnings(Witness& witness);
   void ReportFault(Witness& witness);
-  void ReportDeadlock(uint32_t blocked, std::span<const uint32_t> holders,
-                      Witness& witness);
   void Report(int property, const char* clause, Site site, Witness& witness);
   [[noreturn]] void GiveUp(const std::string& reason, Site site) const;
   void RequireModelled(uint64_t address, Site site) const;
   void Exercise(int property) {
     exercised |= property < 0 ? 0 : uint64_t{1} << property;
   }
+  DutySet Pending(Wait wait);
   Callers CallersAt(Site site, size_t most) const;
 
   const Program& program_;

@@ -81,6 +81,22 @@ bool Memory::IsOnStack(uint64_t address) {
          address + 16 <= StackTop(static_cast<int>(thread));
 }
 
+uint16_t Memory::StacksPointedTo(std::string_view bytes) {
+  uint16_t threads = 0;
+  for (size_t at = 0; at + sizeof(uint32_t) <= bytes.size(); ++at) {
+    uint32_t word = 0;
+    std::memcpy(&word, &bytes[at], sizeof(word));
+    for (const uint32_t address : {word, __builtin_bswap32(word)}) {
+      const uint64_t thread = (address - uint64_t{CQ_STACKS}) / kStackStride;
+      if (thread < CQ_MAX_THREADS &&
+          address % kStackStride >= kStackStride - kStackBytes) {
+        threads |= 1 << thread;
+      }
+    }
+  }
+  return threads;
+}
+
 void Memory::Save(std::string& state) const {
   std::array<uint32_t, 1 + CQ_MAX_THREADS> header = {
       static_cast<uint32_t>(begin())};

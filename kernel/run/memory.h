@@ -58,6 +58,9 @@ class Memory {
     return {sp, sp == nullptr ? 0 : StackTop(thread) - AddressOf(sp)};
   }
   void SetStack(int thread, std::string_view bytes);
+  // The set of threads into whose stacks `bytes` may hold a pointer, at any
+  // offset and in either byte order.
+  static uint16_t StacksPointedTo(std::string_view bytes);
   // Whether a frame pointer may be followed.
   static bool IsOnStack(uint64_t address);
 

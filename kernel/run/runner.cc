@@ -54,7 +54,7 @@ class KernelRunner final : public Runner, private Witness {
 
   absl::StatusOr<Observation> Observe() override {
     DutySet pending = 0;
-    CQ_RETURN_IF_ERROR(Use([&] { pending = machine_.Observe(*this).pending; }));
+    CQ_RETURN_IF_ERROR(Use([&] { pending = machine_.Observe(*this); }));
     return Observation{std::move(outcome_.violations), pending, outcome_.fatal};
   }
 

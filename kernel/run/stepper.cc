@@ -77,7 +77,7 @@ class KernelStepper final : public Stepper, private Witness {
     return true;
   }
 
-  DutySet Observe() override { return machine_.Observe(*this).pending; }
+  DutySet Observe() override { return machine_.Observe(*this); }
 
   uint64_t Fingerprint() override {
     Machine::memory().Save(hashed_);
