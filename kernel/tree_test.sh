@@ -43,7 +43,7 @@ if [[ -f $given ]]; then
   # Of the rest, configuring needs only the Kconfig files.
   tar -xf "$given" -C "$original" --strip-components=1 --wildcards \
     --no-wildcards-match-slash '*/Makefile' '*/Kbuild' '*/arch/x86' \
-    '*/drivers/infiniband' '*/include' '*/kernel' '*/scripts' \
+    '*/drivers/infiniband' '*/include' '*/kernel' '*/scripts' '*/tools/include' \
     --wildcards-match-slash '*/Kconfig*'
 fi
 tree="$PWD/my linux"
@@ -66,12 +66,17 @@ says switch_at=atomics
 grep -E '^ +[a-z-]+: |^Verdict' <<<"$output"
 [[ -z $(find -L "$tree" -newer "$scratch/before") ]] || fail 'the tree was written to'
 entries=$(compiled)
-exits "$code" "$cqcheck" check siw "${kernel[@]}" --threads 1 --set wrs=2
+# From here on only READs are posted, as siw lets a WRITE overtake one.
+reads=(check siw "${kernel[@]}" --set writes=false)
+searched() { "$cqcheck" "${reads[@]}" --json "$@" | jq -c '.stats | [.states, .transitions]' || true; }
+counts=$(searched --threads 1)
+[[ $counts == \[[1-9]* && $counts == "$(searched --threads 2 --no-reduce)" ]] ||
+  fail 'remembered steps or threads change the counts'
 ((entries == $(compiled))) || fail 'something was compiled again'
 
 stage 'siw completes a READ twice'
 plant_double_completion
-exits 1 "$cqcheck" check siw "${kernel[@]}"
+exits 1 "$cqcheck" "${reads[@]}"
 says 'consumer in=siw_post_send' 'next=READ' 'siw_sq_flush' ' at siw_qp.c:' --kernel
 found at-most-once
 # One object, and the image with its lines.
@@ -84,7 +89,7 @@ says siw_sq_flush
 exits 1 "$cqcheck" replay twice.trace "${kernel[@]}"
 exits 1 "$cqcheck" fuzz siw "${kernel[@]}" --time 60s --first --jobs 1 \
   --property at-most-once --out campaign
-says at-most-once siw_sq_flush
+says 'at-most-once: a request completes that is not outstanding'
 exits 0 "$cqcheck" minimize twice.trace "${kernel[@]}" -o short.trace
 exits 1 "$cqcheck" replay short.trace "${kernel[@]}"
 
@@ -109,25 +114,24 @@ says 'breaks at-most-once'
 
 stage 'the fix, as a patch'
 as_patch $siw/siw_qp.c fix_double_completion >fix.patch
-exits 0 "$cqcheck" check siw "${kernel[@]}" --patch fix.patch
-exits 1 "$cqcheck" check siw "${kernel[@]}" --first
+exits 0 "$cqcheck" "${reads[@]}" --patch fix.patch
+exits 1 "$cqcheck" "${reads[@]}" --first
 fix_double_completion
-exits 2 "$cqcheck" check siw "${kernel[@]}" --patch fix.patch
+exits 2 "$cqcheck" "${reads[@]}" --patch fix.patch
 says 'fix.patch does not apply'
 printf -- '--- /dev/null\n+++ b/NOTES\n@@ -0,0 +1 @@\n+x\n' >notes.patch
-exits 2 "$cqcheck" check siw "${kernel[@]}" --patch notes.patch
+exits 2 "$cqcheck" "${reads[@]}" --patch notes.patch
 says 'changes nothing that is checked'
 
 stage 'siw loses a completion'
 plant_shared_byte
-exits 1 "$cqcheck" check siw "${kernel[@]}" --set switch_at=accesses \
-  --set writes=false --first
+exits 1 "$cqcheck" "${reads[@]}" --set switch_at=accesses --first
 says switch_at=accesses siw_verbs_modify_qp siw_activate_tx
 found drain-is-complete
 
 stage 'siw misses an event'
 drop_missed_events
-exits 1 "$cqcheck" check siw "${kernel[@]}" --set wrs=1
+exits 1 "$cqcheck" "${reads[@]}" --set wrs=1
 found eventually-completes
 
 stage 'umr.c'
@@ -171,14 +175,16 @@ crossed            locks    eventually-completes no-deadlock | in nest
 polling            accesses
 endless-polling    atomics  eventually-completes | for ever
 references         accesses
-early-put          atomics  memory-safe | freed memory is touched, in put_then_use
+early-put          atomics  adds-up memory-safe | freed memory is touched, in put_then_use
 double-free        locks    memory-safe | freed twice, in free_object
 overrun            locks    memory-safe | beyond an object is touched, in overrun
-freed-work         locks    memory-safe | freed memory is touched
+freed-work         locks    adds-up memory-safe | freed memory is touched
 cancelled-work     accesses
 flushed-work       accesses
 unordered-work     accesses adds-up
 ordered-work       accesses
+destroyed-queue    accesses
+late-queueing      locks    adds-up memory-safe | freed memory is touched, in run_both_on
 flush-under-mutex  locks    eventually-completes no-deadlock
 dead-stack         atomics  adds-up memory-safe | whose function has returned
 sleep-spinning     locks    adds-up no-warning | while it holds a spinlock

@@ -15,6 +15,8 @@ mv "$scratch/first" "$prefix"
 PATH=$prefix/bin:$PATH
 exits 0 cqcheck list
 says qpflush
+exits 2 cqcheck check siw
+says 'add --kernel DIR'
 exits 0 cqcheck new mydrv
 exits 0 cqcheck check mydrv.cc --set wrs=2
 

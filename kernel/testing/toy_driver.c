@@ -141,6 +141,12 @@ static void run_both_on(struct workqueue_struct* queue) {
 static void run_both_unordered(void) { run_both_on(system_wq); }
 static void run_both_ordered(void) { run_both_on(ordered_queue); }
 
+static void queue_both_and_destroy(void) {
+  queue_work(ordered_queue, &first_work);
+  queue_work(ordered_queue, &second_work);
+  destroy_workqueue(ordered_queue);
+}
+
 static void lock_as_work(struct work_struct* work) { add_locked(); }
 static DECLARE_WORK(locking_work, lock_as_work);
 
@@ -211,6 +217,8 @@ const struct toy_scenario toy_scenarios[] = {
     {"flushed-work", queue_flush_and_free, add_atomic},
     {"unordered-work", run_both_unordered, idle},
     {"ordered-work", run_both_ordered, idle},
+    {"destroyed-queue", queue_both_and_destroy, idle},
+    {"late-queueing", queue_both_and_destroy, run_both_ordered},
     {"flush-under-mutex", flush_under_mutex, idle},
     {"dead-stack", give_up_waiting, complete_late},
     {"sleep-spinning", sleep_spinning, idle},

@@ -30,10 +30,9 @@ CQ_IGNORE(rdma_counter_unbind_qp);
 
 #define CONSTANT(type, name, ...) const type cq_##name asm(#name) = __VA_ARGS__
 
-static const struct cpumask first_cpu = {{1}};
 CONSTANT(struct cpumask, __cpu_online_mask, {{1}});
 CONSTANT(struct cpumask, __cpu_possible_mask, {{1}});
-CONSTANT(struct cpumask* const, cpu_sibling_map, &first_cpu);
+CONSTANT(struct cpumask, cpu_sibling_map, {{1}});
 CONSTANT(unsigned, nr_cpu_ids, 1);
 CONSTANT(int, __num_online_cpus, 1);
 CONSTANT(int, cpu_number, 0);

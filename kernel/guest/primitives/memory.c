@@ -97,3 +97,15 @@ CQ_DEFINE(void*, __tsan_memmove, (void* to, const void* from, size_t bytes)) {
   return cq_defined_memmove(to, from, bytes);
 }
 CQ_ALIAS(__tsan_memcpy, __tsan_memmove);
+
+CQ_DEFINE(int, memcmp, (const u8* left, const u8* right, size_t bytes)) {
+  CQ_TRAP(ACCESS, left, bytes, false, CQ_AT_ACCESSES);
+  CQ_TRAP(ACCESS, right, bytes, false, CQ_AT_ACCESSES);
+  for (size_t i = 0; i < bytes; ++i) {
+    if (left[i] != right[i]) {
+      return left[i] - right[i];
+    }
+  }
+  return 0;
+}
+CQ_ALIAS(bcmp, memcmp);

@@ -15,8 +15,8 @@ struct queue {
 struct worker {
   void* item;
   void (*run)(void*);
-  const struct queue* ordered_queue;
-  u32 ahead;  // The workers whose items are pending before it on that queue.
+  const struct queue* queue;
+  u32 ahead;  // On an ordered queue, the workers whose items are pending first.
   bool pending;
   bool running;
   u8 cancellers;
@@ -24,8 +24,7 @@ struct worker {
 
 // A flush waits for the runs that were queued before it, and for no later one.
 struct flush {
-  struct worker* worker;
-  int runs_left;
+  u8 runs_left[CQ_MAX_THREADS];  // For each worker.
 };
 
 // Indexed by thread.
@@ -53,23 +52,24 @@ static void leave_queue(struct worker* worker) {
 // `finished` runs have ended, and a flush has no more than `most` left.
 static void settle(struct worker* worker, int finished, int most) {
   for (struct flush* flush = flushes; flush < flushes + thread_count; ++flush) {
-    if (flush->worker == worker) {
-      flush->runs_left = min(flush->runs_left - finished, most);
-      flush->worker = flush->runs_left > 0 ? worker : NULL;
-    }
+    u8* left = &flush->runs_left[worker - workers];
+    *left = clamp(*left - finished, 0, most);
   }
   if (!worker->pending && !worker->running && worker->cancellers == 0) {
     memset(worker, 0, sizeof(*worker));
   }
 }
 
+static bool is_ordered(const struct queue* queue) {
+  return queue != NULL && queue->ordered;
+}
+
 // The other workers that have to get on before this one may start.
 static long predecessors(const struct worker* worker) {
   long set = worker->ahead;
-  for (int thread = 0; worker->ordered_queue && thread < thread_count;
+  for (int thread = 0; is_ordered(worker->queue) && thread < thread_count;
        ++thread) {
-    if (workers[thread].ordered_queue == worker->ordered_queue &&
-        workers[thread].running) {
+    if (workers[thread].queue == worker->queue && workers[thread].running) {
       set |= BIT(thread);
     }
   }
@@ -108,14 +108,12 @@ static bool enqueue(void* item, void (*run)(void*), const struct queue* queue) {
   if (worker->pending || worker->cancellers > 0) {
     return false;
   }
-  if (queue != NULL && queue->ordered) {
-    for (int thread = 0; thread < thread_count; ++thread) {
-      if (workers[thread].ordered_queue == queue && workers[thread].pending) {
-        worker->ahead |= BIT(thread);
-      }
+  for (int thread = 0; is_ordered(queue) && thread < thread_count; ++thread) {
+    if (workers[thread].queue == queue && workers[thread].pending) {
+      worker->ahead |= BIT(thread);
     }
-    worker->ordered_queue = queue;
   }
+  worker->queue = queue;
   worker->item = item;
   worker->run = run;
   worker->pending = true;
@@ -133,6 +131,7 @@ static void run_work(void* item) {
 CQ_DEFINE(bool, queue_work_on,
           (int cpu, struct queue* queue, struct work_struct* work)) {
   cq_yield("queue_work");
+  cq_touch(queue);
   cq_touch(work);
   if (!enqueue(work, run_work, queue)) {
     return false;
@@ -141,6 +140,7 @@ CQ_DEFINE(bool, queue_work_on,
   return true;
 }
 CQ_ALIAS(queue_delayed_work_on, queue_work_on);
+CQ_ALIAS(mod_delayed_work_on, queue_work_on);
 
 CQ_DEFINE(bool, cancel_work, (struct work_struct * work)) {
   cq_yield("cancel_work");
@@ -156,30 +156,38 @@ CQ_DEFINE(bool, cancel_work, (struct work_struct * work)) {
 }
 CQ_ALIAS(cancel_delayed_work, cancel_work);
 
-static bool is_flushed(void* flush) {
-  return ((struct flush*)flush)->worker == NULL;
+static long unflushed(void* flush) {
+  long set = 0;
+  for (int thread = 0; thread < thread_count; ++thread) {
+    set |= ((struct flush*)flush)->runs_left[thread] != 0 ? BIT(thread) : 0;
+  }
+  return set;
 }
 
-static long flushed_thread(void* flush) {
-  return BIT(((struct flush*)flush)->worker - workers);
-}
+static bool is_flushed(void* flush) { return unflushed(flush) == 0; }
 
-static bool wait_for_runs(const char* what, struct worker* worker) {
+// `target` is an item or a queue. Returns whether there was anything to wait
+// for.
+static bool wait_for_runs(const char* what, const void* target) {
+  struct flush* flush = &flushes[cq_self()];
   may_sleep();
-  if (worker == NULL || !(worker->pending || worker->running)) {
+  for (int thread = 0; thread < thread_count; ++thread) {
+    const struct worker* worker = &workers[thread];
+    if (worker->item == target || worker->queue == target) {
+      flush->runs_left[thread] = worker->pending + worker->running;
+    }
+  }
+  if (is_flushed(flush)) {
     return false;
   }
-  struct flush* flush = &flushes[cq_self()];
-  flush->worker = worker;
-  flush->runs_left = worker->pending + worker->running;
-  CQ_TRAP(WAIT, what, is_flushed, flush, flushed_thread);
+  CQ_TRAP(WAIT, what, is_flushed, flush, unflushed);
   return true;
 }
 
 CQ_DEFINE(bool, flush_work, (struct work_struct * work)) {
   cq_yield("flush_work");
   cq_touch(work);
-  return wait_for_runs("flush_work", worker_of(work));
+  return wait_for_runs("flush_work", work);
 }
 CQ_ALIAS(flush_delayed_work, flush_work);
 
@@ -189,7 +197,7 @@ CQ_DEFINE(bool, cancel_work_sync, (struct work_struct * work)) {
   may_sleep();
   if (worker != NULL) {
     ++worker->cancellers;
-    wait_for_runs("cancel_work_sync", worker);
+    wait_for_runs("cancel_work_sync", work);
     --worker->cancellers;
     settle(worker, 0, 0);
   }
@@ -204,12 +212,31 @@ CQ_DEFINE(struct queue*, alloc_workqueue,
   return queue;
 }
 
-static const struct queue unordered_queue;
+CQ_DEFINE(void, __flush_workqueue, (struct queue * queue)) {
+  cq_yield("flush_workqueue");
+  cq_touch(queue);
+  wait_for_runs("flush_workqueue", queue);
+}
 
-#define SHARED_QUEUE(name) \
-  const struct queue* const cq_##name asm(#name) = &unordered_queue
+CQ_DEFINE(void, drain_workqueue, (struct queue * queue)) {
+  cq_yield("drain_workqueue");
+  cq_touch(queue);
+  while (wait_for_runs("drain_workqueue", queue)) {
+  }
+}
+
+CQ_DEFINE(void, destroy_workqueue, (struct queue * queue)) {
+  cq_defined_drain_workqueue(queue);
+  CQ_TRAP(FREE, queue, 0, 0, 0);
+}
+
+#define SHARED_QUEUE(name)                   \
+  static const struct queue cq_queue_##name; \
+  const struct queue* const cq_##name asm(#name) = &cq_queue_##name
 
 SHARED_QUEUE(system_wq);
+SHARED_QUEUE(system_percpu_wq);
+SHARED_QUEUE(system_dfl_wq);
 SHARED_QUEUE(system_highpri_wq);
 SHARED_QUEUE(system_long_wq);
 SHARED_QUEUE(system_unbound_wq);
