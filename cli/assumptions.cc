@@ -39,7 +39,7 @@ class AssumptionsCommand final : public Command {
  private:
   std::string name_;
   SettingsOptions settings_;
-  SearchOptions search_;
+  CheckFlags search_;
 };
 
 }  // namespace

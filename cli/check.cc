@@ -86,7 +86,7 @@ class CheckCommand final : public Command {
   std::string from_;
   SettingsOptions settings_;
   KernelOptions kernel_;
-  SearchOptions search_;
+  CheckFlags search_;
 };
 
 }  // namespace

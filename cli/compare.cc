@@ -99,7 +99,7 @@ class CompareCommand final : public Command {
   std::vector<std::string> names_;
   std::vector<std::string> variants_;
   SettingsOptions settings_;
-  SearchOptions search_;
+  CheckFlags search_;
 };
 
 }  // namespace

@@ -131,7 +131,7 @@ class FuzzCommand final : public Command {
   bool no_seeds_ = false;
   SettingsOptions settings_;
   KernelOptions kernel_;
-  SearchOptions search_;
+  CheckFlags search_;
   KnownCauses known_;
   CampaignOptions options_;
 };

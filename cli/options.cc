@@ -109,7 +109,7 @@ Limits LimitOptions::Resolve(Session& session) const {
           }};
 }
 
-void SearchOptions::Declare(Arguments& arguments) {
+void CheckFlags::Declare(Arguments& arguments) {
   arguments.Values("--property", "P", "Check only this property (repeatable)",
                    properties, ParseText);
   arguments.Values("--known", "DIR",
@@ -121,7 +121,7 @@ void SearchOptions::Declare(Arguments& arguments) {
   limits.Declare(arguments);
 }
 
-absl::StatusOr<CheckOptions> SearchOptions::Resolve(
+absl::StatusOr<CheckOptions> CheckFlags::Resolve(
     Session& session, const std::vector<const Model*>& models,
     const std::vector<Step>& from) const {
   KnownCauses causes;

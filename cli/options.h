@@ -50,7 +50,7 @@ struct LimitOptions {
 };
 
 // The limits, and --property, --known, --first and --no-reduce.
-struct SearchOptions {
+struct CheckFlags {
   LimitOptions limits;
   std::vector<std::string> properties;
   std::vector<std::string> known;

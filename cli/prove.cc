@@ -43,7 +43,7 @@ class ProveCommand final : public Command {
   std::string model_;
   SolverOptions solver_;
   SettingsOptions settings_;
-  SearchOptions search_;
+  CheckFlags search_;
 };
 
 }  // namespace

@@ -32,7 +32,7 @@ class EveryOption final : public Command {
  private:
   std::vector<std::string> models_;
   SettingsOptions settings_;
-  SearchOptions search_;
+  CheckFlags search_;
 };
 
 void Insist(bool condition) {

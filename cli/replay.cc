@@ -166,7 +166,7 @@ class ReplayCommand final : public Command {
   bool regress_ = false;
   SettingsOptions settings_;
   KernelOptions kernel_;
-  SearchOptions search_;
+  CheckFlags search_;
 };
 
 }  // namespace

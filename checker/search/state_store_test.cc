@@ -82,7 +82,7 @@ class CheckedStore {
 TEST(StateStore, NumbersKeysOfEveryLengthAsAMapDoes) {
   for (const int key_bits : {1, 40, 64, 65, 128, 150, 200, 449, 640}) {
     for (const uint64_t hash_mask : {kAllHashBits, uint64_t{0xff} << 56}) {
-      SCOPED_TRACE(testing::Message() << key_bits << " bits, " << hash_mask);
+      SCOPED_TRACE(::testing::Message() << key_bits << " bits, " << hash_mask);
       RandomKeys source(key_bits, key_bits < 200 ? 60 : 3);
       CheckedStore checked(key_bits, uint64_t{1} << 30, hash_mask);
       for (size_t count = 0; count < 240; count += 7) {
