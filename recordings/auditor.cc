@@ -226,6 +226,7 @@ void Auditor::HearNews(const Event& event) {
 void Auditor::JudgeSilence(const Event& event) {
   waited_ = true;
   if (event.kind == Kind::kIdle) {
+    findings_.AgeLosses(*event.cq);
     for (auto entry = live_by_cq_.lower_bound({*event.cq, 0});
          entry != live_by_cq_.end() && entry->first == event.cq; ++entry) {
       QpAuditor* qp = Find(entry->second);
@@ -234,6 +235,7 @@ void Auditor::JudgeSilence(const Event& event) {
     return;
   }
   for (const auto& [id, qp] : live_) {
+    qp->CaughtUp();
     qp->JudgeFlushes(Seen::kAll);
     qp->JudgeSilence(event, Find(qp->peer()));
   }

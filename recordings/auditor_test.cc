@@ -106,6 +106,41 @@ TEST(Auditor, AcceptsWhatVariesInPosting) {
   });
 }
 
+TEST(Auditor, AnExcuseCoversNoMoreThanItExplains) {
+  constexpr char kSrq[] = "create srq=1; to RTS; share 0; write 0; to ERR;";
+  ExpectCases({
+      {kSrq, "flush 0; flush 0; quiesce"},
+      {kSrq, "flush 0; flush 0; flush 0; quiesce", {"at-most-once"}},
+      {"create; to RESET; to RTS;",
+       "recv 1; async QP_FATAL; quiesce",
+       {"eventually-completes"}},
+      {kOne,
+       "to RESET; to RTS; recv 1; quiesce; async QP_FATAL; quiesce",
+       {"eventually-completes"}},
+      {kOne, "write 1; idle 60000; async CQ_ERR"},
+      {kOne,
+       "write 1; write 2; ok 2; idle 60000; write 3; ok 3; async CQ_ERR",
+       {"inconclusive"}},
+  });
+}
+
+TEST(Auditor, NeverPassesALostRequestAmongManyUnorderedOnes) {
+  for (const auto& [count, outcome] : {std::pair(70, "eventually-completes"),
+                                       std::pair(1030, "inconclusive")}) {
+    std::string posts;
+    std::string completions = absl::StrCat("ok ", count, ";");
+    for (int id = 1; id <= count; ++id) {
+      absl::StrAppend(&posts, "write ", id, ";");
+      if (id != 1 && id != count) {
+        absl::StrAppend(&completions, "ok ", id, ";");
+      }
+    }
+    EXPECT_EQ(Outcome(AuditScript("create type=SRD; to RTS;",
+                                  posts + completions + "quiesce")),
+              Names{outcome});
+  }
+}
+
 TEST(Auditor, AcceptsWhatVariesInErrors) {
   ExpectCases({
       // SQE leaves the receives alone; ERR does not.

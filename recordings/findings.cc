@@ -46,6 +46,24 @@ void Findings::Add(const Sighting& sighting,
   }
 }
 
+void Findings::AgeLosses(Id cq) {
+  if (const auto found = losses_.find(cq); found != losses_.end()) {
+    for (Tally& loss : found->second) {
+      loss.aged = true;
+    }
+  }
+}
+
+void Findings::ExcuseLosses(Id cq) {
+  for (const Tally& loss : losses_[cq]) {
+    Doubt(loss.aged ? BitOf(loss.first.rule) : 0, [&] {
+      return absl::StrCat("a completion is missing at line ", loss.first.line,
+                          ", long before CQ ", cq, " is reported to overrun");
+    });
+  }
+  losses_.erase(cq);
+}
+
 void Findings::ConfirmLosses() {
   for (auto& [cq, tallies] : std::exchange(losses_, {})) {
     for (Tally& loss : tallies) {

@@ -32,7 +32,10 @@ class Findings {
   // `quote` is called only for a new cause.
   void Add(const Sighting& sighting, absl::FunctionRef<Excerpt()> quote);
 
-  void ExcuseLosses(Id cq) { losses_.erase(cq); }
+  // The CQ has overrun. That explains its fresh losses, and perhaps aged ones.
+  void ExcuseLosses(Id cq);
+  // The program has waited on the CQ since its losses so far.
+  void AgeLosses(Id cq);
   // No overrun that is still to be reported can have caused the losses so far.
   void ConfirmLosses();
 
@@ -49,6 +52,7 @@ class Findings {
     Excerpt excerpt;
     uint64_t count = 1;
     std::vector<uint64_t> repeats;
+    bool aged = false;
   };
 
   // Null if `sighting` needs one of its own.

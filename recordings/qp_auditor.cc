@@ -78,6 +78,7 @@ void QpAuditor::Modified(const Event& modify) {
   }
   const State before = std::exchange(state_, modify.state);
   if (state_ == State::kReset) {
+    news_may_be_old_ |= before != State::kReset;
     Reset();
     return;
   }
@@ -166,8 +167,7 @@ void QpAuditor::Faulted() {
 }
 
 void QpAuditor::ShownInError(const Event& event) {
-  // An event may be read late, and then be about an earlier life.
-  if (destroyed_ || (event.kind == Kind::kAsync && was_reset_)) {
+  if (destroyed_ || (event.kind == Kind::kAsync && news_may_be_old_)) {
     return;
   }
   stop_ = stop_.line == 0 ? static_cast<const Mark&>(event) : stop_;

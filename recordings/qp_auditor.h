@@ -35,6 +35,8 @@ class QpAuditor {
   void Faulted();
   // A query or an event says that it is in ERR.
   void ShownInError(const Event& event);
+  // The program has read every event so far.
+  void CaughtUp() { news_may_be_old_ = false; }
   // Stops judging the queues that complete on `cq`.
   void Overran(Id cq);
 
@@ -72,6 +74,7 @@ class QpAuditor {
   bool Knows(Side side, uint64_t wr_id) const;
   bool IsExcused(Reading& reading, const Match& match, const Event& completion);
   void Apply(Reading& reading, const Match& match, const Event& completion);
+  void TakeWhatAllHaveUsed(uint64_t wr_id);
   void InferFromBadStatus(Reading& reading, const Event& completion,
                           bool was_in_error);
 
@@ -103,6 +106,8 @@ class QpAuditor {
 
   State state_ = State::kReset;  // As the consumer last set it.
   bool was_reset_ = false;       // Ever.
+  // An event may be read late, and then be about an earlier life.
+  bool news_may_be_old_ = false;
   bool reasons_are_old_ = false;
   bool destroyed_ = false;
   uint64_t resumed_at_ = 0;  // The first send since the latest move to RTS.

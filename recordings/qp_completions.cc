@@ -6,6 +6,14 @@
 #include "recordings/qp_auditor.h"
 
 namespace cq::recordings {
+namespace {
+
+// Each later completion looks at every request that has been skipped. Without
+// order, skipping is normal.
+constexpr int kMostSkipped = 64;
+constexpr int kMostSkippedUnordered = 1024;
+
+}  // namespace
 
 bool QpAuditor::Knows(Side side, uint64_t wr_id) const {
   if (side == Side::kRecv && shared_ != nullptr) {
@@ -25,7 +33,8 @@ void QpAuditor::FindMatches(Reading& reading, const Event& completion,
   const auto search = [&](Side side) {
     if (side == Side::kSend || shared_ == nullptr) {
       reading.AddFairMatches(side, posts_[side], completion, matches);
-    } else if (shared_->Has(completion.wr_id)) {
+    } else if (shared_->Count(completion.wr_id) >
+               reading.SharedTaken(completion.wr_id)) {
       matches.push_back({Match::How::kShared, side});
     }
   };
@@ -73,7 +82,7 @@ bool QpAuditor::IsExcused(Reading& reading, const Match& match,
       });
       return true;
     }
-    // Its skipping has been reported.
+    // Its skipping has been reported, or has left the log inconclusive.
     if (reading.lost_skipped[side] > 0 &&
         !Knows(match.side, completion.wr_id)) {
       --reading.lost_skipped[side];
@@ -123,8 +132,21 @@ void QpAuditor::Apply(Reading& reading, const Match& match,
   const bool was_in_error = reading.queue(match.side).in_error;
   const int cq =
       cqs_[match.side] == completion.cq ? reading.queue(match.side).cq : -1;
-  reading.Complete(match, cq, completion.status, posts);
-  if (transport_ == Transport::kUnordered) {
+  const bool unordered = transport_ == Transport::kUnordered;
+  reading.Complete(match, cq, completion.status, posts,
+                   unordered ? kMostSkippedUnordered : kMostSkipped);
+  if (match.how == Match::How::kShared) {
+    ++reading.shared_taken[completion.wr_id];
+  }
+  if (unordered) {
+    if (reading.lost_skipped[match.side] > 0) {
+      findings_.Doubt(
+          BitOf(Rule::kAtMostOnce) | BitOf(Rule::kEventuallyCompletes), [&] {
+            return absl::StrCat("at line ", completion.line, " over ",
+                                kMostSkippedUnordered, " requests of qp ", id_,
+                                " have been overtaken, too many to remember");
+          });
+    }
     // Without order, an error says nothing about the other requests.
     std::erase_if(reading.breaches, [](const Breach& breach) {
       return breach.rule == Rule::kInOrder ||
@@ -182,11 +204,9 @@ void QpAuditor::Completed(const Event& completion) {
     return QuoteCompletion(breach, readings_.first().match, posts_[breach.side],
                            completion);
   });
-  bool all_shared = true;
   bool any_shared = false;
   for (const Reading& reading : readings_) {
     const Match& match = reading.match;
-    all_shared &= match.how == Match::How::kShared;
     any_shared |= match.how == Match::How::kShared;
     if (match.how == Match::How::kOpen || match.how == Match::How::kOvertaken) {
       Post& post = posts_[match.side].At(match.number);
@@ -196,12 +216,28 @@ void QpAuditor::Completed(const Event& completion) {
     }
   }
   shared_receives_ += any_shared ? 1 : 0;
-  if (all_shared) {
-    shared_->Take(completion.wr_id);
-  } else if (any_shared) {
-    shared_->LoseCount();
+  if (shared_ != nullptr) {
+    TakeWhatAllHaveUsed(completion.wr_id);
   }
   readings_.Settle();
+}
+
+void QpAuditor::TakeWhatAllHaveUsed(uint64_t wr_id) {
+  uint64_t least = UINT64_MAX;
+  for (const Reading& reading : readings_) {
+    least = std::min(least, reading.SharedTaken(wr_id));
+  }
+  for (Reading& reading : readings_) {
+    if (reading.SharedTaken(wr_id) == least) {
+      reading.shared_taken.erase(wr_id);
+    } else {
+      reading.shared_taken[wr_id] -= least;
+      shared_->LoseCount();
+    }
+  }
+  for (; least > 0; --least) {
+    shared_->Take(wr_id);
+  }
 }
 
 }  // namespace cq::recordings

@@ -3,12 +3,6 @@
 #include <algorithm>
 
 namespace cq::recordings {
-namespace {
-
-// Each later completion looks at every request that has been skipped.
-constexpr int kMostSkipped = 64;
-
-}  // namespace
 
 void Reading::AddFairMatches(Side side, const Posts& posts,
                              const Event& completion,
@@ -70,7 +64,7 @@ Match Reading::FallBack(Side side, const Posts& posts,
 }
 
 void Reading::Complete(const Match& to, int cq, WcStatus status,
-                       const Posts& posts) {
+                       const Posts& posts, int most_skipped) {
   match = to;
   const WorkQueue work_queue{0, to.side};
   const QueueRecord<Storage>& records = queue(to.side);
@@ -111,7 +105,7 @@ void Reading::Complete(const Match& to, int cq, WcStatus status,
   });
   if (!skipped.empty()) {
     lost_skipped[to.side] +=
-        ForgetOldest(to.side, &RequestRecord::overtaken, kMostSkipped);
+        ForgetOldest(to.side, &RequestRecord::overtaken, most_skipped);
   }
 }
 
@@ -134,7 +128,7 @@ uint64_t Reading::ForgetOldest(Side side, bool RequestRecord::* flag,
 }
 
 bool Reading::SameAs(const Reading& other) const {
-  return reasons == other.reasons &&
+  return reasons == other.reasons && shared_taken == other.shared_taken &&
          std::ranges::all_of(kSides, [&](Side side) {
            const QueueRecord<Storage>& mine = queue(side);
            const QueueRecord<Storage>& theirs = other.queue(side);

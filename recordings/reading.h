@@ -6,6 +6,7 @@
 
 #include <array>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <vector>
 
@@ -99,8 +100,15 @@ class Reading {
   // What else it could be, among this queue's requests.
   Match FallBack(Side side, const Posts& posts, const Event& completion) const;
 
-  // Tells the monitor. `cq` is as it numbers them.
-  void Complete(const Match& to, int cq, WcStatus status, const Posts& posts);
+  // Tells the monitor. `cq` is as it numbers them. Beyond `most_skipped`, the
+  // oldest requests that have been skipped are forgotten.
+  void Complete(const Match& to, int cq, WcStatus status, const Posts& posts,
+                int most_skipped);
+
+  uint64_t SharedTaken(uint64_t wr_id) const {
+    const auto found = shared_taken.find(wr_id);
+    return found == shared_taken.end() ? 0 : found->second;
+  }
 
   // Forgets all but the newest `keep` of those for which `flag` is set, and
   // says how many went.
@@ -120,6 +128,8 @@ class Reading {
   // completion that shows it.
   uint64_t delivered = 0;
   Mark delivery;
+  // By wr_id, the SRQ's receives that it has used and other readings have not.
+  std::map<uint64_t, uint64_t> shared_taken;
   // Requests that were forgotten, to bound time and memory.
   BySide<uint64_t> lost_skipped;
   BySide<uint64_t> lost_leftovers;

@@ -121,6 +121,11 @@ void Readings::KeepFullest() {
                                  return full.queue(side).requests.size() >=
                                         other.queue(side).requests.size();
                                }) &&
+           std::ranges::all_of(full.shared_taken,
+                               [&](const auto& taken) {
+                                 return taken.second <=
+                                        other.SharedTaken(taken.first);
+                               }) &&
            (other.reasons.unasked_flush || !full.reasons.unasked_flush);
   };
   std::vector<Reading> kept;

@@ -14,6 +14,10 @@ class SharedQueue {
  public:
   void Add(uint64_t wr_id) { ++counts_[wr_id]; }
   bool Has(uint64_t wr_id) const { return counts_.contains(wr_id); }
+  uint64_t Count(uint64_t wr_id) const {
+    const auto found = counts_.find(wr_id);
+    return found == counts_.end() ? 0 : found->second;
+  }
   void Take(uint64_t wr_id) {
     const auto found = counts_.find(wr_id);
     if (found != counts_.end() && --found->second == 0) {
