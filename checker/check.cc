@@ -91,13 +91,16 @@ absl::Status AddWorstCounts(Traversal& traversal,
   return absl::OkStatus();
 }
 
+// Sets `judged` once every state has been seen, and all that they showed has
+// been traced. A limit can come between the two.
 absl::Status Explore(Traversal& traversal, const Description& description,
-                     Verdicts& verdicts, Checkpoint* checkpoint) {
+                     Verdicts& verdicts, Checkpoint* checkpoint, bool& judged) {
   const auto steps_of = [&](const SearchSighting& sighting) {
     return StepsOf(traversal, sighting);
   };
   CQ_RETURN_IF_ERROR(
       VisitEveryState(traversal, verdicts, steps_of, checkpoint));
+  judged = true;
   CQ_RETURN_IF_ERROR(AddLassos(traversal, description, verdicts));
   return AddWorstCounts(traversal, description, verdicts);
 }
@@ -183,14 +186,15 @@ absl::StatusOr<Result> Check(const Model& model, const Settings& settings,
   CQ_ASSIGN_OR_RETURN(const std::unique_ptr<Checkpoint> checkpoint,
                       OpenCheckpoint(model, *system, options));
   const auto conclude = [&](Traversal&& traversal) -> absl::StatusOr<Result> {
-    absl::Status status =
-        Explore(traversal, system->description(), verdicts, checkpoint.get());
+    bool judged = false;
+    absl::Status status = Explore(traversal, system->description(), verdicts,
+                                  checkpoint.get(), judged);
     if (!status.ok() && !IsLimit(status)) {
       return status;
     }
     Result result =
         verdicts.Finish(traversal.coverage(), std::string(status.message()),
-                        traversal.finished());
+                        /*every_state_seen=*/judged);
     result.stats = StatsOf(traversal, start);
     return result;
   };

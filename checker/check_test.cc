@@ -101,6 +101,16 @@ TEST(Verdicts, FatalViolationMakesTheRestInconclusiveEvenIfNotSelected) {
             Verdict::kInconclusive);
 }
 
+TEST(Verdicts, ALimitWhileTracingTheLastLevelProvesNothingElse) {
+  CheckOptions options;
+  options.on_finding = [](Finding&) {
+    return absl::ResourceExhaustedError("the memory limit was reached");
+  };
+  const Result result = CheckGraph(
+      Graph().Add(0, kFairA, 0, kFirst).Add(0, kFairB, 0, kFatal), options);
+  EXPECT_EQ(Outcome(result, "sound"), "inconclusive");
+}
+
 TEST(Verdicts, StoppingAtTheFirstViolationProvesNothingElse) {
   const Result result =
       CheckGraph(Graph().Add(0, kFairA, 1, kFirst).Add(1, kFairA, 2),

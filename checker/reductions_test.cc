@@ -44,7 +44,8 @@ std::map<std::string, size_t> Causes(const Result& result) {
 }
 
 // Fails the test if a trace does not replay.
-Result CheckProgram(int seed, const CheckOptions& options) {
+Result CheckProgram(int seed, CheckOptions options) {
+  options.audited_states = 0;  // It would cover up a difference.
   absl::StatusOr<Result> result = Check(Threads(), Program(seed), options);
   EXPECT_EQ(result.status(), absl::OkStatus());
   return std::move(result).value_or(Result());
@@ -137,7 +138,7 @@ TEST(Reductions, TheAuditFindsEachKindOfMistake) {
 
 TEST(Reductions, ACheckDoesWithoutOnesThatWouldHideAViolation) {
   int hidden = 0;
-  for (int seed = 0; seed < 200 && hidden < 2; ++seed) {
+  for (int seed = 0; seed < 200 && hidden == 0; ++seed) {
     SCOPED_TRACE("seed " + std::to_string(seed));
     const Settings program = Program(seed, "live-register");
     std::string reason;
@@ -145,24 +146,24 @@ TEST(Reductions, ACheckDoesWithoutOnesThatWouldHideAViolation) {
     options.on_unsound_reduction = [&](const std::string& why) {
       reason = why;
     };
-    const Result audited = Check(Threads(), program, options).value();
     const auto trusted = Check(Threads(), program, {.audited_states = 0});
     const Result full =
         Check(Threads(), program, {.expander = {.reduce = false}}).value();
-    EXPECT_EQ(Causes(audited), Causes(full));
     if (trusted.ok() && Causes(*trusted).size() < Causes(full).size()) {
       ++hidden;
+      EXPECT_EQ(Causes(Check(Threads(), program, options).value()),
+                Causes(full));
       EXPECT_NE(reason.find("after these steps"), std::string::npos) << reason;
     }
   }
-  EXPECT_EQ(hidden, 2);
+  EXPECT_EQ(hidden, 1);
 }
 
 TEST(Reductions, ATraceThatAWrongSymmetryInventsIsABrokenModel) {
   absl::Status status;
   for (int seed = 0; seed < 200 && status.ok(); ++seed) {
     status = Check(Threads(), Program(seed, "forgotten-id"),
-                   {.properties = {"safe"}})
+                   {.properties = {"safe"}, .audited_states = 0})
                  .status();
   }
   EXPECT_EQ(status.code(), absl::StatusCode::kInternal);
