@@ -9,6 +9,7 @@ cqcheck_library(kernel
     compile/workshop.cc
     elf_file.cc
     kernel_model.cc
+    run/callers.cc
     run/cpu.cc
     run/expander.cc
     run/key_codec.cc
@@ -22,7 +23,7 @@ cqcheck_library(kernel
        xxhash)
 # Reading the libraries' headers once saves most of its compile time.
 set_target_properties(cqcheck_kernel PROPERTIES UNITY_BUILD ON
-  UNITY_BUILD_BATCH_SIZE 8)
+  UNITY_BUILD_BATCH_SIZE 0)
 
 file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_BINARY_DIR}/include/kernel
   SYMBOLIC)

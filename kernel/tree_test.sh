@@ -119,6 +119,10 @@ exits 1 "$cqcheck" "${reads[@]}" --first
 fix_double_completion
 exits 2 "$cqcheck" "${reads[@]}" --patch fix.patch
 says 'fix.patch does not apply'
+spoil_header() { edit $siw/iwarp.h '' '#define' $'#error spoilt\n#define'; }
+as_patch $siw/iwarp.h spoil_header | sed 's/$/\r/' >header.patch
+exits 2 "$cqcheck" "${reads[@]}" --patch header.patch
+says 'error: spoilt'
 printf -- '--- /dev/null\n+++ b/NOTES\n@@ -0,0 +1 @@\n+x\n' >notes.patch
 exits 2 "$cqcheck" "${reads[@]}" --patch notes.patch
 says 'changes nothing that is checked'
@@ -197,6 +201,8 @@ for kind in function variable; do
   exits 2 "$cqcheck" check toy.c "${kernel[@]}" --set scenario=unmodelled-$kind
   says "toy_unmodelled_$kind, which nobody models" toy_driver.c:
 done
+exits 2 "$cqcheck" check toy.c "${kernel[@]}" --set impure=true
+says 'the condition of a cq_await() changes something'
 
 stage 'the harness of the manual'
 # shellcheck disable=SC2016  # These are Markdown's backquotes.

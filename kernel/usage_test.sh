@@ -29,7 +29,7 @@ refuses '--patch needs a kernel source tree' mana --patch fix.patch
 [[ $(uname -m) == x86_64 ]] || exit 0
 refuses 'valid: mlx5-umr, siw' mana --kernel linux
 refuses 'nowhere is not a kernel source tree' siw --kernel nowhere
-refuses 'old is Linux 5.10.0, which is not supported' siw --kernel old
+refuses 'old is Linux 5.10, which is not supported' siw --kernel old
 refuses 'cannot read missing.c' missing.c --kernel linux
 for line in 'source: ../up.c' 'source: /etc/x.c' 'sauce: driver.c' 'config: A B'; do
   printf '\n// cqcheck-%s\n' "$line" >bad.c

@@ -248,9 +248,14 @@ std::vector<Fact> BoundsOf(const Result& result) {
           .push_back(setting.name + "=" + setting.value);
     }
   }
+  std::vector<std::string> built_with;
+  if (!result.description.load_options.empty()) {
+    built_with.push_back(absl::StrJoin(result.description.load_options, " "));
+  }
   return {{kBoundsLabel, bounds},
           {"Switches changed", switches},
-          {"Features off", features_off}};
+          {"Features off", features_off},
+          {"Built with", built_with}};
 }
 
 void WriteBounds(Page& page, const Result& result) {

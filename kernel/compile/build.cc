@@ -74,7 +74,7 @@ absl::Status RequirePatchesRead(const Workshop& shop,
 absl::StatusOr<Image> BuildOrThrow(const BuildRequest& request) {
   CQ_ASSIGN_OR_RETURN(const std::string text, ReadFile(request.harness));
   CQ_ASSIGN_OR_RETURN(const Recipe recipe, ReadRecipe(text, request.harness));
-  CQ_RETURN_IF_ERROR(TreeVersion(request.tree).status());
+  CQ_RETURN_IF_ERROR(RequireTree(request.tree));
   CQ_ASSIGN_OR_RETURN(Workshop shop, Workshop::Open(request.options));
   CQ_ASSIGN_OR_RETURN(const PatchedFiles patched,
                       ApplyPatches(shop, request.tree, request.patches));

@@ -159,11 +159,12 @@ class UnitCompiler {
     std::optional<std::string> object =
         rule ? shop_.Recall(ContentKey(*job.unit, Prerequisites(*rule)))
              : std::nullopt;
-    if (object) {
-      *job.bytes = *std::move(object);
-      objects_.patched_files_read.merge(read_);
+    if (!object) {
+      return false;
     }
-    return object.has_value();
+    *job.bytes = *std::move(object);
+    objects_.patched_files_read.merge(read_);
+    return true;
   }
 
   absl::Status Start(Job job) {

@@ -56,7 +56,8 @@ absl::StatusOr<PatchedFiles> ApplyPatches(Workshop& shop, const fs::path& root,
   PatchedFiles patched;
   for (const std::string& patch : patches) {
     CQ_ASSIGN_OR_RETURN(std::string text, ReadFile(patch));
-    // An editor may have dropped it.
+    // An editor may have added a byte-order mark, or dropped the last newline.
+    text.erase(0, text.starts_with("\xef\xbb\xbf") ? 3 : 0);
     text += text.ends_with('\n') ? "" : "\n";
     const absl::StatusOr<Words> files = FilesOfPatch(text);
     if (!files.ok()) {

@@ -80,7 +80,7 @@ void ForgetOldTrees(const fs::path& trees) {
 
 // The cache may not be writable.
 fs::path FolderForTrees(const Workshop& shop) {
-  const fs::path wanted = shop.options().cache / kTrees;
+  fs::path wanted = shop.options().cache / kTrees;
   std::error_code error;
   if (!shop.options().cache.empty()) {
     fs::create_directories(wanted, error);
@@ -111,7 +111,7 @@ bool IsLeftOut(const std::string& flag) {
 
 }  // namespace
 
-absl::StatusOr<std::string> TreeVersion(const fs::path& root) {
+absl::Status RequireTree(const fs::path& root) {
   const std::string makefile = ReadFile(root / "Makefile").value_or("");
   int major = 0;
   int minor = 0;
@@ -126,14 +126,12 @@ absl::StatusOr<std::string> TreeVersion(const fs::path& root) {
         "top Makefile, arch/ and drivers/. Unpack an archive first; a headers "
         "package or a build folder is not enough."));
   }
-  const std::string version =
-      absl::StrCat(major, ".", minor, ".", MakeVariable(makefile, "SUBLEVEL"));
   if (std::pair(major, minor) < std::pair(6, 1)) {
     return absl::InvalidArgumentError(
-        absl::StrCat(root.native(), " is Linux ", version,
+        absl::StrCat(root.native(), " is Linux ", major, ".", minor,
                      ", which is not supported\nUse 6.1 or later."));
   }
-  return version;
+  return absl::OkStatus();
 }
 
 Tree::Tree(fs::path folder, int lock)

@@ -15,8 +15,8 @@
 
 namespace cq::kernel {
 
-// The version, such as "6.12.122", if `root` is a tree that can be used.
-absl::StatusOr<std::string> TreeVersion(const std::filesystem::path& root);
+// Says what to do if `root` is not a tree that can be used.
+absl::Status RequireTree(const std::filesystem::path& root);
 
 class Tree {
  public:

@@ -3,6 +3,7 @@
 #include <deque>
 #include <map>
 #include <set>
+#include <stdexcept>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
@@ -43,6 +44,8 @@ class KernelExpander final : public Expander, private Witness {
     CQ_ASSIGN_OR_RETURN(const std::string state, runner->Identity());
     Key key(words_);
     CQ_RETURN_IF_ERROR(Use([&] {
+      // A key is taken of a state that has at least the loaded one's heap.
+      codec_->Reset();
       Machine::memory().Load(state);
       codec_->TakeKey(key.data());
     }));
@@ -112,6 +115,7 @@ class KernelExpander final : public Expander, private Witness {
     codec_->Load(parent);
     if (!machine_.IsEnabled(thread)) {
       holders = machine_.HoldersOf(thread);
+      RequireUnchanged(parent);
       if (remembers_) {
         memo_.KeepBlocked(slot, parent, holders);
       }
@@ -142,6 +146,14 @@ class KernelExpander final : public Expander, private Witness {
       memo_.KeepStep(slot, parent, &out.keys[first]);
     }
     return moves;
+  }
+
+  void RequireUnchanged(const uint64_t* parent) {
+    std::ranges::fill(scratch_key_, 0);
+    codec_->TakeKey(scratch_key_.data());
+    if (!std::equal(parent, parent + words_, scratch_key_.begin())) {
+      throw std::logic_error("the condition of a cq_await() changes something");
+    }
   }
 
   DutySet RequestDuties(const uint64_t* parent) {
@@ -237,6 +249,7 @@ class KernelExpander final : public Expander, private Witness {
   // Of the requests, for each list of chunks.
   std::vector<std::optional<DutySet>> duties_;
   std::vector<uint8_t> ran_;
+  Key scratch_key_ = Key(words_);
   Odometer odometer_;
   std::vector<Cause> causes_;  // Of the latest step or state.
   std::set<std::pair<Cause, Symptom>> sighted_;

@@ -327,7 +327,7 @@ void Machine::ReportWarnings(Witness& witness) {
     // Its function may have returned since, so its frame says nothing.
     const Site place{site.pc};
     if (std::ranges::count(program_.expected_warnings,
-                           CallersAt(place, 1)[0]->function) == 0) {
+                           PlaceAt(*program_.image, place).function) == 0) {
       Report(program_.no_warning, "a WARN fires", place, witness);
     }
   }
@@ -362,14 +362,14 @@ void Machine::Report(int property, const char* clause, Site site,
   if (property < 0 || property >= std::ssize(properties)) {
     GiveUp(clause, site);
   }
-  const Place& place = *CallersAt(site, 1)[0];
+  const Place& place = PlaceAt(*program_.image, site);
   witness.Violated({{properties[property].name, clause, place.function},
                     {place.file, place.line}},
                    properties[property].kind == PropertyKind::kFatal);
 }
 
 void Machine::GiveUp(const std::string& reason, Site site) const {
-  const Place& place = *CallersAt(site, 1)[0];
+  const Place& place = PlaceAt(*program_.image, site);
   throw std::runtime_error(absl::StrCat(reason, "\nin ", place.function,
                                         ", at ", place.file, ":", place.line));
 }
@@ -385,39 +385,12 @@ void Machine::RequireModelled(uint64_t address, Site site) const {
   }
 }
 
-Callers Machine::CallersAt(Site site, size_t most) const {
-  static const Place nowhere{.function = "unknown"};
-  const auto& places = program_.image->places;
-  const Place* innermost = nullptr;
-  Callers callers;
-  for (;;) {
-    if (const auto next = places.lower_bound(site.pc); next != places.begin()) {
-      for (const Place& place : std::prev(next)->second) {
-        innermost = innermost != nullptr ? innermost : &place;
-        if (place.shown) {
-          callers.push_back(&place);
-        }
-      }
-    }
-    if (callers.size() >= most || !Memory::IsOnStack(site.rbp)) {
-      break;
-    }
-    const uint64_t* saved = At<uint64_t>(site.rbp);
-    site = {saved[1], saved[0] > site.rbp ? saved[0] : 0};
-  }
-  if (callers.empty()) {
-    callers.push_back(innermost != nullptr ? innermost : &nowhere);
-  }
-  callers.resize(std::min(callers.size(), most));
-  return callers;
-}
-
 Callers Machine::CallersOf(int thread, size_t most) const {
-  return CallersAt(SiteOfThread(thread), most);
+  return CallersAt(*program_.image, SiteOfThread(thread), most);
 }
 
 SourceLocation Machine::LocationOf(Site site) const {
-  const Place& place = *CallersAt(site, 1)[0];
+  const Place& place = PlaceAt(*program_.image, site);
   return {place.file, place.line};
 }
 

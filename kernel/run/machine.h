@@ -12,10 +12,10 @@
 #include <string>
 #include <vector>
 
-#include "absl/container/inlined_vector.h"
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "core/system.h"
+#include "kernel/run/callers.h"
 #include "kernel/run/memory.h"
 #include "kernel/run/program.h"
 
@@ -34,9 +34,6 @@ class Witness {
 
   std::vector<std::string>* notes = nullptr;  // Null unless they are wanted.
 };
-
-// The places that a reader is shown, innermost first. Never empty.
-using Callers = absl::InlinedVector<const Place*, 8>;
 
 class Machine {
  public:
@@ -100,7 +97,6 @@ class Machine {
     exercised |= property < 0 ? 0 : uint64_t{1} << property;
   }
   DutySet Pending(Wait wait);
-  Callers CallersAt(Site site, size_t most) const;
 
   const Program& program_;
   int64_t result_ = 0;               // Of the function that last ended.

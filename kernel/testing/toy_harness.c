@@ -15,6 +15,12 @@ static void run(void* function) {
   }
 }
 
+static bool count_questions(void* unused) { return ++finished < 0; }
+
+static void wait_impurely(void* unused) {
+  cq_await("waits", count_questions, NULL);
+}
+
 void cq_setup(void) {
   static const char* names[64];
   int count = 0;
@@ -27,6 +33,9 @@ void cq_setup(void) {
   toy_probe();
   cq_thread("first", run, scenario->first);
   cq_thread("second", run, scenario->second);
+  if (cq_feature("impure", "Break a rule of harnesses", false, false)) {
+    cq_daemon("impure", wait_impurely, NULL);
+  }
   cq_worker("worker");
   cq_worker("worker");
 }

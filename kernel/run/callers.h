@@ -1,0 +1,26 @@
+// Where kernel code is, in the terms of its source.
+
+#ifndef CQCHECK_KERNEL_RUN_CALLERS_H_
+#define CQCHECK_KERNEL_RUN_CALLERS_H_
+
+#include <cstddef>
+
+#include "absl/container/inlined_vector.h"
+#include "kernel/image.h"
+#include "kernel/run/cpu.h"
+
+namespace cq::kernel {
+
+// The places that a reader is shown, innermost first. Never empty.
+using Callers = absl::InlinedVector<const Place*, 8>;
+
+// Follows the frames of the state in memory.
+Callers CallersAt(const Image& image, Site site, size_t most);
+
+inline const Place& PlaceAt(const Image& image, Site site) {
+  return *CallersAt(image, site, 1)[0];
+}
+
+}  // namespace cq::kernel
+
+#endif  // CQCHECK_KERNEL_RUN_CALLERS_H_
