@@ -1,6 +1,7 @@
 #include "kernel/kernel_model.h"
 
 #include <algorithm>
+#include <mutex>
 #include <utility>
 
 #include "core/model_path.h"
@@ -22,9 +23,7 @@ absl::Status NotSymbolic() {
 class KernelSystem final : public System {
  public:
   explicit KernelSystem(std::shared_ptr<const Program> program)
-      : program_(std::move(program)),
-        codec_(std::make_shared<KeyCodec>(program_->threads(),
-                                          program_->initial_state)) {}
+      : program_(std::move(program)) {}
 
   const Description& description() const override {
     return program_->description;
@@ -35,7 +34,12 @@ class KernelSystem final : public System {
 
   absl::StatusOr<std::unique_ptr<Expander>> NewExpander(
       const ExpanderOptions& options) const override {
-    return NewKernelExpander(program_, codec_, options.reduce);
+    const std::lock_guard lock(mutex_);
+    std::shared_ptr<SearchTables> tables = tables_.lock();
+    if (tables == nullptr) {
+      tables_ = tables = std::make_shared<SearchTables>(*program_);
+    }
+    return NewKernelExpander(program_, std::move(tables), options.reduce);
   }
   absl::StatusOr<std::unique_ptr<Runner>> NewRunner() const override {
     return NewKernelRunner(program_);
@@ -51,7 +55,9 @@ class KernelSystem final : public System {
 
  private:
   const std::shared_ptr<const Program> program_;
-  const std::shared_ptr<KeyCodec> codec_;
+  mutable std::mutex mutex_;
+  // Keys last as long as any expander does.
+  mutable std::weak_ptr<SearchTables> tables_;
 };
 
 class KernelModel final : public Model {

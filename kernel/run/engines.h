@@ -4,19 +4,35 @@
 #define CQCHECK_KERNEL_RUN_ENGINES_H_
 
 #include <memory>
+#include <optional>
+#include <vector>
 
 #include "core/stepper.h"
 #include "core/system.h"
 #include "kernel/run/key_codec.h"
 #include "kernel/run/program.h"
+#include "kernel/run/step_memo.h"
 
 namespace cq::kernel {
 
-// Expanders whose keys are to be compared must share a codec. `remembers`
-// lets one take a step from memory that it has run before.
+// What the expanders of one search share, and take turns to use.
+struct SearchTables {
+  explicit SearchTables(const Program& program)
+      : codec(program.threads(), program.initial_state),
+        memo(codec, program.threads()),
+        coverage{.action_ran = std::vector<uint8_t>(program.threads())} {}
+
+  KeyCodec codec;
+  StepMemo memo;
+  // Of the requests, for each list of chunks.
+  std::vector<std::optional<DutySet>> duties;
+  Coverage coverage;
+};
+
+// Unless it `remembers`, it runs every step.
 std::unique_ptr<Expander> NewKernelExpander(
-    std::shared_ptr<const Program> program, std::shared_ptr<KeyCodec> codec,
-    bool remembers);
+    std::shared_ptr<const Program> program,
+    std::shared_ptr<SearchTables> tables, bool remembers);
 
 // A step whose function is not its thread's is taken to come from before a
 // patch. The thread then runs on until it is there; or, if it has just left

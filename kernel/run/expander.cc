@@ -12,7 +12,6 @@
 #include "core/value_text.h"
 #include "kernel/run/engines.h"
 #include "kernel/run/machine.h"
-#include "kernel/run/step_memo.h"
 
 namespace cq::kernel {
 namespace {
@@ -20,16 +19,17 @@ namespace {
 class KernelExpander final : public Expander, private Witness {
  public:
   KernelExpander(std::shared_ptr<const Program> program,
-                 std::shared_ptr<KeyCodec> codec, bool remembers)
+                 std::shared_ptr<SearchTables> tables, bool remembers)
       : program_(std::move(program)),
-        codec_(std::move(codec)),
+        tables_(std::move(tables)),
+        codec_(tables_->codec),
+        memo_(tables_->memo),
         machine_(*program_),
-        words_((codec_->key_bits() + 63) / 64),
+        words_((codec_.key_bits() + 63) / 64),
         remembers_(remembers),
-        memo_(*codec_, program_->threads()),
-        ran_(program_->threads()) {}
+        threads_(program_->threads()) {}
 
-  int key_bits() const override { return codec_->key_bits(); }
+  int key_bits() const override { return codec_.key_bits(); }
 
   absl::StatusOr<Key> StateAfter(std::span<const Step> steps) override {
     const std::unique_ptr<Runner> runner = NewKernelRunner(program_);
@@ -45,9 +45,9 @@ class KernelExpander final : public Expander, private Witness {
     Key key(words_);
     CQ_RETURN_IF_ERROR(Use([&] {
       // A key is taken of a state that has at least the loaded one's heap.
-      codec_->Reset();
+      codec_.Reset();
       Machine::memory().Load(state);
-      codec_->TakeKey(key.data());
+      codec_.TakeKey(key.data());
     }));
     return key;
   }
@@ -60,17 +60,23 @@ class KernelExpander final : public Expander, private Witness {
     out.sightings.clear();
     out.transitions = 0;
     return Use([&] {
+      slots_.clear();
+      for (size_t start = 0; start < parents.size(); start += words_) {
+        for (int thread = 0; thread < threads_; ++thread) {
+          slots_.push_back(memo_.Locate(&parents[start], thread));
+        }
+      }
       for (; !parents.empty(); parents = parents.subspan(words_)) {
         ExpandOne(parents.data(), out);
       }
-      out.table_bytes = codec_->bytes() + memo_.bytes();
+      out.table_bytes = codec_.bytes() + memo_.bytes();
     });
   }
 
   absl::StatusOr<Inspection> Inspect(const Key& state) override {
     Inspection out;
     CQ_RETURN_IF_ERROR(Use([&] {
-      codec_->Load(state.data());
+      codec_.Load(state.data());
       for (int thread = 0; thread < program_->threads(); ++thread) {
         if (machine_.IsEnabled(thread)) {
           InspectThread(thread, out);
@@ -82,19 +88,20 @@ class KernelExpander final : public Expander, private Witness {
 
   const Step& StepOf(uint32_t label) const override { return steps_[label]; }
 
-  Coverage coverage() const override { return {machine_.exercised, ran_}; }
+  Coverage coverage() const override { return tables_->coverage; }
 
  private:
   absl::Status Use(absl::FunctionRef<void()> call) {
     return machine_.Use([&] {
-      if (codec_->last_use + 1 != Machine::uses()) {
-        codec_->Reset();
+      if (codec_.last_use + 1 != Machine::uses()) {
+        codec_.Reset();
       }
       odometer_ = {};
       named_ = nullptr;
       causes_.clear();
       call();
-      codec_->last_use = Machine::uses();
+      tables_->coverage.exercised |= machine_.exercised;
+      codec_.last_use = Machine::uses();
     });
   }
 
@@ -103,8 +110,8 @@ class KernelExpander final : public Expander, private Witness {
   bool ExpandThread(const uint64_t* parent, int thread, uint16_t& holders,
                     Expansion& out) {
     const size_t first = out.keys.size();
-    const StepMemo::Slot slot = memo_.Find(parent, thread);
-    if (slot.is_known) {
+    const StepMemo::Slot& slot = slots_[out.ends.size() * threads_ + thread];
+    if (remembers_ && memo_.Knows(slot, parent)) {
       holders = slot.holders();
       if (slot.is_enabled()) {
         ++out.transitions;
@@ -112,16 +119,14 @@ class KernelExpander final : public Expander, private Witness {
       }
       return slot.is_enabled();
     }
-    codec_->Load(parent);
+    codec_.Load(parent);
     if (!machine_.IsEnabled(thread)) {
       holders = machine_.HoldersOf(thread);
       RequireUnchanged(parent);
-      if (remembers_) {
-        memo_.KeepBlocked(slot, parent, holders);
-      }
+      memo_.KeepBlocked(slot, parent, holders);
       return false;
     }
-    ran_[thread] = 1;
+    tables_->coverage.action_ran[thread] = 1;
     bool moves = false;
     int plain_steps = 0;
     int steps = 0;
@@ -129,7 +134,7 @@ class KernelExpander final : public Expander, private Witness {
       const bool goes_on = machine_.Step(thread, *this);
       const size_t start = out.keys.size();
       out.keys.resize(start + words_);
-      codec_->TakeKey(&out.keys[start]);
+      codec_.TakeKey(&out.keys[start]);
       const bool loops =
           goes_on && std::equal(parent, parent + words_, &out.keys[start]);
       moves |= !loops;
@@ -150,7 +155,7 @@ class KernelExpander final : public Expander, private Witness {
 
   void RequireUnchanged(const uint64_t* parent) {
     std::ranges::fill(scratch_key_, 0);
-    codec_->TakeKey(scratch_key_.data());
+    codec_.TakeKey(scratch_key_.data());
     if (!std::equal(parent, parent + words_, scratch_key_.begin())) {
       throw std::logic_error("the condition of a cq_await() changes something");
     }
@@ -158,26 +163,26 @@ class KernelExpander final : public Expander, private Witness {
 
   DutySet RequestDuties(const uint64_t* parent) {
     const uint32_t list = KeyCodec::ListOf(parent);
-    duties_.resize(std::max<size_t>(duties_.size(), list + 1));
-    if (!duties_[list]) {
-      codec_->Load(parent);
-      duties_[list] = machine_.RequestDuties();
+    tables_->duties.resize(std::max<size_t>(tables_->duties.size(), list + 1));
+    if (!tables_->duties[list]) {
+      codec_.Load(parent);
+      tables_->duties[list] = machine_.RequestDuties();
     }
-    return *duties_[list];
+    return *tables_->duties[list];
   }
 
   void ExpandOne(const uint64_t* parent, Expansion& out) {
     Machine::Holders holders = {};
     uint32_t alive = 0;
     bool stuck = true;
-    for (int thread = 0; thread < std::ssize(ran_); ++thread) {
+    for (int thread = 0; thread < threads_; ++thread) {
       if (KeyCodec::StackOf(parent, thread) != 0) {
         alive |= 1 << thread;
         stuck &= !ExpandThread(parent, thread, holders[thread], out);
       }
     }
     if (machine_.Deadlocked(holders) >= 0) {
-      codec_->Load(parent);
+      codec_.Load(parent);
       machine_.Observe(*this);
       Sight(Symptom::kInState, out);
     }
@@ -213,7 +218,7 @@ class KernelExpander final : public Expander, private Witness {
       const bool goes_on = machine_.Step(thread, *this);
       named_ = nullptr;
       Key target(words_);
-      codec_->TakeKey(target.data());
+      codec_.TakeKey(target.data());
       const auto [label, added] =
           labels_.try_emplace(StepText(step), steps_.size());
       if (added) {
@@ -241,14 +246,14 @@ class KernelExpander final : public Expander, private Witness {
   }
 
   const std::shared_ptr<const Program> program_;
-  const std::shared_ptr<KeyCodec> codec_;
+  const std::shared_ptr<SearchTables> tables_;
+  KeyCodec& codec_;
+  StepMemo& memo_;
   Machine machine_;
   const size_t words_;
   const bool remembers_;
-  StepMemo memo_;
-  // Of the requests, for each list of chunks.
-  std::vector<std::optional<DutySet>> duties_;
-  std::vector<uint8_t> ran_;
+  const int threads_;
+  std::vector<StepMemo::Slot> slots_;  // For each parent and thread.
   Key scratch_key_ = Key(words_);
   Odometer odometer_;
   std::vector<Cause> causes_;  // Of the latest step or state.
@@ -261,9 +266,9 @@ class KernelExpander final : public Expander, private Witness {
 }  // namespace
 
 std::unique_ptr<Expander> NewKernelExpander(
-    std::shared_ptr<const Program> program, std::shared_ptr<KeyCodec> codec,
-    bool remembers) {
-  return std::make_unique<KernelExpander>(std::move(program), std::move(codec),
+    std::shared_ptr<const Program> program,
+    std::shared_ptr<SearchTables> tables, bool remembers) {
+  return std::make_unique<KernelExpander>(std::move(program), std::move(tables),
                                           remembers);
 }
 

@@ -58,11 +58,18 @@ uint64_t StringTable::bytes() const {
 }
 
 uint64_t KeyCodec::bytes() const {
-  uint64_t total = chunks_.bytes() + lists_.bytes() + loaded_.size();
+  uint64_t total = chunks_.bytes() + lists_.bytes() + loaded_.size() * kChunk;
   for (const StringTable& table : stacks_) {
     total += table.bytes();
   }
   return total;
+}
+
+void KeyCodec::CoverUpTo(uint64_t end) {
+  if (const size_t chunks = (end - Memory::kLowest) / kChunk;
+      chunks > loaded_.size()) {
+    loaded_.resize(chunks);
+  }
 }
 
 void KeyCodec::Reset() {
@@ -70,7 +77,8 @@ void KeyCodec::Reset() {
   memory.Load(initial_state_);
   initial_begin_ = memory.begin();
   initial_.assign(At(memory.begin()), memory.end() - memory.begin());
-  loaded_.assign(memory.end() - Memory::kLowest, '\0');
+  loaded_.clear();
+  CoverUpTo(memory.end());
   initial_.copy(Loaded(initial_begin_), initial_.size());
   lists_.pointees[0] = Memory::StacksPointedTo(initial_);
   list_ = 0;
@@ -87,9 +95,7 @@ std::string_view KeyCodec::Initial(uint64_t address) const {
 }
 
 void KeyCodec::Put(uint64_t address, std::string_view chunk) {
-  if (address - Memory::kLowest >= loaded_.size()) {
-    loaded_.resize(address + kChunk - Memory::kLowest);
-  }
+  CoverUpTo(address + kChunk);
   std::memcpy(At(address), chunk.data(), kChunk);
   std::memcpy(Loaded(address), chunk.data(), kChunk);
 }
@@ -186,9 +192,7 @@ void KeyCodec::TakeChunk(uint64_t address) {
 uint32_t KeyCodec::TakeList() {
   const uint64_t begin = Machine::memory().begin();
   const uint64_t end = Machine::memory().end();
-  if (end - Memory::kLowest > loaded_.size()) {
-    loaded_.resize(end - Memory::kLowest);
-  }
+  CoverUpTo(end);
   const auto differs = [&](uint64_t address, uint64_t bytes) {
     return std::memcmp(At(address), Loaded(address), bytes) != 0;
   };

@@ -83,7 +83,15 @@ class KeyCodec {
     uint32_t chunk;
   };
 
-  char* Loaded(uint64_t address) { return &loaded_[address - Memory::kLowest]; }
+  struct alignas(64) Chunk {
+    std::array<char, Memory::kChunkBytes> bytes;
+  };
+
+  char* Loaded(uint64_t address) {
+    return reinterpret_cast<char*>(loaded_.data()) +
+           (address - Memory::kLowest);
+  }
+  void CoverUpTo(uint64_t end);
   std::string_view Initial(uint64_t address) const;
   void Put(uint64_t address, std::string_view chunk);
   void LoadList(uint32_t list);
@@ -101,7 +109,7 @@ class KeyCodec {
 
   // The state that was last loaded. Comparing all memory with it finds every
   // write, even one that inline assembly made.
-  std::string loaded_;
+  std::vector<Chunk> loaded_;
   uint32_t list_ = 0;
   std::vector<Change> changes_;  // By address.
   std::array<uint32_t, CQ_MAX_THREADS> stack_numbers_ = {};

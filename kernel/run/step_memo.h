@@ -23,7 +23,6 @@ class StepMemo {
     uint64_t* entry = nullptr;
     const uint64_t* mask = nullptr;
     uint32_t tag = 0;  // The thread, and those in its reach.
-    bool is_known = false;
 
     bool is_enabled() const { return (entry[0] & kEnabled) != 0; }
     uint16_t holders() const { return entry[0] >> kHoldersShift; }
@@ -41,7 +40,9 @@ class StepMemo {
 
   uint64_t bytes() const { return entries_.size() * sizeof(uint64_t); }
 
-  Slot Find(const uint64_t* parent, int thread) {
+  // Where the thread's step would be. Asking well ahead gives it time to
+  // arrive.
+  Slot Locate(const uint64_t* parent, int thread) {
     const uint32_t reach = codec_.Reach(parent, thread);
     Slot slot{.mask = &masks_[reach * words_], .tag = reach << 8 | thread};
     uint64_t hash = slot.tag;
@@ -50,12 +51,17 @@ class StepMemo {
           (hash ^ hash >> 29 ^ (parent[i] & slot.mask[i])) * 0x9e3779b97f4a7c15;
     }
     slot.entry = &entries_[(hash >> (64 - kIndexBits)) * (2 * words_ + 1)];
+    __builtin_prefetch(slot.entry);
+    __builtin_prefetch(slot.entry + 2 * words_);
+    return slot;
+  }
+
+  bool Knows(const Slot& slot, const uint64_t* parent) const {
     uint64_t difference = static_cast<uint32_t>(slot.entry[0]) ^ slot.tag;
     for (size_t i = 0; i < words_; ++i) {
       difference |= slot.entry[1 + i] ^ (parent[i] & slot.mask[i]);
     }
-    slot.is_known = difference == 0;
-    return slot;
+    return difference == 0;
   }
 
   void AppendTarget(const Slot& slot, const uint64_t* parent,
@@ -84,7 +90,7 @@ class StepMemo {
   }
 
  private:
-  static constexpr int kIndexBits = 16;
+  static constexpr int kIndexBits = 18;
   static constexpr uint64_t kEnabled = uint64_t{1} << 32;
   static constexpr int kHoldersShift = 48;
 
