@@ -25,6 +25,8 @@ struct Image {
   std::vector<uint16_t> frame_sizes;  // At CQ_FRAME_SIZES.
   std::map<std::string, uint64_t> symbols;
   uint64_t enter = 0;  // Where threads begin.
+  uint64_t busy_workers =
+      0;  // A set of threads, which primitives/work.c keeps.
   // In the order of their addresses.
   std::vector<std::string> unmodelled;
   // For each call and WARN, by address: where it is, innermost first.

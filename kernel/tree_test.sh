@@ -189,6 +189,11 @@ unordered-work     accesses adds-up
 ordered-work       accesses
 destroyed-queue    accesses
 late-queueing      locks    adds-up memory-safe | freed memory is touched, in run_both_on
+delayed-work       accesses
+forgotten-delay    locks    adds-up memory-safe | freed memory is touched
+stuck-work         locks    eventually-completes | a work item never returns
+wrong-wake         locks    eventually-completes
+allocate-spinning  locks    no-warning | while it holds a spinlock
 flush-under-mutex  locks    eventually-completes no-deadlock
 dead-stack         atomics  adds-up memory-safe | whose function has returned
 sleep-spinning     locks    adds-up no-warning | while it holds a spinlock

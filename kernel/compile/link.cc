@@ -22,7 +22,7 @@ namespace {
 // code runs as it was compiled.
 constexpr char kLinkerScript[] = R"(
 ENTRY(cq_boot)
-EXTERN(cq_enter)
+EXTERN(cq_enter cq_busy_workers)
 SECTIONS {
   .text %#x : { *(.text .text.* .*.text .altinstr_aux) }
   .rodata : {
@@ -226,6 +226,7 @@ absl::StatusOr<Image> Link(Workshop& shop,
     }
   }
   image.enter = image.symbols["cq_enter"];
+  image.busy_workers = image.symbols["cq_busy_workers"];
   return image;
 }
 

@@ -24,7 +24,7 @@ struct SearchTables {
 
   KeyCodec codec;
   StepMemo memo;
-  // Of the requests, for each list of chunks.
+  // Machine::MemoryDuties(), for each list of chunks.
   std::vector<std::optional<DutySet>> duties;
   Coverage coverage;
 };

@@ -161,12 +161,12 @@ class KernelExpander final : public Expander, private Witness {
     }
   }
 
-  DutySet RequestDuties(const uint64_t* parent) {
+  DutySet MemoryDuties(const uint64_t* parent) {
     const uint32_t list = KeyCodec::ListOf(parent);
     tables_->duties.resize(std::max<size_t>(tables_->duties.size(), list + 1));
     if (!tables_->duties[list]) {
       codec_.Load(parent);
-      tables_->duties[list] = machine_.RequestDuties();
+      tables_->duties[list] = machine_.MemoryDuties();
     }
     return *tables_->duties[list];
   }
@@ -186,8 +186,7 @@ class KernelExpander final : public Expander, private Witness {
       machine_.Observe(*this);
       Sight(Symptom::kInState, out);
     }
-    const DutySet pending =
-        RequestDuties(parent) | machine_.ThreadDuties(alive);
+    const DutySet pending = MemoryDuties(parent) | machine_.ThreadDuties(alive);
     const Description& description = program_->description;
     for (DutySet set = stuck ? pending : 0; set != 0; set &= set - 1) {
       const DutyInfo& duty = description.duties[std::countr_zero(set)];

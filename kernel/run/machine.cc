@@ -272,7 +272,7 @@ DutySet Machine::Observe(Witness& witness) {
     Report(program_.property(Rule::kNoDeadlock),
            "threads wait only for each other", SiteOfThread(thread), witness);
   }
-  return RequestDuties() | ThreadDuties(alive);
+  return MemoryDuties() | ThreadDuties(alive);
 }
 
 uint16_t Machine::HoldersOf(int thread) {
@@ -306,10 +306,11 @@ DutySet Machine::Pending(Wait wait) {
   return duty;
 }
 
-DutySet Machine::RequestDuties() {
+DutySet Machine::MemoryDuties() {
   Judgement judgement;
   JudgeState(Memory::ledger(), judgement);
-  DutySet duties = 0;
+  DutySet duties = *At<uint32_t>(program_.image->busy_workers)
+                   << program_.first_work_duty;
   for (uint32_t waits = judgement.pending; waits != 0; waits &= waits - 1) {
     duties |= Pending(static_cast<Wait>(std::countr_zero(waits)));
   }

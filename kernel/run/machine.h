@@ -64,7 +64,7 @@ class Machine {
   uint16_t HoldersOf(int thread);  // Which must not be enabled.
   // One that waits for itself, through others; or -1. This reads no state.
   int Deadlocked(const Holders& holders);
-  DutySet RequestDuties();
+  DutySet MemoryDuties();  // Those of requests and of work items.
   DutySet ThreadDuties(uint32_t alive);
 
   // Of a thread that has not ended: where it is, and what it is about to do.

@@ -236,6 +236,10 @@ class Declarer final : public Witness {
             {program_.property(kWaits[wait].rule), kWaits[wait].clause});
       }
     }
+    program_.first_work_duty = static_cast<int>(description_.duties.size());
+    description_.duties.insert(description_.duties.end(), program_.threads(),
+                               {program_.property(Rule::kEventuallyCompletes),
+                                "a work item never returns"});
     description_.leaves_out.insert(
         description_.leaves_out.end(),
         {"Weak memory ordering: threads see all stores at once, and in order",

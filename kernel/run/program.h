@@ -50,6 +50,8 @@ struct Program {
   int no_crash = 0;
   std::vector<int> harness_properties;  // By the number that the harness has.
   std::array<DutySet, kWaits.size()> duties = {};  // For each Wait.
+  // The duty of thread 0 to return from a work item; the others' follow it.
+  int first_work_duty = 0;
 
   std::string initial_state;  // As Memory::Save() makes it.
 };

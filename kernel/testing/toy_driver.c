@@ -53,6 +53,10 @@ ADD_BETWEEN(add_reading, down_read(&rwsem), up_read(&rwsem))
 ADD_BETWEEN(add_then_complete, , complete(&completion))
 ADD_BETWEEN(wait_then_add, wait_for_completion(&completion), )
 ADD_BETWEEN(add_then_wake, , flag = true; wake_up(&waiters))
+ADD_BETWEEN(add_then_wake_wrongly, , flag = true;
+            wake_up_interruptible(&waiters))
+ADD_BETWEEN(allocate_spinning, spin_lock(&spinlock);
+            object = kzalloc(8, GFP_KERNEL), spin_unlock(&spinlock))
 ADD_BETWEEN(wake_then_add, wake_up(&waiters), flag = true)
 ADD_BETWEEN(sleep_then_add, wait_event(waiters, flag), )
 ADD_BETWEEN(add_if_unlocked, if (!spin_trylock(&spinlock)) return,
@@ -147,6 +151,27 @@ static void queue_both_and_destroy(void) {
   destroy_workqueue(ordered_queue);
 }
 
+static DECLARE_DELAYED_WORK(delayed_work, add_as_work);
+
+static void delay_and_destroy(void) {
+  queue_delayed_work(ordered_queue, &delayed_work, HZ);
+  destroy_workqueue(ordered_queue);
+}
+
+static void delay_and_flush(void) {
+  queue_delayed_work(ordered_queue, &delayed_work, HZ);
+  flush_delayed_work(&delayed_work);
+  destroy_workqueue(ordered_queue);
+}
+
+static void wait_as_work(struct work_struct* work) { wait_then_add(); }
+static DECLARE_WORK(waiting_work, wait_as_work);
+
+static void queue_a_wait(void) {
+  schedule_work(&waiting_work);
+  add_atomic();
+}
+
 static void lock_as_work(struct work_struct* work) { add_locked(); }
 static DECLARE_WORK(locking_work, lock_as_work);
 
@@ -219,6 +244,11 @@ const struct toy_scenario toy_scenarios[] = {
     {"ordered-work", run_both_ordered, idle},
     {"destroyed-queue", queue_both_and_destroy, idle},
     {"late-queueing", queue_both_and_destroy, run_both_ordered},
+    {"delayed-work", delay_and_flush, add_atomic},
+    {"forgotten-delay", delay_and_destroy, add_atomic},
+    {"stuck-work", queue_a_wait, add_atomic},
+    {"wrong-wake", add_then_wake_wrongly, sleep_then_add},
+    {"allocate-spinning", allocate_spinning, add_spinning},
     {"flush-under-mutex", flush_under_mutex, idle},
     {"dead-stack", give_up_waiting, complete_late},
     {"sleep-spinning", sleep_spinning, idle},

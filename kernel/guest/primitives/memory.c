@@ -1,11 +1,15 @@
 // The allocator, copies, and the hook of the kernel's atomics. Allocation never
 // fails, and new memory is zero.
 
+#include <linux/gfp.h>
 #include <linux/kcsan-checks.h>
 
 #include "kernel/guest/harness.h"
 
-CQ_DEFINE(void*, __kmalloc, (size_t bytes)) {
+CQ_DEFINE(void*, __kmalloc, (size_t bytes, gfp_t flags)) {
+  if (flags & __GFP_DIRECT_RECLAIM) {
+    may_sleep();
+  }
   return (void*)CQ_TRAP(ALLOCATE, bytes, 0, 0, 0);
 }
 
@@ -19,22 +23,26 @@ ALLOCATES(kmalloc_large, __kmalloc);
 ALLOCATES(__kmalloc_large, __kmalloc);
 ALLOCATES(kvmalloc_node, __kmalloc);
 ALLOCATES(__kvmalloc_node, __kmalloc);
-ALLOCATES(vmalloc, __kmalloc);
-ALLOCATES(vzalloc, __kmalloc);
+
+CQ_DEFINE(void*, vmalloc, (size_t bytes)) {
+  return cq_defined___kmalloc(bytes, GFP_KERNEL);
+}
+CQ_ALIAS(vmalloc_noprof, vmalloc);
+ALLOCATES(vzalloc, vmalloc);
 
 CQ_DEFINE(void*, kmalloc_trace, (void* cache, gfp_t flags, size_t bytes)) {
-  return cq_defined___kmalloc(bytes);
+  return cq_defined___kmalloc(bytes, flags);
 }
 ALLOCATES(__kmalloc_cache, kmalloc_trace);
 
 CQ_DEFINE(void*, kmalloc_node_trace,
           (void* cache, gfp_t flags, int node, size_t bytes)) {
-  return cq_defined___kmalloc(bytes);
+  return cq_defined___kmalloc(bytes, flags);
 }
 ALLOCATES(__kmalloc_cache_node, kmalloc_node_trace);
 
 CQ_DEFINE(void*, vcalloc, (size_t count, size_t bytes)) {
-  return cq_defined___kmalloc(count * bytes);
+  return cq_defined_vmalloc(count * bytes);
 }
 CQ_ALIAS(vcalloc_noprof, vcalloc);
 

@@ -91,6 +91,7 @@ CQ_IGNORE(__init_swait_queue_head);
 // On the queue's own list, which waitqueue_active() reads.
 struct sleeper {
   struct list_head link;
+  unsigned state;
   bool exclusive;
 };
 
@@ -103,7 +104,7 @@ static bool is_awake(void* sleeper) {
 static void wake(struct sleeper* sleeper) {
   if (!is_awake(sleeper)) {
     list_del(&sleeper->link);
-    *sleeper = (struct sleeper){};
+    memset(sleeper, 0, sizeof(*sleeper));
   }
 }
 
@@ -118,10 +119,12 @@ CQ_DEFINE(void, init_wait_entry, (struct wait_queue_entry * entry, int flags)) {
 }
 
 CQ_DEFINE(long, prepare_to_wait_event,
-          (struct wait_queue_head * queue, struct wait_queue_entry* entry)) {
+          (struct wait_queue_head * queue, struct wait_queue_entry* entry,
+           unsigned state)) {
   cq_yield("prepare_to_wait");
   cq_touch(queue);
   struct sleeper* sleeper = &sleepers[cq_self()];
+  sleeper->state = state;
   if (is_awake(sleeper)) {
     sleeper->exclusive = entry->flags & WQ_FLAG_EXCLUSIVE;
     list_add_tail(&sleeper->link, &queue->head);
@@ -140,8 +143,9 @@ CQ_DEFINE(int, __wake_up,
   cq_yield("wake_up");
   cq_touch(queue);
   list_for_each_entry_safe(sleeper, next, &queue->head, link) {
-    if (!sleeper->exclusive || most_exclusive == 0 ||
-        exclusive++ < most_exclusive) {
+    if ((sleeper->state & mode) != 0 &&
+        (!sleeper->exclusive || most_exclusive == 0 ||
+         exclusive++ < most_exclusive)) {
       wake(sleeper);
     }
   }

@@ -17,6 +17,7 @@ struct worker {
   void (*run)(void*);
   const struct queue* queue;
   u32 ahead;  // On an ordered queue, the workers whose items are pending first.
+  bool delayed;  // Its timer has yet to queue it.
   bool pending;
   bool running;
   u8 cancellers;
@@ -31,6 +32,8 @@ struct flush {
 static struct worker workers[CQ_MAX_THREADS];
 static struct flush flushes[CQ_MAX_THREADS + 1];
 static u32 worker_threads;
+// The set of those that are in an item. The checker expects each to return.
+u32 cq_busy_workers;
 
 static struct worker* worker_of(const void* item) {
   for (int thread = 0; thread < thread_count; ++thread) {
@@ -55,7 +58,8 @@ static void settle(struct worker* worker, int finished, int most) {
     u8* left = &flush->runs_left[worker - workers];
     *left = clamp(*left - finished, 0, most);
   }
-  if (!worker->pending && !worker->running && worker->cancellers == 0) {
+  if (!worker->delayed && !worker->pending && !worker->running &&
+      worker->cancellers == 0) {
     memset(worker, 0, sizeof(*worker));
   }
 }
@@ -76,18 +80,39 @@ static long predecessors(const struct worker* worker) {
   return set;
 }
 
+static void join_queue(struct worker* worker) {
+  if (worker->queue != NULL) {
+    cq_touch(worker->queue);
+  }
+  for (int thread = 0; is_ordered(worker->queue) && thread < thread_count;
+       ++thread) {
+    if (workers[thread].queue == worker->queue && workers[thread].pending) {
+      worker->ahead |= BIT(thread);
+    }
+  }
+  worker->delayed = false;
+  worker->pending = true;
+}
+
 static bool has_work(void* argument) {
   const struct worker* worker = argument;
-  return worker->pending && predecessors(worker) == 0;
+  return worker->delayed || (worker->pending && predecessors(worker) == 0);
 }
 
 static void worker_thread(void* argument) {
   struct worker* worker = argument;
   for (;;) {
     CQ_TRAP(WAIT, "takes up work", has_work, worker, predecessors);
+    if (worker->delayed) {
+      cq_note("its delay is over");
+      join_queue(worker);
+      continue;
+    }
     leave_queue(worker);
     worker->running = true;
+    cq_busy_workers |= BIT(worker - workers);
     worker->run(worker->item);
+    cq_busy_workers &= ~BIT(worker - workers);
     worker->running = false;
     settle(worker, 1, 1);
   }
@@ -98,25 +123,24 @@ void cq_worker(const char* name) {
   cq_daemon(name, worker_thread, &workers[thread_count]);
 }
 
-static bool enqueue(void* item, void (*run)(void*), const struct queue* queue) {
+static bool enqueue(void* item, void (*run)(void*), const struct queue* queue,
+                    bool delayed) {
   struct worker* worker = worker_of(item) ?: worker_of(NULL);
   if (worker == NULL) {
     cq_give_up(
         "more work is queued at once than there are workers; call "
         "cq_worker() once more");
   }
-  if (worker->pending || worker->cancellers > 0) {
+  if (worker->delayed || worker->pending || worker->cancellers > 0) {
     return false;
-  }
-  for (int thread = 0; is_ordered(queue) && thread < thread_count; ++thread) {
-    if (workers[thread].queue == queue && workers[thread].pending) {
-      worker->ahead |= BIT(thread);
-    }
   }
   worker->queue = queue;
   worker->item = item;
   worker->run = run;
-  worker->pending = true;
+  worker->delayed = delayed;
+  if (!delayed) {
+    join_queue(worker);
+  }
   return true;
 }
 
@@ -127,34 +151,49 @@ static void run_work(void* item) {
   work->func(work);
 }
 
-// A delayed_work begins with its work, and its delay may be over at once.
-CQ_DEFINE(bool, queue_work_on,
-          (int cpu, struct queue* queue, struct work_struct* work)) {
+// A delayed_work begins with its work, and its delay may be over at any moment.
+CQ_DEFINE(bool, queue_delayed_work_on,
+          (int cpu, struct queue* queue, struct work_struct* work,
+           long delay)) {
   cq_yield("queue_work");
   cq_touch(queue);
   cq_touch(work);
-  if (!enqueue(work, run_work, queue)) {
+  if (!enqueue(work, run_work, queue, delay != 0)) {
     return false;
   }
   work->data.counter |= WORK_STRUCT_PENDING;
   return true;
 }
-CQ_ALIAS(queue_delayed_work_on, queue_work_on);
-CQ_ALIAS(mod_delayed_work_on, queue_work_on);
+
+CQ_DEFINE(bool, queue_work_on,
+          (int cpu, struct queue* queue, struct work_struct* work)) {
+  return cq_defined_queue_delayed_work_on(cpu, queue, work, 0);
+}
 
 CQ_DEFINE(bool, cancel_work, (struct work_struct * work)) {
   cq_yield("cancel_work");
   cq_touch(work);
   struct worker* worker = worker_of(work);
-  if (worker == NULL || !worker->pending) {
+  if (worker == NULL || !(worker->pending || worker->delayed)) {
     return false;
   }
+  worker->delayed = false;
   work->data.counter &= ~WORK_STRUCT_PENDING;
   leave_queue(worker);
   settle(worker, 0, worker->running);
   return true;
 }
 CQ_ALIAS(cancel_delayed_work, cancel_work);
+
+CQ_DEFINE(bool, mod_delayed_work_on,
+          (int cpu, struct queue* queue, struct work_struct* work,
+           long delay)) {
+  const bool was_pending = cq_defined_cancel_work(work);
+  if (enqueue(work, run_work, queue, delay != 0)) {
+    work->data.counter |= WORK_STRUCT_PENDING;
+  }
+  return was_pending;
+}
 
 static long unflushed(void* flush) {
   long set = 0;
@@ -189,7 +228,15 @@ CQ_DEFINE(bool, flush_work, (struct work_struct * work)) {
   cq_touch(work);
   return wait_for_runs("flush_work", work);
 }
-CQ_ALIAS(flush_delayed_work, flush_work);
+
+CQ_DEFINE(bool, flush_delayed_work, (struct work_struct * work)) {
+  cq_yield("flush_delayed_work");
+  struct worker* worker = worker_of(work);
+  if (worker != NULL && worker->delayed) {
+    join_queue(worker);
+  }
+  return cq_defined_flush_work(work);
+}
 
 CQ_DEFINE(bool, cancel_work_sync, (struct work_struct * work)) {
   const bool was_pending = cq_defined_cancel_work(work);
@@ -253,7 +300,7 @@ static void run_poll(void* item) {
   const int done = poll->poll(poll, weight);
   --spinlocks_held[cq_self()];
   if (done >= weight) {
-    enqueue(poll, run_poll, NULL);
+    enqueue(poll, run_poll, NULL, false);
   }
 }
 
@@ -267,7 +314,7 @@ CQ_DEFINE(void, irq_poll_sched, (struct irq_poll * poll)) {
   cq_touch(poll);
   if (poll->state == 0) {
     poll->state = BIT(IRQ_POLL_F_SCHED);
-    enqueue(poll, run_poll, NULL);
+    enqueue(poll, run_poll, NULL, false);
   }
 }
 
