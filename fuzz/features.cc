@@ -113,7 +113,8 @@ void Features::Finish() {
 
 void Features::Reach(uint32_t a, uint32_t b, uint32_t c) {
   const uint32_t feature =
-      ((uint64_t{a} << 32 | b) + c * 0x632be59bd9b4e019) * 0x9e3779b97f4a7c15 >>
+      ((uint64_t{a} << 32 | b) + c * uint64_t{0x632be59bd9b4e019}) *
+          0x9e3779b97f4a7c15 >>
       48;
   static_assert(kStateFeatures == 1 << (64 - 48));
   const uint64_t bit = uint64_t{1} << feature % 64;

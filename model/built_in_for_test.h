@@ -53,9 +53,10 @@ class BuiltIn {
 
   // Fails the test unless the search is complete.
   Result Check(const std::string& settings, bool reduce = true) const {
-    Result result = cq::Check(*model_, SettingsOf(settings),
-                              {.expander = {.reduce = reduce}})
-                        .value();
+    Result result =
+        cq::Check(*model_, SettingsOf(settings),
+                  {.expander = {.reduce = reduce}, .audited_states = 0})
+            .value();
     EXPECT_EQ(result.incomplete, "") << settings;
     return result;
   }

@@ -34,7 +34,8 @@ uint64_t ExpectSameBothWays(const BuiltIn& built_in,
                             const std::string& settings,
                             const std::vector<std::string>& properties = {}) {
   SCOPED_TRACE(settings);
-  CheckOptions options{.properties = properties, .allow_unexercised = true};
+  CheckOptions options{
+      .properties = properties, .allow_unexercised = true, .audited_states = 0};
   const Result reduced =
       Check(built_in.model(), SettingsOf(settings), options).value();
   options.expander.reduce = false;
