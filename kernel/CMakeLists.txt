@@ -4,6 +4,7 @@ cqcheck_library(kernel
     compile/build.cc
     compile/link.cc
     compile/objects.cc
+    compile/odd_accesses.cc
     compile/patches.cc
     compile/tree.cc
     compile/workshop.cc

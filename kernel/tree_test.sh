@@ -52,7 +52,7 @@ ln -s "$original"/drivers/* "$tree/drivers"
 find "$original" -mindepth 1 -maxdepth 1 ! -name drivers ! -name '.*' \
   -exec ln -st "$tree" {} +
 rm "$tree/drivers/infiniband"
-cp -R --no-preserve=mode "$original/drivers/infiniband" "$tree/drivers"
+cp -RL --no-preserve=mode "$original/drivers/infiniband" "$tree/drivers"
 cp "$here/testing/toy_driver.c" "$tree/drivers/infiniband"
 # As if it had been built in place.
 touch "$tree/.config" "$scratch/before"
@@ -182,6 +182,19 @@ references         accesses
 early-put          atomics  adds-up memory-safe | freed memory is touched, in put_then_use
 double-free        locks    memory-safe | freed twice, in free_object
 overrun            locks    memory-safe | beyond an object is touched, in overrun
+far-overrun        locks    memory-safe | beyond an object is touched, in overrun_far
+far-underrun       locks    memory-safe | beyond an object is touched, in underrun_far
+odd-fields         atomics
+odd-fields         accesses adds-up
+freed-field        locks    memory-safe | freed memory is touched, in set_freed_field
+plain-bits         accesses adds-up
+locked-bits        accesses
+freed-lock         locks    memory-safe | freed memory is touched, in complete_spinning
+is-locked          atomics  no-warning | a WARN fires, in expect_unlocked
+slow-kthread       atomics  adds-up
+unrun-kthread      atomics  adds-up
+awaited-kthread    accesses
+missed-request     atomics  adds-up
 freed-work         locks    adds-up memory-safe | freed memory is touched
 cancelled-work     accesses
 flushed-work       accesses
@@ -191,6 +204,8 @@ destroyed-queue    accesses
 late-queueing      locks    adds-up memory-safe | freed memory is touched, in run_both_on
 delayed-work       accesses
 forgotten-delay    locks    adds-up memory-safe | freed memory is touched
+modified-delay     accesses
+dead-work-stack    locks    memory-safe | whose function has returned, in read_after_work
 stuck-work         locks    eventually-completes | a work item never returns
 wrong-wake         locks    eventually-completes
 allocate-spinning  locks    no-warning | while it holds a spinlock
@@ -214,8 +229,23 @@ stage 'the harness of the manual'
 sed -n '/^```c$/,/^```$/{/^```/!p}' "$here/../docs/kernel.md" >manual.c
 exits 0 "$cqcheck" check manual.c "${kernel[@]}"
 
+stage 'a patch that creates a file'
+created=drivers/infiniband/new/created.c
+printf -- '--- /dev/null\n+++ b/%s\n@@ -0,0 +1 @@\n+%s\n' $created \
+  'void created(int* pointer) { *pointer = 1; }' >create.patch
+cat >create.c <<END
+// cqcheck-source: $created
+#include "kernel/guest/harness.h"
+void created(void* pointer);
+void cq_setup(void) { cq_thread("caller", created, NULL); }
+END
+exits 1 "$cqcheck" check create.c "${kernel[@]}" --patch create.patch
+says 'a null pointer is followed, in created' created.c:1
+
 stage 'code that does not compile'
 echo 'not C' >>"$tree/drivers/infiniband/toy_driver.c"
 exits 2 "$cqcheck" check toy.c "${kernel[@]}"
 says 'drivers/infiniband/toy_driver.c does not compile' 'error: '
+[[ -z $(find -L "$original/drivers/infiniband" -newer "$scratch/before") ]] ||
+  fail 'the given tree was edited'
 stage 'done'

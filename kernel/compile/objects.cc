@@ -14,6 +14,7 @@
 #include "absl/time/clock.h"
 #include "core/files.h"
 #include "core/status_macros.h"
+#include "kernel/compile/odd_accesses.h"
 
 namespace cq::kernel {
 namespace {
@@ -86,6 +87,8 @@ class UnitCompiler {
     std::string* bytes = nullptr;
     std::string object;
     std::unique_ptr<Process> process;
+    // The tree's files stop at LLVM's assembly, where they get more hooks.
+    bool lacks_hooks = unit->kind == Unit::Kind::kTree;
   };
 
   fs::path overlay() const { return shop_.scratch() / "overlay.yaml"; }
@@ -108,7 +111,7 @@ class UnitCompiler {
         Sync::kLater);
   }
 
-  Words Command(const Unit& unit) const {
+  Words CommandWithoutFiles(const Unit& unit) const {
     Words words = {shop_.compiler()};
     if (unit.source.extension() != ".S") {
       words.insert(words.end(), tree_.flags().begin(), tree_.flags().end());
@@ -117,15 +120,27 @@ class UnitCompiler {
                          : unit.kind == Unit::Kind::kHarness ? kHarnessFlags
                                                              : "-w");
     }
-    words.insert(words.end(),
-                 {"-iquote", headers_, "-iquote", tree_.view(), "-I",
-                  unit.source.parent_path(), "-c", unit.source});
+    return words;
+  }
+
+  Words Command(const Unit& unit) const {
+    Words words = CommandWithoutFiles(unit);
+    words.insert(words.end(), {"-iquote", headers_, "-iquote", tree_.view(),
+                               "-I", unit.source.parent_path()});
+    const bool is_in_tree = unit.kind == Unit::Kind::kTree;
+    AppendFlags(words, is_in_tree ? "-S -emit-llvm" : "-c");
+    // A file that a patch creates is only in the overlay, where clang looks for
+    // headers but not for its input.
+    if (is_in_tree && !fs::exists(unit.source)) {
+      AppendFlags(words, "-x c /dev/null -include");
+    }
+    words.push_back(unit.source);
     return words;
   }
 
   std::string CommandKey(const Unit& unit) const {
-    return DigestOf(shop_.compiler_version() +
-                    absl::StrJoin(Command(unit), "\n"));
+    return DigestOf(absl::StrCat(shop_.compiler_version(), kOddAccessesVersion,
+                                 absl::StrJoin(Command(unit), "\n")));
   }
 
   // Where the compiler really finds a file that it names.
@@ -180,6 +195,20 @@ class UnitCompiler {
     return absl::OkStatus();
   }
 
+  absl::Status HookAndAssemble(Job& job) {
+    CQ_RETURN_IF_ERROR(AwaitCompiler(job));
+    CQ_ASSIGN_OR_RETURN(const std::string module, ReadFile(job.object));
+    const std::string hooked = job.object + ".ll";
+    CQ_RETURN_IF_ERROR(
+        WriteFileAtomically(hooked, HookOddAccesses(module), Sync::kLater));
+    Words words = CommandWithoutFiles(*job.unit);
+    words.insert(words.end(), {"-Xclang", "-disable-llvm-passes", "-c", hooked,
+                               "-o", job.object});
+    CQ_ASSIGN_OR_RETURN(job.process, shop_.Start(std::move(words)));
+    job.lacks_hooks = false;
+    return absl::OkStatus();
+  }
+
   absl::Status WaitUntilFewerThan(size_t limit) {
     while (running_.size() >= limit) {
       const std::atomic<bool>* interrupted = shop_.options().interrupted;
@@ -189,10 +218,12 @@ class UnitCompiler {
       });
       if (job == running_.end()) {
         absl::SleepFor(absl::Milliseconds(5));
-        continue;
+      } else if (job->lacks_hooks) {
+        CQ_RETURN_IF_ERROR(HookAndAssemble(*job));
+      } else {
+        CQ_RETURN_IF_ERROR(Finish(*job));
+        running_.erase(job);
       }
-      CQ_RETURN_IF_ERROR(Finish(*job));
-      running_.erase(job);
     }
     return absl::OkStatus();
   }
@@ -202,7 +233,7 @@ class UnitCompiler {
     return absl::StrReplaceAll(text, {{tree_.view().native() + "/", ""}});
   }
 
-  absl::Status Finish(const Job& job) {
+  absl::Status AwaitCompiler(const Job& job) {
     const absl::StatusOr<std::string> output =
         shop_.Finish(*job.process, job.unit->name + " does not compile" +
                                        (job.unit->kind == Unit::Kind::kPrimitive
@@ -216,6 +247,11 @@ class UnitCompiler {
     if (!output->empty()) {
       shop_.Warn(Plain(*output));
     }
+    return absl::OkStatus();
+  }
+
+  absl::Status Finish(const Job& job) {
+    CQ_RETURN_IF_ERROR(AwaitCompiler(job));
     CQ_ASSIGN_OR_RETURN(*job.bytes, ReadFile(job.object));
     CQ_ASSIGN_OR_RETURN(const std::string rule, ReadFile(job.object + ".d"));
     const Words inputs = Prerequisites(rule);

@@ -61,6 +61,15 @@ FUNCTION \name
   ACCESS __tsan_unaligned_volatile_write\bytes, \bytes, 1, CQ_AT_ATOMICS
 .endr
 
+// (address, bytes, writes, level), from kernel/compile/odd_accesses.cc.
+FUNCTION cq_odd_access
+  mov %rcx, %r8
+  mov %rdx, %rcx
+  mov %rsi, %rdx
+  mov %rdi, %rsi
+  mov $CQ_TRAP_ACCESS, %edi
+  jmp cq_trap
+
 // For what a harness ignores.
 FUNCTION cq_return_zero
   xor %eax, %eax

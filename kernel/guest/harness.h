@@ -67,6 +67,9 @@ void cq_thread(const char* name, void (*function)(void*), void* argument);
 void cq_daemon(const char* name, void (*function)(void*), void* argument);
 // A thread to run queued work and irq_poll handlers, one at a time.
 void cq_worker(const char* name);
+// Each kthread made after this runs alone until it first waits, as if it had
+// been started long ago. `describe` says so.
+void cq_start_kthreads_early(void);
 
 // Starts the generic consumer, which makes a CQ and an RC QP, calls `connect`
 // to bring that to RTS, and tells the contract all that it sees. It needs the

@@ -59,7 +59,8 @@
 
 #define CQ_THREAD_MUST_END 0
 #define CQ_THREAD_DAEMON 1
-#define CQ_THREAD_KTHREAD 2  // It has run until it waits, in the first state.
+#define CQ_THREAD_KTHREAD 2
+#define CQ_THREAD_EARLY 3  // It has run until it waits, in the first state.
 
 #define CQ_EVENT_POSTED 1  // signaled
 #define CQ_EVENT_REFUSED 2

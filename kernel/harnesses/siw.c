@@ -129,6 +129,8 @@ void cq_setup(void) {
   cq_leaves_out("Payloads, memory regions and CRCs: every request is empty");
   cq_leaves_out("A full or failing socket, and a peer that sends requests");
   cq_start_consumer(&device.base_dev, connect);
+  // The module starts them when it is loaded, long before there is a QP.
+  cq_start_kthreads_early();
   if (siw_create_tx_threads != NULL) {
     siw_create_tx_threads();
   } else {

@@ -84,7 +84,7 @@ void Machine::Boot(Witness& witness) {
 void Machine::Start(int thread, const Frame& request, Witness& witness) {
   NewFrame(thread, request.b, request.c);
   Run(thread, thread,
-      request.d == CQ_THREAD_KTHREAD ? Until::kWait : Until::kPoint, witness);
+      request.d == CQ_THREAD_EARLY ? Until::kWait : Until::kPoint, witness);
 }
 
 int64_t Machine::Ask(int thread, uint64_t function, uint64_t argument) {

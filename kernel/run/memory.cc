@@ -130,15 +130,20 @@ uint64_t Memory::Allocate(uint64_t bytes) {
   const uint64_t alignment = bytes > 2 * kPageBytes ? kPageBytes
                              : bytes >= 64          ? 64
                                                     : kGranule;
-  const uint64_t object = RoundUp(heap_ + record().heap_bytes, alignment);
-  // An unmarked granule follows each object.
-  const uint64_t used = RoundUp(object + bytes, kGranule) + kGranule - heap_;
+  // On each side lies an unmarked gap that would hold one more element, were
+  // the object an array. Neighbours share a gap.
+  const uint64_t gap = RoundUp(std::min(bytes, kPageBytes), kGranule);
+  const uint64_t widening = gap - std::min<uint64_t>(gap, record().last_gap);
+  const uint64_t object =
+      RoundUp(heap_ + record().heap_bytes + widening, alignment);
+  const uint64_t used = RoundUp(object + bytes, kGranule) + gap - heap_;
   if (bytes > kMaxHeapBytes || used + kPageBytes > kMaxHeapBytes) {
     throw std::length_error(
-        "it allocates over 2 MB in one run, and freed memory is never used "
-        "again; lower the bounds");
+        "its objects and the gaps between them take over 2 MB in one run, and "
+        "freed memory is never used again; lower the bounds");
   }
   record().heap_bytes = used;
+  record().last_gap = gap;
   for (uint64_t offset = 0; offset < bytes; offset += kGranule) {
     Mark(object + offset) = std::min(bytes - offset, kGranule);
   }
@@ -150,7 +155,7 @@ const char* Memory::Free(uint64_t address) {
     return nullptr;
   }
   if (!IsInHeap(address) || address % kGranule != 0 || Mark(address) == 0 ||
-      (address != heap_ && Mark(address - kGranule) != 0)) {
+      Mark(address - kGranule) != 0) {
     return "something is freed that was never allocated";
   }
   if (Mark(address) == kFreed) {
@@ -190,7 +195,9 @@ const char* Memory::Misuse(uint64_t address, uint64_t bytes,
   }
   if (const uint64_t thread = (address - CQ_STACKS) / kStackStride;
       thread < kStacks) {
-    const std::string_view live = Stack(static_cast<int>(thread));
+    std::string_view live = Stack(static_cast<int>(thread));
+    // The trap's frame lies where the variables of the last callee were.
+    live.remove_prefix(std::min(sizeof(Frame), live.size()));
     return is_within(AddressOf(live.data()), live.size())
                ? nullptr
                : "a variable is touched whose function has returned";

@@ -75,7 +75,8 @@ class Memory {
 
  private:
   struct Record {
-    uint64_t heap_bytes;
+    uint32_t heap_bytes;
+    uint32_t last_gap;  // The unmarked bytes with which the heap ends.
     FlatLedger ledger;
   };
 

@@ -6,6 +6,7 @@
 #include <linux/completion.h>
 #include <linux/delay.h>
 #include <linux/kref.h>
+#include <linux/kthread.h>
 #include <linux/mutex.h>
 #include <linux/rwsem.h>
 #include <linux/semaphore.h>
@@ -16,10 +17,29 @@
 struct object {
   struct kref references;
   struct work_struct work;
+  spinlock_t lock;
   int uses;
   char last[3];
 };
 
+// The compiler loads and stores these as 3 and 5 bytes.
+struct fields {
+  u32 low : 12, high : 12;
+  u8 after_three;
+  u64 : 0;
+  u64 wide_low : 20, wide_high : 20;
+  u8 after_five;
+};
+
+struct record {
+  long first, middle[7], last;
+};
+
+static struct fields* fields;
+static struct record* records[2];  // Two arrays of two.
+static unsigned long bits;
+static int* shared_variable;
+static struct task_struct* kthread;
 static int total;
 static atomic_t atomic_total;
 static bool flag;
@@ -108,6 +128,33 @@ static void overrun(void) {
   WRITE_ONCE(((char*)object)[sizeof(*object) + total], 1);
 }
 
+static void overrun_far(void) { records[0][total + 2].last = 1; }
+static void underrun_far(void) { records[1][total - 1].first = 1; }
+
+static void set_low_field(void) { fields->low = 1; }
+static void set_high_field(void) { fields->high = 1; }
+
+static void set_freed_field(void) {
+  kfree(fields);
+  fields->wide_low = 1;
+}
+
+static void set_low_bit(void) { __set_bit(0, &bits); }
+static void set_high_bit(void) { __set_bit(1, &bits); }
+
+static void set_next_bit_spinning(void) {
+  spin_lock(&spinlock);
+  if (__test_and_set_bit(0, &bits)) {
+    set_high_bit();
+  }
+  spin_unlock(&spinlock);
+}
+
+ADD_BETWEEN(complete_spinning, spin_lock(&object->lock), complete(&completion);
+            spin_unlock(&object->lock))
+ADD_BETWEEN(wait_then_free, wait_for_completion(&completion), kfree(object))
+ADD_BETWEEN(expect_unlocked, WARN_ON(spin_is_locked(&spinlock)), )
+
 static void use_object(struct work_struct* work) {
   WRITE_ONCE(object->uses, 1);
   add_atomic();
@@ -162,6 +209,53 @@ static void delay_and_flush(void) {
   queue_delayed_work(ordered_queue, &delayed_work, HZ);
   flush_delayed_work(&delayed_work);
   destroy_workqueue(ordered_queue);
+}
+
+static void modify_idle_delay(void) {
+  WARN_ON(mod_delayed_work(ordered_queue, &delayed_work, HZ));
+  flush_delayed_work(&delayed_work);
+}
+
+static void share_variable(struct work_struct* work) {
+  int variable = 0;
+  WRITE_ONCE(shared_variable, &variable);
+  barrier();
+}
+static DECLARE_WORK(sharing_work, share_variable);
+
+static void read_after_work(void) {
+  schedule_work(&sharing_work);
+  flush_work(&sharing_work);
+  (void)READ_ONCE(*shared_variable);
+}
+
+static int add_as_kthread(void* unused) {
+  add_atomic();
+  return 0;
+}
+
+static int complete_as_kthread(void* unused) {
+  add_then_complete();
+  return 0;
+}
+
+static void stop_kthread(void) { kthread_stop(kthread); }
+
+// It misses a request that comes between its two tests.
+static int serve_until_stopped(void* unused) {
+  complete(&completion);
+  do {
+    if (READ_ONCE(flag)) {
+      total = 1;
+    }
+  } while (!kthread_should_stop());
+  return 0;
+}
+
+static void ask_then_stop(void) {
+  wait_for_completion(&completion);
+  WRITE_ONCE(flag, true);
+  kthread_stop(kthread);
 }
 
 static void wait_as_work(struct work_struct* work) { wait_then_add(); }
@@ -237,6 +331,18 @@ const struct toy_scenario toy_scenarios[] = {
     {"early-put", use_then_put, put_then_use},
     {"double-free", free_object, free_object},
     {"overrun", overrun, idle},
+    {"far-overrun", overrun_far, idle},
+    {"far-underrun", underrun_far, idle},
+    {"odd-fields", set_low_field, set_high_field},
+    {"freed-field", set_freed_field, idle},
+    {"plain-bits", set_low_bit, set_high_bit},
+    {"locked-bits", set_next_bit_spinning, set_next_bit_spinning},
+    {"freed-lock", complete_spinning, wait_then_free},
+    {"is-locked", add_spinning, expect_unlocked},
+    {"slow-kthread", add_atomic, idle, add_as_kthread},
+    {"unrun-kthread", add_atomic, stop_kthread, add_as_kthread},
+    {"awaited-kthread", wait_then_add, idle, complete_as_kthread},
+    {"missed-request", add_atomic, ask_then_stop, serve_until_stopped},
     {"freed-work", queue_and_free, idle},
     {"cancelled-work", queue_cancel_and_free, add_atomic},
     {"flushed-work", queue_flush_and_free, add_atomic},
@@ -246,6 +352,8 @@ const struct toy_scenario toy_scenarios[] = {
     {"late-queueing", queue_both_and_destroy, run_both_ordered},
     {"delayed-work", delay_and_flush, add_atomic},
     {"forgotten-delay", delay_and_destroy, add_atomic},
+    {"modified-delay", modify_idle_delay, add_atomic},
+    {"dead-work-stack", read_after_work, idle},
     {"stuck-work", queue_a_wait, add_atomic},
     {"wrong-wake", add_then_wake_wrongly, sleep_then_add},
     {"allocate-spinning", allocate_spinning, add_spinning},
@@ -261,13 +369,23 @@ const struct toy_scenario toy_scenarios[] = {
     {},
 };
 
-void toy_probe(void) {
+void toy_probe(const struct toy_scenario* scenario) {
   sema_init(&semaphore, 1);
   ordered_queue = alloc_ordered_workqueue("toy", 0);
   object = kzalloc(sizeof(*object), GFP_KERNEL);
   kref_init(&object->references);
   kref_get(&object->references);
   INIT_WORK(&object->work, use_object);
+  spin_lock_init(&object->lock);
+  fields = kzalloc(sizeof(*fields), GFP_KERNEL);
+  records[0] = kcalloc(2, sizeof(struct record), GFP_KERNEL);
+  records[1] = kcalloc(2, sizeof(struct record), GFP_KERNEL);
+  if (scenario->kthread != NULL) {
+    kthread = kthread_run(scenario->kthread, NULL, "kthread");
+  }
 }
 
-int toy_total(void) { return total + atomic_read(&atomic_total); }
+int toy_total(void) {
+  return total + atomic_read(&atomic_total) + fields->low + fields->high +
+         hweight_long(bits);
+}

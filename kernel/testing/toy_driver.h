@@ -6,12 +6,13 @@ struct toy_scenario {
   const char* name;
   void (*first)(void);
   void (*second)(void);
+  int (*kthread)(void*);  // Optional.
 };
 
 // The last has no name.
 extern const struct toy_scenario toy_scenarios[];
 
-void toy_probe(void);
+void toy_probe(const struct toy_scenario* scenario);
 int toy_total(void);
 
 #endif  // CQCHECK_KERNEL_TESTING_TOY_DRIVER_H_

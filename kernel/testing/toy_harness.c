@@ -30,7 +30,7 @@ void cq_setup(void) {
   const struct toy_scenario* scenario = &toy_scenarios[cq_parameter(
       "scenario", "What the threads do", names, 0, count - 1, 0, 0)];
   adds_up = cq_property("adds-up", "Both additions count.", "both threads end");
-  toy_probe();
+  toy_probe(scenario);
   cq_thread("first", run, scenario->first);
   cq_thread("second", run, scenario->second);
   if (cq_feature("impure", "Break a rule of harnesses", false, false)) {

@@ -99,10 +99,8 @@ static long try_acquire(const char* what, struct lock* lock, int mode) {
 }
 
 static long release(const char* what, struct lock* lock, int mode) {
-  // Only a trylock can tell that a lock is held without waiting for it.
-  if (!(mode & SPINS) || tries_spinlocks || switch_at == CQ_AT_ACCESSES) {
-    cq_yield(what);
-  }
+  // Meanwhile another thread may find the lock held, or free it.
+  cq_yield(what);
   cq_touch(lock);
   const int self = cq_self();
   if (!((mode & SHARED ? lock->readers : lock->writer) & BIT(self))) {

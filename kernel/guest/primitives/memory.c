@@ -60,9 +60,21 @@ CQ_ALIAS(vfree, kfree);
 
 // Every atomic, bit operation and reference count calls this first.
 CQ_DEFINE(void, __kcsan_check_access, (void* address, size_t bytes, int type)) {
-  if (!(type & KCSAN_ACCESS_ASSERT)) {
-    CQ_TRAP(ACCESS, address, bytes, (type & KCSAN_ACCESS_WRITE) != 0,
-            type & KCSAN_ACCESS_ATOMIC ? CQ_AT_ATOMICS : CQ_AT_ACCESSES);
+  const bool writes = type & KCSAN_ACCESS_WRITE;
+  if (type & KCSAN_ACCESS_ASSERT) {
+    return;
+  }
+  if (type & KCSAN_ACCESS_ATOMIC) {
+    CQ_TRAP(ACCESS, address, bytes, writes, CQ_AT_ATOMICS);
+  } else if (writes && bytes == sizeof(long)) {
+    // __set_bit() and its kin follow with one instruction, which another CPU
+    // can come between the halves of. So it gets the word as it was loaded.
+    CQ_TRAP(ACCESS, address, bytes, false, CQ_AT_ACCESSES);
+    const long loaded = *(long*)address;
+    CQ_TRAP(ACCESS, address, bytes, true, CQ_AT_ACCESSES);
+    *(long*)address = loaded;
+  } else {
+    CQ_TRAP(ACCESS, address, bytes, writes, CQ_AT_ACCESSES);
   }
 }
 CQ_IGNORE(kcsan_atomic_next);

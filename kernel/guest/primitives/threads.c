@@ -15,7 +15,8 @@ struct thread {
 static struct thread threads[CQ_MAX_THREADS];
 static int thread_count;
 static int switch_at;
-static bool tries_spinlocks;
+static bool stops_kthreads;
+static bool kthreads_start_early;
 
 extern const struct bug_entry cq_bugs[], cq_bugs_end[];
 
@@ -28,13 +29,15 @@ void cq_boot(void) {
     }
   }
   switch_at = CQ_TRAP(SWITCH_AT, 0, 0, 0, 0);
-  tries_spinlocks = CQ_TRAP(LINKS, "_raw_spin_trylock", 0, 0, 0) ||
-                    CQ_TRAP(LINKS, "_raw_spin_trylock_bh", 0, 0, 0);
+  stops_kthreads = CQ_TRAP(LINKS, "kthread_stop", 0, 0, 0);
   cq_setup();
 }
 
 static void run_daemon(struct thread* thread) {
-  thread->function(thread->argument);
+  // A kthread that is stopped before it has run never calls its function.
+  if (!thread->stopping) {
+    thread->function(thread->argument);
+  }
   thread->ended = true;
 }
 
@@ -46,7 +49,7 @@ static void run_thread(struct thread* thread) {
 static struct thread* new_thread(const char* name, void (*function)(void*),
                                  void* argument, int kind) {
   struct thread* thread = &threads[thread_count];
-  CQ_TRAP(THREAD, name, kind == CQ_THREAD_MUST_END ? run_thread : run_daemon,
+  CQ_TRAP(THREAD, name, kind == CQ_THREAD_DAEMON ? run_daemon : run_thread,
           thread, kind);
   *thread = (struct thread){function, argument};
   ++thread_count;
@@ -61,10 +64,16 @@ void cq_daemon(const char* name, void (*function)(void*), void* argument) {
   new_thread(name, function, argument, CQ_THREAD_DAEMON);
 }
 
+void cq_start_kthreads_early(void) {
+  kthreads_start_early = true;
+  cq_leaves_out("Races with a kthread before it first waits");
+}
+
 // A task_struct is only ever handed back to us. The name ends at its first '/'.
 CQ_DEFINE(void*, kthread_create_on_node,
           (void* function, void* argument, int node, const char* name)) {
-  return new_thread(name, function, argument, CQ_THREAD_KTHREAD);
+  return new_thread(name, function, argument,
+                    kthreads_start_early ? CQ_THREAD_EARLY : CQ_THREAD_KTHREAD);
 }
 CQ_ALIAS(kthread_create_on_cpu, kthread_create_on_node);
 CQ_IGNORE(kthread_bind);
@@ -77,5 +86,8 @@ CQ_DEFINE(int, wake_up_process, (void)) {
 }
 
 CQ_DEFINE(bool, kthread_should_stop, (void)) {
+  if (stops_kthreads) {
+    cq_yield("kthread_should_stop");
+  }
   return threads[cq_self()].stopping;
 }
