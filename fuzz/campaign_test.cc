@@ -193,6 +193,7 @@ TEST_F(RankedCampaignTest, RankZeroSharesItsWorkAndFailsIfAnOutpostDoes) {
   EXPECT_FALSE(Record().night.finished);
 }
 
+#ifndef CQCHECK_SANITIZED  // These take millions of steps.
 TEST_F(CampaignTest, EachEngineFillsAndWrapsARingOf512) {
   options_.effort = 60'000'000;
   options_.stop_at_first = true;
@@ -231,6 +232,7 @@ TEST_F(CampaignTest, ASoundModelIsNotFoundAndNeverHolds) {
             campaign.stats.corpus_runs);
   EXPECT_EQ(Reopen("none").stats.initial_coverage, campaign.stats.coverage);
 }
+#endif
 
 TEST_F(CampaignTest, CarriesOnPastAFindingAndMinimisesEach) {
   options_.is_known = [](const Trace& trace) { return trace.expect == "deep"; };
