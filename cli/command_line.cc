@@ -99,8 +99,10 @@ absl::Status ParseArguments(const CommandEntry& entry,
   for (size_t i = 0; i < options.size(); ++i) {
     CQ_RETURN_IF_ERROR(ReadValues(arguments.list()[i], *options[i]));
   }
-  for (auto word = dashes; word != words.end() && ++word != words.end();) {
-    CQ_RETURN_IF_ERROR(rest->read(*word));
+  if (dashes != words.end()) {
+    for (auto word = dashes + 1; word != words.end(); ++word) {
+      CQ_RETURN_IF_ERROR(rest->read(*word));
+    }
   }
   invocation.command = std::move(command);
   return absl::OkStatus();
