@@ -16,13 +16,14 @@ class AssumptionsCommand final : public Command {
   void Declare(Arguments& arguments) override {
     arguments.Operand("MODEL", "The model to analyse", name_);
     settings_.Declare(arguments);
+    kernel_.Declare(arguments);
     search_.Declare(arguments);
   }
 
   absl::StatusOr<Report> Run(Session& session) override {
     session.KeepResult();
     CQ_ASSIGN_OR_RETURN(const std::unique_ptr<Model> model,
-                        session.Load(name_));
+                        session.Load(name_, kernel_));
     CQ_ASSIGN_OR_RETURN(const Settings settings, settings_.Resolve(*model));
     CQ_ASSIGN_OR_RETURN(const CheckOptions options,
                         search_.Resolve(session, {model.get()}));
@@ -39,6 +40,7 @@ class AssumptionsCommand final : public Command {
  private:
   std::string name_;
   SettingsOptions settings_;
+  KernelOptions kernel_;
   CheckFlags search_;
 };
 

@@ -56,6 +56,7 @@ struct AssumptionInfo {
   Evidence evidence = Evidence::kUnknown;
   std::string guarantee;
   std::string otherwise;  // What the device may also do without it.
+  std::string source;     // Where the evidence is, if the model says.
 };
 
 struct PropertyInfo {

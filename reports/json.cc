@@ -319,7 +319,8 @@ std::string ModelJson(const ModelCard& model) {
     return Json{{"name", item.name},
                 {"evidence", EvidenceName(item.evidence)},
                 {"guarantee", item.guarantee},
-                {"otherwise", item.otherwise}};
+                {"otherwise", item.otherwise},
+                {"source", item.source}};
   });
   object["actions"] = ActionList(description.actions);
   object["actions_off"] = ActionList(description.actions_off);

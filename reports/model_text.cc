@@ -75,10 +75,15 @@ void WriteAssumptions(Page& page, const ModelCard& model) {
       model.configuration.settings.without;
   for (const AssumptionInfo& assumption : model.description.assumptions) {
     const bool dropped = std::ranges::count(without, assumption.name) > 0;
+    std::vector<std::string> lines = {assumption.guarantee,
+                                      "Without it: " + assumption.otherwise};
+    if (!assumption.source.empty()) {
+      lines.push_back("Evidence: " + assumption.source);
+    }
     section.Entry(
         absl::StrCat(assumption.name, " (", EvidenceName(assumption.evidence),
                      dropped ? ", dropped)" : ")"),
-        {assumption.guarantee, "Without it: " + assumption.otherwise});
+        lines);
   }
 }
 

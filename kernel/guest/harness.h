@@ -51,6 +51,13 @@ long cq_trap(long trap, long a, long b, long c, long d);
 #define cq_feature(name, help, for_check, for_fuzz) \
   cq_parameter(name, help, NULL, 0, 1, for_check, for_fuzz, true)
 
+// cq_assumption(name, evidence, guarantee, otherwise, source) is a promise of
+// the hardware, and true unless the user drops it. That must only add what
+// `otherwise` describes. `evidence` is CQ_STATED, CQ_INFERRED or CQ_UNKNOWN,
+// and `source` says where it is. Declare the same ones whatever the settings.
+#define cq_assumption(...) \
+  ((bool)CQ_TRAP(ASSUMPTION, (&(struct cq_assumption){__VA_ARGS__}), 0, 0, 0))
+
 // One more search for a check with no --set, such as "wrs<=1 sends=true". A
 // feature that none of them turns on gets a search of its own.
 #define cq_default_search(settings) CQ_TRAP(DEFAULT_SEARCH, settings, 0, 0, 0)

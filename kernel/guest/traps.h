@@ -116,8 +116,9 @@
 #define CQ_TRAP_SWITCH_AT 30       // returns it
 #define CQ_TRAP_PINS_WORK 31       // returns whether an item keeps its worker
 #define CQ_TRAP_NO_PREEMPTION 50
-#define CQ_TRAP_SHRINKS 51  // a constant's name, its value, the most allowed
-#define CQ_TRAP_CAVEAT 52   // text
+#define CQ_TRAP_SHRINKS 51     // a constant's name, its value, the most allowed
+#define CQ_TRAP_CAVEAT 52      // text
+#define CQ_TRAP_ASSUMPTION 53  // a struct cq_assumption; returns whether kept
 
 #define CQ_CONTEXT_BYTES 40
 
@@ -208,6 +209,17 @@ struct cq_parameter {
   int fuzz_default;
   int is_feature;
   int was_zero;  // It is 0 in a trace that lacks it.
+};
+
+// The vendor has stated it; it follows from the driver; or nobody knows.
+enum cq_evidence { CQ_STATED, CQ_INFERRED, CQ_UNKNOWN };
+
+struct cq_assumption {
+  const char* name;
+  int evidence;
+  const char* guarantee;
+  const char* otherwise;
+  const char* source;
 };
 #endif
 

@@ -112,6 +112,8 @@ class Declarer final : public Witness {
         break;
       case CQ_TRAP_PARAMETER:
         return Declare(ParameterOf(*At<cq_parameter>(frame.a)));
+      case CQ_TRAP_ASSUMPTION:
+        return Grants(*At<cq_assumption>(frame.a)) ? 1 : 0;
       case CQ_TRAP_PROPERTY:
         own_properties_.push_back(PropertyOf(frame));
         return std::ssize(own_properties_) - 1;
@@ -236,6 +238,30 @@ class Declarer final : public Witness {
     return configuration_ != nullptr && index < configuration_->values.size()
                ? configuration_->values[index]
                : parameter.check_default;
+  }
+
+  bool Grants(const cq_assumption& given) {
+    static_assert(static_cast<Evidence>(CQ_STATED) == Evidence::kStated &&
+                  static_cast<Evidence>(CQ_INFERRED) == Evidence::kInferred &&
+                  static_cast<Evidence>(CQ_UNKNOWN) == Evidence::kUnknown);
+    const std::string name = WordAt(AddressOf(given.name), "assumption");
+    const auto refuse = [&](const char* fault) {
+      throw std::invalid_argument("the assumption '" + name + "' " + fault);
+    };
+    if (IndexOf(description_.assumptions, name) >= 0) {
+      refuse("is declared twice");
+    }
+    if (given.evidence < CQ_STATED || given.evidence > CQ_UNKNOWN) {
+      refuse("needs CQ_STATED, CQ_INFERRED or CQ_UNKNOWN as its evidence");
+    }
+    if (given.guarantee == nullptr || given.otherwise == nullptr) {
+      refuse("must say what it guarantees, and what may happen otherwise");
+    }
+    description_.assumptions.push_back(
+        {name, static_cast<Evidence>(given.evidence), given.guarantee,
+         given.otherwise, TextAt(AddressOf(given.source))});
+    return configuration_ == nullptr ||
+           std::ranges::count(configuration_->settings.without, name) == 0;
   }
 
   static PropertyInfo PropertyOf(const Frame& frame) {
@@ -379,6 +405,12 @@ absl::StatusOr<std::shared_ptr<Program>> SetUp(
       NamesOf(program->description.parameters)) {
     return absl::InternalError(
         "the harness is broken: its parameters differ between configurations");
+  }
+  if (NamesOf(defaults.description.assumptions) !=
+      NamesOf(program->description.assumptions)) {
+    return absl::InternalError(
+        "the harness is broken: its assumptions differ between configurations; "
+        "call each cq_assumption() whatever the settings are");
   }
   return program;
 }
