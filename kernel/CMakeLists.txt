@@ -11,6 +11,7 @@ cqcheck_library(kernel
     compile/overlay.cc
     compile/patches.cc
     compile/probes.cc
+    compile/recipe.cc
     compile/series.cc
     compile/shrink.cc
     compile/source_text.cc

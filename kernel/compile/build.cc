@@ -2,16 +2,15 @@
 
 #include <algorithm>
 #include <optional>
+#include <utility>
 
-#include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "absl/strings/str_split.h"
-#include "absl/strings/strip.h"
 #include "core/files.h"
 #include "core/status_macros.h"
 #include "kernel/compile/link.h"
 #include "kernel/compile/objects.h"
+#include "kernel/compile/recipe.h"
 #include "kernel/compile/warnings.h"
 
 namespace cq::kernel {
@@ -23,23 +22,15 @@ constexpr const char* kGuestUnits[] = {
     "kernel/guest/consumer.c", "kernel/guest/primitives/all.c",
     "kernel/guest/subsystems/all.c", "kernel/guest/entry.S"};
 
-bool IsOptionName(absl::string_view name) {
-  return !name.empty() && std::ranges::all_of(name, [](char letter) {
-    return absl::ascii_isalnum(letter) || letter == '_';
-  });
-}
-
-bool IsInTree(const fs::path& path, const char* extension) {
-  return path.is_relative() && path.extension() == extension &&
-         std::ranges::count(path, "..") == 0;
-}
-
-absl::Status RequireSources(const BuildRequest& request, const Recipe& recipe,
-                            const PatchedFiles& patched) {
-  for (const std::string& source : recipe.sources) {
+// Leaves out the optional ones that the tree lacks.
+absl::Status RequireSources(const BuildRequest& request,
+                            const PatchedFiles& patched, Recipe& recipe) {
+  for (const std::string& source : std::exchange(recipe.sources, {})) {
     const auto file = patched.find(source);
-    if (!fs::exists(file != patched.end() ? file->second.copy
-                                          : request.tree / source)) {
+    if (fs::exists(file != patched.end() ? file->second.copy
+                                         : request.tree / source)) {
+      recipe.sources.push_back(source);
+    } else if (!recipe.optional.contains(source)) {
       return absl::InvalidArgumentError(absl::StrCat(
           request.tree.native(), " has no ", source,
           file != patched.end() ? " once it is patched" : "",
@@ -50,9 +41,39 @@ absl::Status RequireSources(const BuildRequest& request, const Recipe& recipe,
   return absl::OkStatus();
 }
 
+// The harness comes first. It reads the headers of all the tree's files.
+absl::StatusOr<std::vector<Unit>> ListUnits(const BuildRequest& request,
+                                            const Tree& tree,
+                                            const Recipe& recipe) {
+  std::vector<Unit> units = {{Unit::Kind::kHarness,
+                              fs::absolute(request.harness).lexically_normal(),
+                              request.harness.filename()}};
+  for (const std::string& source : recipe.sources) {
+    const fs::path path = tree.view() / source;
+    CQ_ASSIGN_OR_RETURN(Words flags, ShrinkFlags(tree, recipe.shrunk, source));
+    for (const std::string& folder : IncludeFolders(
+             ReadFile(path.parent_path() / "Makefile").value_or(""))) {
+      flags.push_back("-I" + (tree.view() / folder).native());
+      if (std::ranges::count(units[0].flags, flags.back()) == 0) {
+        units[0].flags.push_back(flags.back());
+      }
+    }
+    if (const auto names = recipe.externs.find(source);
+        names != recipe.externs.end()) {
+      flags.insert(flags.end(),
+                   {"-mllvm", "-cq-extern=" + absl::StrJoin(names->second, ",")});
+    }
+    units.push_back({Unit::Kind::kTree, path, source, std::move(flags)});
+  }
+  for (const char* source : kGuestUnits) {
+    units.push_back({Unit::Kind::kPrimitive, request.headers / source, source});
+  }
+  return units;
+}
+
 absl::StatusOr<Image> BuildOrThrow(const BuildRequest& request) {
   CQ_ASSIGN_OR_RETURN(const std::string text, ReadFile(request.harness));
-  CQ_ASSIGN_OR_RETURN(const Recipe recipe, ReadRecipe(text, request.harness));
+  CQ_ASSIGN_OR_RETURN(Recipe recipe, ReadRecipe(text, request.harness));
   CQ_RETURN_IF_ERROR(RequireTree(request.tree));
   CQ_ASSIGN_OR_RETURN(
       Workshop shop,
@@ -64,22 +85,13 @@ absl::StatusOr<Image> BuildOrThrow(const BuildRequest& request) {
     CQ_ASSIGN_OR_RETURN(patched,
                         ApplyPatches(*git, request.tree, request.patches));
   }
-  CQ_RETURN_IF_ERROR(RequireSources(request, recipe, patched));
+  CQ_RETURN_IF_ERROR(RequireSources(request, patched, recipe));
   CQ_RETURN_IF_ERROR(FindTool("ld", "binutils").status());
   CQ_ASSIGN_OR_RETURN(const std::unique_ptr<Tree> tree,
                       Tree::Prepare(shop, request.tree, recipe.options));
 
-  const fs::path harness = fs::absolute(request.harness).lexically_normal();
-  std::vector<Unit> units = {
-      {Unit::Kind::kHarness, harness, request.harness.filename()}};
-  for (const std::string& source : recipe.sources) {
-    CQ_ASSIGN_OR_RETURN(Words flags, ShrinkFlags(*tree, recipe.shrunk, source));
-    units.push_back(
-        {Unit::Kind::kTree, tree->view() / source, source, std::move(flags)});
-  }
-  for (const char* source : kGuestUnits) {
-    units.push_back({Unit::Kind::kPrimitive, request.headers / source, source});
-  }
+  CQ_ASSIGN_OR_RETURN(const std::vector<Unit> units,
+                      ListUnits(request, *tree, recipe));
   std::vector<ChangedLine> changed;
   if (git) {
     CQ_ASSIGN_OR_RETURN(
@@ -100,7 +112,7 @@ absl::StatusOr<Image> BuildOrThrow(const BuildRequest& request) {
   CQ_ASSIGN_OR_RETURN(Image image, Link(shop, objects.bytes,
                                         {{tree->view().native() + "/", ""},
                                          {request.headers.native() + "/", ""},
-                                         {harness, request.harness}}));
+                                         {units[0].source, request.harness}}));
   image.sources = recipe.sources;
   QuoteWarnings(request.tree, patched, image);
   if (git) {
@@ -111,46 +123,6 @@ absl::StatusOr<Image> BuildOrThrow(const BuildRequest& request) {
 }
 
 }  // namespace
-
-absl::StatusOr<Recipe> ReadRecipe(const std::string& harness,
-                                  const std::string& name) {
-  Recipe recipe;
-  int number = 0;
-  for (absl::string_view line : absl::StrSplit(harness, '\n')) {
-    ++number;
-    absl::ConsumePrefix(&line, "\xef\xbb\xbf");
-    // Kernel programmers write block comments too.
-    const size_t start = line.find_first_not_of(" \t/*");
-    line =
-        absl::StripAsciiWhitespace(line.substr(std::min(start, line.size())));
-    line = absl::StripAsciiWhitespace(absl::StripSuffix(line, "*/"));
-    if (!absl::ConsumePrefix(&line, "cqcheck-")) {
-      continue;
-    }
-    const std::pair<absl::string_view, absl::string_view> entry =
-        absl::StrSplit(line, absl::MaxSplits(':', 1));
-    const absl::string_view value = absl::StripAsciiWhitespace(entry.second);
-    const absl::string_view option =
-        absl::StripSuffix(absl::StripPrefix(value, "CONFIG_"), "=y");
-    const std::pair<std::string, std::string> shrunk =
-        absl::StrSplit(value, absl::MaxSplits(" in ", 1));
-    if (entry.first == "source" && IsInTree(std::string(value), ".c")) {
-      recipe.sources.push_back(fs::path(std::string(value)).lexically_normal());
-    } else if (entry.first == "config" && IsOptionName(option)) {
-      recipe.options.emplace_back(option);
-    } else if (entry.first == "shrink" && IsOptionName(shrunk.first) &&
-               IsInTree(shrunk.second, ".h")) {
-      recipe.shrunk[fs::path(shrunk.second).lexically_normal()].insert(
-          shrunk.first);
-    } else {
-      return absl::InvalidArgumentError(absl::StrCat(
-          name, ":", number,
-          ": expected 'cqcheck-source: PATH', of a C file within the tree, "
-          "'cqcheck-config: OPTION' or 'cqcheck-shrink: CONSTANT in HEADER'"));
-    }
-  }
-  return recipe;
-}
 
 absl::StatusOr<Image> BuildImage(const BuildRequest& request) {
   try {

@@ -9,24 +9,10 @@
 
 #include "absl/status/statusor.h"
 #include "kernel/compile/series.h"
-#include "kernel/compile/shrink.h"
 #include "kernel/image.h"
 #include "loader/model_file.h"
 
 namespace cq::kernel {
-
-// What a harness asks for, in comments: "// cqcheck-source: PATH" for a file of
-// the tree, "// cqcheck-config: OPTION" for an option to turn on, and
-// "// cqcheck-shrink: CONSTANT in HEADER" for a constant that it may lower.
-struct Recipe {
-  Shrunk shrunk;
-  std::vector<std::string> sources;
-  std::vector<std::string> options;
-};
-
-// `name` is the harness's, for errors.
-absl::StatusOr<Recipe> ReadRecipe(const std::string& harness,
-                                  const std::string& name);
 
 struct BuildRequest {
   std::filesystem::path harness;

@@ -7,6 +7,7 @@
 
 #include <linux/ctype.h>
 
+#include "kernel/guest/device.h"
 #include "model/verbs/length_series.h"
 
 // clang-format off
@@ -65,6 +66,7 @@ static void report_modified(struct queue_pair* pair, enum target target,
   } else if (succeeded && target == TO_RESET) {
     ++pair->life;
     pair->has_fault = pair->is_in_error = pair->has_sq_ended = false;
+    pair->is_draining = false;
   } else if (succeeded) {
     pair->may_refuse = false;
   }
@@ -143,6 +145,13 @@ static noinline void post_receive(struct poster* poster) {
                         ? ib_post_srq_recv(srq, &wrs[0].wr, &bad_wr)
                         : ib_post_recv(list[0]->facts.qp, &wrs[0].wr, &bad_wr);
   end_post(list, count, place_in(wrs, bad_wr), error);
+  if (harness.after_receives != NULL && set.posters <= set.qps) {
+    int waiting = 0;
+    for_each_request(request) {
+      waiting += awaits_fetch(request, list[0]->facts.qp, CQ_RECV);
+    }
+    harness.after_receives(list[0]->facts.qp, waiting);
+  }
 }
 
 static void await_room(struct queue_pair* pair) {
@@ -188,13 +197,15 @@ static noinline bool reset(void) {
     }
   }
   report_modify(&pairs[0], TO_RTS);
+  pairs[0].is_unconnected = false;
   harness.connect(pairs[0].qp);
-  report_modified(&pairs[0], TO_RTS, true);
-  return true;
+  report_modified(&pairs[0], TO_RTS, !pairs[0].is_unconnected);
+  return !pairs[0].is_unconnected;
 }
 
+// No drain can do its job if the firmware refuses its modify.
 #define report_drain(event, side) \
-  for_each_stream(stream, &pairs[0]) report(DRAIN_##event, stream, side, 0, 0)
+  for_each_stream(stream, &pairs[0]) report(DRAIN_##event, stream, side, cq_device_has_failed() && !cq_device_is_dead(), 0)
 
 static noinline void drain(void) {
   await_room(&pairs[0]);
@@ -208,6 +219,7 @@ static noinline void drain(void) {
     report_modify(&pairs[0], TO_ERR);
     report_modified(&pairs[0], TO_ERR, /*succeeded=*/false);
   }
+  pairs[0].is_draining = harness.after_receives != NULL;
   report_drain(CALLED, CQ_SEND);
   if (set.srq) {
     ib_drain_qp(pairs[0].qp);
@@ -228,19 +240,19 @@ static noinline void drain(void) {
   }
 }
 
-// Returns whether that was the last QP.
+// Returns whether that was the last QP, or failed.
 static noinline bool destroy(void) {
   struct queue_pair* pair = &pairs[pairs[0].is_destroyed];
   for_each_stream(stream, pair) { report(DESTROY_CALLED, stream, 0, 0, 0); }
   // Like ERR, it may flush what is left.
   for_each_stream(stream, pair) { report(FAULTED, stream, 0, 0, 0); }
   disconnect(pair);
-  cq_require_success("ib_destroy_qp()", ib_destroy_qp(pair->qp));
+  const bool is_gone = has_succeeded("ib_destroy_qp()", ib_destroy_qp(pair->qp));
   for_each_stream(stream, pair) { report(DESTROY_RETURNED, stream, 0, 0, 0); }
   ++pair->life;
   pair->is_destroyed = true;
-  if (pair != &pairs[set.qps - 1]) {
-    return false;
+  if (!is_gone || pair != &pairs[set.qps - 1]) {
+    return !is_gone;
   }
   if (has_poller()) {
     pause_poller();

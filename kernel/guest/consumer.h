@@ -95,6 +95,9 @@ struct cq_consumer {
   bool own_searches;
   // Has the last word on a send, such as its remote address or its AH.
   void (*prepare)(const struct cq_request* request, struct ib_send_wr* wr);
+  // Called after a post of receives, with how many cq_fetch_request() has yet
+  // to give. It is not called where two threads post on one QP.
+  void (*after_receives)(struct ib_qp* qp, int waiting);
   // Called before a QP is reset or destroyed.
   void (*disconnect)(struct ib_qp* qp);
   // Called once all that the consumer made has been destroyed. Whatever the
@@ -110,6 +113,8 @@ int cq_consumer_setting(const char* name);
 
 // If `result` is an errno, ends the run with exit code 2 and shows both.
 void cq_require_success(const char* call, long result);
+// For a `connect` that fails. It is the same, unless the device has failed.
+void cq_not_connected(struct ib_qp* qp, const char* call, long error);
 
 // ---- Finding a request. Each gives null if it is none of the consumer's. ----
 
@@ -120,6 +125,12 @@ const struct cq_request* cq_request_at(u64 address);
 // posters on one QP have no such order.
 const struct cq_request* cq_nth_request(struct ib_qp* qp, enum cq_side side,
                                         int n);
+// The oldest of the queue that this has not given yet. If two threads post on
+// the QP, `address` says whose; it is one for cq_request_at(), or 0.
+const struct cq_request* cq_fetch_request(struct ib_qp* qp, enum cq_side side,
+                                          u64 address);
+// Whether a drain may have posted its marker, since the last RESET.
+bool cq_is_draining(struct ib_qp* qp);
 
 // ---- What really happens. None is a scheduling point, and null is ignored. --
 

@@ -155,7 +155,7 @@
 #define CQ_EVENT_MODIFY_CALLED 4    // a QpState
 #define CQ_EVENT_MODIFY_RETURNED 5  // a QpState, succeeded
 #define CQ_EVENT_DRAIN_CALLED 6
-#define CQ_EVENT_DRAIN_RETURNED 7
+#define CQ_EVENT_DRAIN_RETURNED 7  // whether it may have given up
 #define CQ_EVENT_CREATED 8  // the send CQ, the receive CQ
 #define CQ_EVENT_POLLED_REFUSED 9
 #define CQ_EVENT_POLL_RETURNED 10  // budget, completions

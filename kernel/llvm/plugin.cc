@@ -22,10 +22,27 @@ namespace {
 const llvm::cl::opt<std::string> kProbesFile(
     "cq-probes", llvm::cl::desc("A JSON file with the lines to mark"));
 
+// NOLINTNEXTLINE(cert-err58-cpp)
+const llvm::cl::list<std::string> kExterns(
+    "cq-extern", llvm::cl::CommaSeparated,
+    llvm::cl::desc("Definitions that the harness may use or replace"));
+
+// A weak definition is not inlined, and gives way to the harness's. A name may
+// be missing, since one harness serves several trees.
+void WeakenExterns(llvm::Module& module) {
+  for (const std::string& name : kExterns) {
+    llvm::GlobalValue* value = module.getNamedValue(name);
+    if (value != nullptr && !value->isDeclaration()) {
+      value->setLinkage(llvm::GlobalValue::WeakAnyLinkage);
+    }
+  }
+}
+
 struct BeforeOptimising : llvm::PassInfoMixin<BeforeOptimising> {
   // NOLINTNEXTLINE(readability-identifier-naming)
   llvm::PreservedAnalyses run(llvm::Module& module,
                               llvm::ModuleAnalysisManager& /*analyses*/) const {
+    WeakenExterns(module);
     *names = NameFields(module);
     if (!kProbesFile.empty()) {
       const auto probes = llvm::MemoryBuffer::getFile(kProbesFile);

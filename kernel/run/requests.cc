@@ -124,7 +124,7 @@ void Tell(OutsideMonitor& monitor, WorkQueue queue, const Frame& frame) {
     case CQ_EVENT_DRAIN_CALLED:
       return monitor.DrainCalled(queue);
     case CQ_EVENT_DRAIN_RETURNED:
-      return monitor.DrainReturned(queue);
+      return monitor.DrainReturned(queue, /*gave_up=*/frame.c != 0);
     case CQ_EVENT_DESTROY_CALLED:
       return monitor.DestroyCalled(queue.qp);
     case CQ_EVENT_DESTROY_RETURNED:

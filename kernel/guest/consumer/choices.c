@@ -240,17 +240,28 @@ static noinline struct request* build_request(struct poster* poster,
                   (is_read(facts->opcode) ? set.fenced_reads : set.fences) &&
                   cq_maybe("fenced");
   facts->flaw = choose_flaw(poster, call);
-  facts->is_inline = set.inlines && call < POST_CMP_SWAP && call != POST_READ &&
-                     facts->flaw == CQ_NO_FLAW && cq_maybe("inline");
+  // A NIC tells two posters' WQEs apart by their addresses.
+  const bool needs_address = harness.after_receives != NULL &&
+                             set.posters > set.qps && poster->stream != 0;
+  facts->is_inline = set.inlines && !needs_address && call < POST_CMP_SWAP &&
+                     call != POST_READ && facts->flaw == CQ_NO_FLAW &&
+                     cq_maybe("inline");
   facts->length =
       facts->is_inline ? INLINE_BYTES : length_for(call, facts->flaw);
+  if (needs_address && facts->flaw != CQ_TOO_MANY_SGES) {
+    facts->length = max(facts->length, 1U);
+  }
   poster->has_flawed |= facts->flaw != CQ_NO_FLAW;
   if (facts->flaw == CQ_BAD_OPCODE) {
     facts->opcode = set.qp_type == RC ? IB_WR_LSO : IB_WR_RDMA_WRITE;
   }
   request->stream = poster->stream;
   request->stage = BUILT;
-  request->sges = set.sges > 1 && facts->length > 1 &&
+  const bool has_one_sge =
+      pair->max_sges[facts->side] == 1 ||
+      (is_read(facts->opcode) && harness.reports == CQ_HARDWARE_DEVICE &&
+       harness.device->attrs.max_sge_rd == 1);
+  request->sges = set.sges > 1 && !has_one_sge && facts->length > 1 &&
                           !is_atomic(facts->opcode) && cq_maybe("two_sges")
                       ? 2
                       : 1;

@@ -36,6 +36,20 @@ void cq_require_success(const char* call, long result) {
   cq_give_up(reason);
 }
 
+// Once the device has failed, any call may.
+static bool has_succeeded(const char* call, long result) {
+  if (IS_ERR_VALUE(result) && !cq_device_has_failed()) {
+    cq_require_success(call, result);
+  }
+  return !IS_ERR_VALUE(result);
+}
+
+void cq_not_connected(struct ib_qp* qp, const char* call, long error) {
+  find_pair(qp)->is_unconnected =
+      (error == -ENOMEM && cq_self() != CQ_MAX_THREADS) ||
+      !has_succeeded(call, error);
+}
+
 #define made(function, ...)                              \
   ({                                                     \
     const __auto_type object = function(__VA_ARGS__);    \
@@ -93,14 +107,17 @@ static struct ib_srq_init_attr srq_attributes(void) {
 static struct ib_qp_init_attr qp_attributes(bool is_first) {
   static const enum ib_qp_type types[] = {
       [RC] = IB_QPT_RC, [UD] = IB_QPT_UD, [GSI] = IB_QPT_GSI};
+  const struct ib_device_attr* limits = &harness.device->attrs;
+  // Hardware drivers take the logarithm of a queue's size.
+  const int least_receives = harness.reports == CQ_HARDWARE_DEVICE;
   return (struct ib_qp_init_attr){
       .send_cq = cqs[CQ_SEND],
       .recv_cq = cqs[CQ_RECV],
       .srq = is_first ? srq : NULL,
       .cap = {.max_send_wr = depth_of(CQ_SEND),
-              .max_recv_wr = set.receives ? depth_of(CQ_RECV) : 0,
-              .max_send_sge = set.sges,
-              .max_recv_sge = set.sges,
+              .max_recv_wr = set.receives ? depth_of(CQ_RECV) : least_receives,
+              .max_send_sge = min_not_zero(set.sges, limits->max_send_sge),
+              .max_recv_sge = min_not_zero(set.sges, limits->max_recv_sge),
               .max_inline_data = set.inlines ? INLINE_BYTES : 0},
       .sq_sig_type = set.signal_all ? IB_SIGNAL_ALL_WR : IB_SIGNAL_REQ_WR,
       .qp_type = types[set.qp_type == GSI && !is_first ? UD : set.qp_type],
@@ -151,13 +168,11 @@ static void make_objects(void) {
   }
 }
 
-// Null if memory has run out.
+// Null if memory has run out, or the device has failed.
 static void* unless_out_of_memory(const char* call, void* object) {
-  if (PTR_ERR(object) == -ENOMEM) {
-    return NULL;
-  }
-  cq_require_success(call, PTR_ERR(object));
-  return object;
+  return PTR_ERR(object) != -ENOMEM && has_succeeded(call, PTR_ERR(object))
+             ? object
+             : NULL;
 }
 
 #define tried(function, ...) \
@@ -170,7 +185,7 @@ static void make_spare_qp(struct ib_pd* own_pd, struct ib_cq* cq) {
   attr.srq = set.srq ? tried(ib_create_srq, own_pd, &srq_attr) : NULL;
   struct ib_qp* qp = tried(ib_create_qp, own_pd, &attr);
   if (qp != NULL) {
-    cq_require_success("ib_destroy_qp()", ib_destroy_qp(qp));
+    has_succeeded("ib_destroy_qp()", ib_destroy_qp(qp));
   }
   if (attr.srq != NULL) {
     ib_destroy_srq(attr.srq);
@@ -195,7 +210,7 @@ static void make_and_destroy_spares(void) {
     release_cq(cq, entries);
   }
   if (mr != NULL) {
-    cq_require_success("ib_dereg_mr()", ib_dereg_mr(mr));
+    has_succeeded("ib_dereg_mr()", ib_dereg_mr(mr));
   }
   ib_dealloc_pd(own_pd);
 }
@@ -216,7 +231,7 @@ static void free_objects(void) {
     ib_cq_pool_cleanup(harness.device);
   }
   if (set.registrations) {
-    cq_require_success("ib_dereg_mr()", ib_dereg_mr(region));
+    has_succeeded("ib_dereg_mr()", ib_dereg_mr(region));
   }
   ib_dealloc_pd(pd);
   for_each_request(request) {

@@ -7,7 +7,7 @@ static bool judge_modify(int error, bool needs_health, const char* clause) {
   if (error != 0) {
     confirm_faults();
     cq_check(refusal_is_accurate,
-             error == -ENOMEM || pair->has_died ||
+             error == -ENOMEM || pair->has_died || cq_device_has_failed() ||
                  (needs_health &&
                   (pair->may_refuse || harness.reports == CQ_NO_REPORTS)),
              clause);
@@ -28,9 +28,9 @@ static void report_state(struct queue_pair* pair, bool is_error) {
   }
 }
 
-static void read_attributes(struct ib_qp_attr* attr, int mask) {
+static bool read_attributes(struct ib_qp_attr* attr, int mask) {
   struct ib_qp_init_attr init_attr = {};
-  cq_require_success("ib_query_qp()",
+  return has_succeeded("ib_query_qp()",
                      ib_query_qp(pairs[0].qp, attr, mask, &init_attr));
 }
 
@@ -47,7 +47,9 @@ static bool is_unused_since_reset(void) {
 // `left_in` is the state that the consumer last asked for.
 static noinline enum ib_qp_state query_state(enum ib_qp_state left_in) {
   struct ib_qp_attr attr = {.qp_state = IB_QPS_ERR + 1};
-  read_attributes(&attr, IB_QP_STATE);
+  if (!read_attributes(&attr, IB_QP_STATE)) {
+    return left_in;
+  }
   cq_check(query_is_accurate, attr.qp_state <= IB_QPS_ERR,
            "a query does not give the QP's state");
   if (attr.qp_state > IB_QPS_ERR) {
@@ -79,7 +81,9 @@ static noinline void modify_attributes(bool is_in_sqd) {
     mask |= IB_QP_TIMEOUT | IB_QP_RETRY_CNT | IB_QP_RNR_RETRY |
             IB_QP_MAX_QP_RD_ATOMIC | IB_QP_MAX_DEST_RD_ATOMIC;
   }
-  read_attributes(&attr, mask);
+  if (!read_attributes(&attr, mask)) {
+    return;
+  }
   attr.qp_state = IB_QPS_RTS;
   cq_yield("has read the attributes");
   const int error =

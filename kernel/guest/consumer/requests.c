@@ -33,6 +33,7 @@ struct request {
   bool must_fail;
   bool may_fault;  // It is flawed, and its post may yet be refused.
   bool is_posted_in_error;
+  bool is_fetched;
   bool is_freed;
 };
 
@@ -47,6 +48,8 @@ static struct queue_pair {
   bool is_in_error;  // A modify to ERR has returned.
   bool has_died;
   bool has_sq_ended;  // Since its move to SQD, it has drained or failed.
+  bool is_draining;
+  bool is_unconnected;
   bool is_destroyed;
 } pairs[2];
 
@@ -148,6 +151,32 @@ const struct cq_request* cq_nth_request(struct ib_qp* qp, enum cq_side side,
   }
   return NULL;
 }
+
+static bool awaits_fetch(const struct request* request, const struct ib_qp* qp,
+                         enum cq_side side) {
+  return request->facts.qp == qp && request->facts.side == side &&
+         !request->is_fetched &&
+         (request->stage == IN_SRQ ||
+          ((request->stage == POSTED || request->stage == COMPLETED) &&
+           is_current(request)));
+}
+
+// Only the first of two posters has requests with no address.
+const struct cq_request* cq_fetch_request(struct ib_qp* qp, enum cq_side side,
+                                          u64 address) {
+  const struct request* named = (struct request*)cq_request_at(address);
+  const int stream = named != NULL ? named->stream : 0;
+  for_each_request(request) {
+    if (awaits_fetch(request, qp, side) &&
+        (set.posters <= set.qps || request->stream == stream)) {
+      request->is_fetched = true;
+      return &request->facts;
+    }
+  }
+  return NULL;
+}
+
+bool cq_is_draining(struct ib_qp* qp) { return find_pair(qp)->is_draining; }
 
 static void* allocate(size_t bytes) {
   return kzalloc(bytes,

@@ -14,6 +14,8 @@ const unsigned long cq_phys_base asm("phys_base") = 0;
 const unsigned long cq_page_offset_base asm("page_offset_base") = 0;
 const unsigned long cq_vmemmap_base asm("vmemmap_base") = __VMEMMAP_BASE_L4;
 
+const unsigned long cq_all_cpus asm("cpu_all_bits") = BIT(NR_CPUS) - 1;
+
 // Older trees count the CPUs with it.
 CQ_DEFINE(unsigned, __bitmap_weight,
           (const unsigned long* bits, unsigned size)) {
@@ -34,3 +36,17 @@ CQ_DEFINE(ssize_t, strscpy, (char* to, const char* from, size_t room)) {
   return -E2BIG;
 }
 CQ_ALIAS(sized_strscpy, strscpy);
+
+// Drivers use it for names, which nothing here reads. It converts nothing.
+CQ_DEFINE(int, snprintf, (char* to, size_t room, const char* format)) {
+  size_t length = 0;
+  for (; length + 1 < room && format[length] != '\0'; ++length) {
+    to[length] = format[length];
+  }
+  if (room != 0) {
+    to[length] = '\0';
+  }
+  return length;
+}
+
+CQ_DEFINE(const char*, dev_driver_string, (void)) { return "driver"; }
