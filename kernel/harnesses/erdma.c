@@ -7,11 +7,9 @@
 // cqcheck-source: drivers/infiniband/hw/erdma/erdma_qp.c
 // cqcheck-source: drivers/infiniband/hw/erdma/erdma_verbs.c
 // cqcheck-source: drivers/infiniband/core/cq.c
-// cqcheck-source: drivers/infiniband/core/restrack.c
 // cqcheck-source: drivers/infiniband/core/verbs.c
 // cqcheck-source: lib/bitmap.c
 // cqcheck-source: lib/find_bit.c
-// cqcheck-source: lib/xarray.c
 //
 // clang-format off
 // cqcheck-extern: erdma_probe erdma_enum_and_get_netdev in drivers/infiniband/hw/erdma/erdma_main.c
