@@ -12,3 +12,92 @@ erdma_paths=(
   "$erdma"/erdma_cq.c:{erdma_req_notify_cq,notify_cq,erdma_remove_cqes_of_qp}
   "$erdma"/erdma_verbs.c:erdma_flush_worker
 )
+
+# ---- Bugs that were fixed upstream. ----
+
+# erdma-reflush
+erdma_no_reflush_from_send() {
+  edit $erdma/erdma_qp.c erdma_post_send 'qp->flags & ERDMA_QP_IN_FLUSHING' 0
+}
+erdma_no_reflush_from_recv() {
+  edit $erdma/erdma_qp.c erdma_post_recv 'qp->flags & ERDMA_QP_IN_FLUSHING' 0
+}
+
+bug erdma_no_reflush_from_send erdma '6.12 7.3' adds ''
+bug erdma_no_reflush_from_recv erdma '6.12 7.3' adds modify_to_err
+
+# ---- Bugs that are live. ----
+
+erdma_record_receive_first() {
+  edit $erdma/erdma_qp.c erdma_post_recv_one 'writeq\(' \
+    'qp->kern_qp.rwr_tbl[qp->kern_qp.rq_pi % qp->attrs.rq_size] = recv_wr->wr_id; writeq('
+  edit $erdma/erdma_qp.c erdma_post_recv_one 'hw_rq_db\);\K[^;]*rwr_tbl[^;]*;' ''
+}
+
+bug erdma_record_receive_first erdma '6.1 6.12 7.3' removes 'receives=true lists'
+
+# ---- Planted bugs. ----
+
+erdma_doorbell_before_wqe() {
+  edit $erdma/erdma_qp.c erdma_push_one_sqe '\*entry = wqe_hdr;' \
+    'writeq(FIELD_PREP(ERDMA_SQE_HDR_QPN_MASK, QP_ID(qp)) | *pi, qp->kern_qp.hw_sq_db); *entry = wqe_hdr;'
+}
+
+erdma_doorbell_before_record() {
+  edit $erdma/erdma_qp.c erdma_push_one_sqe 'qp->kern_qp.swr_tbl[^;]*;' \
+    'qp->kern_qp.swr_tbl[idx] = 0;'
+  edit $erdma/erdma_qp.c erdma_post_send "kick_sq_db$parentheses;" \
+    'kick_sq_db(qp, sq_pi); qp->kern_qp.swr_tbl[first % qp->attrs.sq_size] = wr->wr_id;'
+  edit $erdma/erdma_qp.c erdma_post_send 'while \(wr\) \{' 'while (wr) { u16 first = sq_pi;'
+}
+
+# Poll makes up a flush as soon as the driver has decided on ERR.
+erdma_flush_before_stop() {
+  edit $erdma/erdma_qp.c erdma_modify_qp_state_rocev2 'ret = modify_qp_cmd' \
+    'struct erdma_kqp *k = &qp->kern_qp;
+    if (params->state == ERDMA_QPS_ROCEV2_ERROR && k->sq_ci != k->sq_pi) {
+      struct ib_wc wc = {.wr_id = k->swr_tbl[k->sq_ci % qp->attrs.sq_size],
+                         .status = IB_WC_WR_FLUSH_ERR, .qp = &qp->ibqp};
+      wc.wr_cqe->done(&qp->scq->ibcq, &wc);
+    }
+    ret = modify_qp_cmd'
+}
+
+erdma_free_before_stop() {
+  edit $erdma/erdma_verbs.c erdma_destroy_qp 'free_kernel_qp\(qp\);' ''
+  edit $erdma/erdma_verbs.c erdma_destroy_qp 'req.qpn =' 'free_kernel_qp(qp); req.qpn ='
+}
+
+erdma_flush_as_success() {
+  edit $erdma/erdma_cq.c '' 'ERDMA_WC_FLUSH_ERR, \KIB_WC_WR_FLUSH_ERR' IB_WC_SUCCESS
+}
+
+erdma_dropped_completion() {
+  edit $erdma/erdma_cq.c erdma_poll_one_cqe 'wc->byte_len =' \
+    'if (opcode == ERDMA_OP_RECEIVE && !syndrome) return ERDMA_POLLCQ_NO_QP; wc->byte_len ='
+}
+
+erdma_no_arm() { edit $erdma/erdma_cq.c notify_cq 'ERDMA_CQDB_ARM_MASK, \K1' 0; }
+
+erdma_no_missed_events() {
+  edit $erdma/erdma_cq.c erdma_req_notify_cq IB_CQ_REPORT_MISSED_EVENTS 0
+}
+
+# unlock FILE FUNCTION
+erdma_unlock() {
+  edit "$1" "$2" "spin_lock_irqsave$parentheses;" ''
+  edit "$1" "$2" "spin_unlock_irqrestore$parentheses;" ''
+}
+erdma_no_lock_in_post() { erdma_unlock $erdma/erdma_qp.c erdma_post_send; }
+erdma_no_lock_in_poll() { erdma_unlock $erdma/erdma_cq.c erdma_poll_cq; }
+
+bug erdma_doorbell_before_wqe erdma '6.1 6.12 7.3' adds ''
+bug erdma_doorbell_before_record erdma '6.1 6.12 7.3' adds ''
+bug erdma_flush_before_stop erdma '6.12 7.3' adds ''
+bug erdma_free_before_stop erdma '6.1 6.12 7.3' adds destroy
+bug erdma_flush_as_success erdma '6.1 6.12 7.3' adds ''
+bug erdma_dropped_completion erdma '6.1 6.12 7.3' adds 'receives=true lists'
+bug erdma_no_arm erdma '6.1 6.12 7.3' adds ''
+bug erdma_no_missed_events erdma '6.1 6.12 7.3' adds 'poller=softirq'
+bug erdma_no_lock_in_post erdma '6.1 6.12 7.3' adds posters=2
+bug erdma_no_lock_in_poll erdma '6.12 7.3' adds resets=1

@@ -1,12 +1,32 @@
 #include "kernel/trace/summary.h"
 
+#include <algorithm>
 #include <filesystem>
 #include <utility>
+#include <vector>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "absl/strings/str_split.h"
 
 namespace cq::kernel {
+namespace {
+
+// The last part of a field's path. Within a union the path has several ends,
+// and one that is named like a lock is the likeliest.
+std::string NameOfLock(const std::string& field) {
+  const std::vector<std::string> parts =
+      absl::StrSplit(field, absl::ByAnyChar(".,{}"), absl::SkipEmpty());
+  const auto lock = std::find_if(parts.rbegin(), parts.rend(), [](auto& part) {
+    return part.ends_with("lock") || part.ends_with("mutex");
+  });
+  return field.find('{') == std::string::npos
+             ? field.substr(field.rfind('.') + 1)
+         : lock != parts.rend() ? *lock
+                                : parts.back();
+}
+
+}  // namespace
 
 std::string ShortLocation(const Place& place) {
   return absl::StrCat(std::filesystem::path(place.file).filename().native(),
@@ -29,7 +49,7 @@ void Summary::Enter(const Callers& callers) {
 }
 
 void Summary::Lock(const std::string& field, const Place& place) {
-  const std::string name = "[" + field.substr(field.rfind('.') + 1) + "]";
+  const std::string name = "[" + NameOfLock(field) + "]";
   if (!field.empty() && said_.insert(name).second) {
     if (calls_.empty() ||
         calls_.back().substr(0, calls_.back().find(' ')) != place.function) {
