@@ -57,6 +57,8 @@ int cq_run_teardown(int (*run)(void*), void* argument);
 
 // In cq_setup() only. Declares the bound failed_commands, and returns it.
 int cq_failing_commands(int for_check, int for_fuzz);
+// Whether any more may, by that bound.
+bool cq_commands_may_fail(void);
 
 // From now on commands fail, registers read as all ones and ignore writes, and
 // no interrupt is raised.

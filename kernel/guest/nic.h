@@ -162,6 +162,9 @@ struct cq_nic {
   // Calls the driver's handler for the device's death, in a thread of its own,
   // and may block. Gives the feature `death`.
   void (*handle_death)(void);
+  // Tells the driver of a reset to come, while the device still runs. It is
+  // called in that thread too, just before the death.
+  void (*warn_of_death)(void);
   // The NIC's number for one of the consumer's QPs, if that is not qp_num.
   u32 (*number_of)(struct ib_qp* qp);
 
@@ -216,6 +219,8 @@ void cq_nic_flush_to(struct cq_nic_qp* qp, enum cq_side side, u32 index,
                      u32 modulus);
 // The same for the first WQE, if there is one. The driver does the rest.
 void cq_nic_flush_one(struct cq_nic_qp* qp, enum cq_side side);
+// Writes all the flush CQEs that are due, for a reply that comes after them.
+void cq_nic_flush_now(struct cq_nic_qp* qp, enum cq_side side);
 
 // ---- For the harness's registers. ----
 
@@ -229,6 +234,9 @@ void cq_nic_arm(struct cq_nic_cq* cq, bool has_unpolled);
 
 // Takes the CQ's next slot, which is cleared, and says if its lap is odd.
 void* cq_nic_next_cqe(struct cq_nic_cq* cq, bool* is_odd_lap);
+
+// For a failure that is told by an event, with no CQE. Its WQE is flushed too.
+void cq_nic_keep_wqe(struct cq_nic_queue* queue, const struct cq_wqe* wqe);
 
 // Breaks device-is-obeyed, for a rule of the harness's own NIC.
 void cq_nic_require(bool holds, const char* clause);

@@ -18,6 +18,8 @@ int cq_failing_commands(int for_check, int for_fuzz) {
   return command_failures_left;
 }
 
+bool cq_commands_may_fail(void) { return command_failures_left > 0; }
+
 void cq_kill_device(void) { is_dead = true; }
 bool cq_device_is_dead(void) { return is_dead; }
 bool cq_device_has_failed(void) { return is_dead || has_failed_command; }

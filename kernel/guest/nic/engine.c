@@ -26,6 +26,10 @@ static void pass_over(struct cq_nic_qp* qp, enum cq_side side,
   note_queue_position(side, &queue->ring, queue->progress.next);
 }
 
+void cq_nic_keep_wqe(struct cq_nic_queue* queue, const struct cq_wqe* wqe) {
+  queue->progress.next = wqe->position;
+}
+
 static void write_cqe(struct cq_nic_qp* qp, enum cq_side side,
                       const struct cq_wqe* wqe, enum ib_wc_status status) {
   struct cq_nic_cq* cq = qp->queues[side].cq;
@@ -52,10 +56,9 @@ static enum ib_wc_status outcome_of(const struct cq_nic_qp* qp,
   if (request == NULL) {
     return IB_WC_SUCCESS;
   }
-  const bool is_remote = request->side == CQ_SEND &&
-                         qp->qp->qp_type == IB_QPT_RC &&
-                         request->opcode != IB_WR_REG_MR &&
-                         request->opcode != IB_WR_LOCAL_INV;
+  const bool is_remote =
+      request->side == CQ_SEND && qp->qp->qp_type == IB_QPT_RC &&
+      request->opcode != IB_WR_REG_MR && request->opcode != IB_WR_LOCAL_INV;
   if (wqe->is_unknown || request->flaw == CQ_BAD_OPCODE) {
     return IB_WC_LOC_QP_OP_ERR;
   }
@@ -157,6 +160,13 @@ static void flush(struct cq_nic_qp* qp, enum cq_side side) {
   write_cqe(qp, side, &wqe, IB_WC_WR_FLUSH_ERR);
 }
 
+void cq_nic_flush_now(struct cq_nic_qp* qp, enum cq_side side) {
+  while (qp != NULL && qp->queues[side].progress.state == CQ_STOPPED &&
+         has_flush(qp, side)) {
+    flush(qp, side);
+  }
+}
+
 enum act { RUNS, FLUSHES, STOPS, READS_LATE };
 
 static u32 acts_of(struct cq_nic_qp* qp, enum cq_side side) {
@@ -224,7 +234,8 @@ void cq_nic_serve(struct cq_nic_qp* qp) {
 static void require_receives(struct cq_nic_qp* qp, int waiting) {
   u32 position = queue_of(qp, CQ_RECV)->progress.next;
   struct cq_wqe wqe;
-  if (qp->queues[CQ_RECV].progress.state != CQ_RUNNING || cq_device_has_failed()) {
+  if (qp->queues[CQ_RECV].progress.state != CQ_RUNNING ||
+      cq_device_has_failed()) {
     return;
   }
   for (; waiting > 0 && is_shown(qp, CQ_RECV, position); --waiting) {

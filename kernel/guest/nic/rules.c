@@ -15,18 +15,21 @@ static void declare_assumptions(void) {
       [CQ_MODIFY_STOPS] = {"modify-stops",
                            "A QP has stopped by the reply to a move to ERR",
                            "finish the send that it has begun, later"},
-      [CQ_RESET_STOPS] = {"reset-stops",
-                          "A QP has stopped by the reply to a RESET or a destroy",
-                          "read the buffer of the send that it has begun, later"},
-      [CQ_ERROR_STOPS] = {"error-stops",
-                          "Both of a QP's queues have stopped by an error's CQE",
-                          "run the other queue for a while"},
-      [CQ_DEATH_STOPS] = {"death-stops",
-                          "A device that is known to be dead does no more DMA",
-                          "read the buffer of the send that it has begun, later"},
-      [CQ_ARM_SEES_UNPOLLED] = {"arm-sees-unpolled",
-                                "Arming a CQ that has unpolled CQEs raises an event",
-                                "raise one only for the next CQE"},
+      [CQ_RESET_STOPS] =
+          {"reset-stops",
+           "A QP has stopped by the reply to a RESET or a destroy",
+           "read the buffer of the send that it has begun, later"},
+      [CQ_ERROR_STOPS] =
+          {"error-stops",
+           "Both of a QP's queues have stopped by an error's CQE",
+           "run the other queue for a while"},
+      [CQ_DEATH_STOPS] =
+          {"death-stops", "A device that is known to be dead does no more DMA",
+           "read the buffer of the send that it has begun, later"},
+      [CQ_ARM_SEES_UNPOLLED] =
+          {"arm-sees-unpolled",
+           "Arming a CQ that has unpolled CQEs raises an event",
+           "raise one only for the next CQE"},
       [CQ_EVENT_COMES_WITH_CQE] = {
           "event-comes-with-cqe",
           "A completion event is in memory by the reply to any later command",
@@ -68,11 +71,18 @@ static bool has_remote_range(enum ib_wr_opcode opcode) {
          opcode == IB_WR_ATOMIC_FETCH_AND_ADD;
 }
 
+// Only iWARP need have a READ that invalidates, though another NIC may.
+static bool has_bad_opcode(const struct cq_request* request) {
+  return request->flaw == CQ_BAD_OPCODE ||
+         (request->opcode == IB_WR_RDMA_READ_WITH_INV &&
+          !rdma_protocol_iwarp(request->qp->device, 1));
+}
+
 // What is wrong with the WQE of this request, or null. A driver may signal and
 // fence more than it is asked to, and may copy any small payload.
 static const char* mismatch(const struct cq_wqe* wqe,
                             const struct cq_request* request) {
-  if (request->flaw == CQ_BAD_OPCODE || request->flaw == CQ_TOO_MANY_SGES) {
+  if (has_bad_opcode(request) || request->flaw == CQ_TOO_MANY_SGES) {
     return NULL;
   }
   const bool is_send = request->side == CQ_SEND;

@@ -26,9 +26,11 @@ void cq_start_nic(const struct cq_nic* description) {
   declare_rules();
   declare_watches();
   cq_watch_dma(is_in_use);
-  failures_left = cq_bound("failures", "Requests that the NIC may fail", 0, 8, 0, 1);
+  failures_left =
+      cq_bound("failures", "Requests that the NIC may fail", 0, 8, 0, 1);
   if (nic->write_qp_event != NULL) {
-    faults_left = cq_bound("faults", "Faults that are no request's own", 0, 8, 0, 1);
+    faults_left =
+        cq_bound("faults", "Faults that are no request's own", 0, 8, 0, 1);
   }
   may_die = nic->handle_death != NULL &&
             cq_feature("death", "The device may die", false, true);
@@ -61,6 +63,15 @@ static void cause_death(void* unused) {
   if (!cq_maybe("dies")) {
     return;
   }
+  if (nic->warn_of_death != NULL) {
+    for_each_nic_qp(qp) {
+      if (qp->qp != NULL) {
+        cq_faulted(qp->qp);
+      }
+    }
+    nic->warn_of_death();
+    cq_yield("dies");
+  }
   cq_kill_device();
   for_each_nic_qp(qp) {
     abandon(qp, CQ_DEATH_STOPS);
@@ -84,7 +95,8 @@ void cq_connect(struct ib_qp* qp) {
   static const int datagram_masks[] = {
       [IB_QPS_INIT] = IB_QP_PKEY_INDEX | IB_QP_PORT | IB_QP_QKEY,
       [IB_QPS_RTS] = IB_QP_SQ_PSN};
-  const int* masks = qp->qp_type == IB_QPT_RC ? connected_masks : datagram_masks;
+  const int* masks =
+      qp->qp_type == IB_QPT_RC ? connected_masks : datagram_masks;
   // A GSI QP is its port's already.
   const int fixed = qp->qp_type == IB_QPT_GSI ? IB_QP_PORT : 0;
   for (int state = IB_QPS_INIT; state <= IB_QPS_RTS; ++state) {
@@ -101,7 +113,8 @@ void cq_connect(struct ib_qp* qp) {
         .min_rnr_timer = 1,
         .timeout = 14,
         .retry_cnt = 6};
-    const int error = ib_modify_qp(qp, &attr, IB_QP_STATE | (masks[state] & ~fixed));
+    const int error =
+        ib_modify_qp(qp, &attr, IB_QP_STATE | (masks[state] & ~fixed));
     if (error != 0) {
       return cq_not_connected(qp, "ib_modify_qp()", error);
     }
@@ -109,7 +122,8 @@ void cq_connect(struct ib_qp* qp) {
 }
 
 static struct cq_nic_qp* nic_qp_of(struct ib_qp* qp) {
-  return cq_nic_find_qp(nic->number_of != NULL ? nic->number_of(qp) : qp->qp_num);
+  return cq_nic_find_qp(nic->number_of != NULL ? nic->number_of(qp)
+                                               : qp->qp_num);
 }
 
 // It has a PD of its own, since it outlives the consumer's.
@@ -183,8 +197,9 @@ static void finish_device(struct ib_device* device) {
     device->port_data[1].immutable.core_cap_flags = RDMA_CORE_PORT_IWARP;
   }
   if (device->attrs.max_cqe == 0 && device->ops.query_device != NULL) {
-    cq_require_success("query_device()",
-                       device->ops.query_device(device, &device->attrs, &no_udata));
+    cq_require_success(
+        "query_device()",
+        device->ops.query_device(device, &device->attrs, &no_udata));
   }
   spin_lock_init(&device->cq_pools_lock);
   for (int i = 0; i < ARRAY_SIZE(device->cq_pools); ++i) {

@@ -28,6 +28,8 @@ STAND_IN(void, get_random_bytes, (void* buffer, size_t bytes)) {
   memset(buffer, 0, bytes);
 }
 
+CQ_IGNORE(__get_random_u32_below);
+
 // The RDMA core's book-keeping, unless the harness compiles its files.
 CQ_IGNORE(rdma_restrack_new);
 CQ_IGNORE(rdma_restrack_set_name);

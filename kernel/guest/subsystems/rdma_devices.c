@@ -120,3 +120,14 @@ struct net_device* rdma_lag_get_ah_roce_slave(struct ib_device* device,
 }
 
 void rdma_lag_put_ah_roce_slave(struct net_device* slave) {}
+
+// No interface has a VLAN.
+int rdma_read_gid_l2_fields(const struct ib_gid_attr* gid, u16* vlan, u8* mac) {
+  if (vlan != NULL) {
+    *vlan = U16_MAX;
+  }
+  if (mac != NULL) {
+    ether_addr_copy(mac, gid->ndev->dev_addr);
+  }
+  return 0;
+}
