@@ -41,7 +41,8 @@ void cq_watch_dma(bool (*is_in_use)(u64 bus_address, size_t bytes));
 // ---- Interrupts. ----
 
 // The handler that request_irq() was given runs at some later time, in a thread
-// of its own. Interrupts that come before it starts are merged.
+// of its own. Interrupts that come before it starts are merged. In the set-up,
+// it runs at once if it can.
 void cq_interrupt(int irq);
 
 // ---- Firmware. ----

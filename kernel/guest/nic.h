@@ -47,6 +47,7 @@ struct cq_wqe {
   u32 length;  // Of inline data; or else cq_add_sge() sets it.
   u32 rkey;
   u64 remote_address;
+  u64 compare_add, swap;  // An atomic's, as the verbs have them.
   u64 data[2];  // For the harness, to get from read_wqe() to write_cqe().
 
   // These are cq_add_sge()'s.
@@ -129,6 +130,8 @@ enum cq_flush_style {
   // Those that were announced by then, and what the driver asks for.
   CQ_FLUSHES_KNOWN,
   CQ_FLUSHES_ON_REQUEST,  // Only what the driver asks for, if it ever does.
+  // One CQE that is for no WQE, unless the queue's own error has stopped it.
+  CQ_FLUSHES_BY_MARKER,
 };
 
 // No function here may block.
@@ -156,6 +159,8 @@ struct cq_nic {
   u32 vague_statuses;
   // It writes a CQE for a send that succeeds, even if that is unsignaled.
   bool signals_all;
+  // After a RESET it goes on from the last WQE that was announced, not from 0.
+  bool reset_keeps_positions;
   // Writes an asynchronous event: IB_EVENT_QP_FATAL, for a fault that is no
   // request's own, or IB_EVENT_QP_LAST_WQE_REACHED. Gives the bound `faults`.
   void (*write_qp_event)(struct cq_nic_qp* qp, enum ib_event_type type);

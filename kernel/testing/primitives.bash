@@ -19,6 +19,33 @@ expect_verdicts() {
 }
 
 expect_verdicts <<'END'
+doorbell
+early-doorbell              | no-warning | in write_register
+cpu-address                 | memory-safe | a bus address that is not mapped
+low-half                    | memory-safe | a bus address that is not mapped
+freed-dma                   | memory-safe | freed memory is touched
+dma-unused
+dma-in-use                  | no-free-before-stop | can still touch
+wrong-bus-address           | no-warning | with the wrong bus address
+beyond-bar                  | memory-safe | no register lies there
+widths
+mapped
+unmapped                    | memory-safe | a bus address that is not mapped
+unmapped-twice              | no-warning | that is not mapped
+dma-pool
+irq-freed
+irq-synchronized            | memory-safe | freed memory is touched, in use
+irq-disabled
+irq-disabled-nosync         | memory-safe | freed memory is touched, in use
+irq-enabled-again           | memory-safe | freed memory is touched, in use
+irq-cookie                  | no-warning | another cookie
+command failed_commands=0
+command                     | no-warning | in expect_reply
+lost-reply                  | no-warning | command=times_out
+teardown
+tables failed_allocations=0
+tables                      | no-warning | out_of_memory=true
+unknown-id                  | no-warning | an ID is freed
 timer-fires early_timers=0
 timer-is-late early_timers=0
 timer-is-late               | no-warning | in expect_flag

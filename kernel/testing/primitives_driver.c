@@ -80,15 +80,16 @@ struct scenario {
 #include "primitives/memory.c"
 #include "primitives/unset.c"
 #include "primitives/cpus.c"
+#include "primitives/devices.c"
 // clang-format on
 
 static const struct scenario* const lists[] = {
-    timer_scenarios,  interrupt_scenarios, softirq_scenarios,
-    rcu_scenarios,    work_scenarios,      wait_scenarios,
-    memory_scenarios, unset_scenarios,     cpu_scenarios};
+    timer_scenarios, interrupt_scenarios, softirq_scenarios, rcu_scenarios,
+    work_scenarios,  wait_scenarios,      memory_scenarios,  unset_scenarios,
+    cpu_scenarios,   device_scenarios};
 
 static const struct scenario* choose_scenario(void) {
-  static const struct scenario* all[256];
+  static const struct scenario* all[320];
   static const char* names[ARRAY_SIZE(all)];
   int total = 0;
   for (int i = 0; i < ARRAY_SIZE(lists); ++i) {
@@ -114,6 +115,7 @@ void start_scenario(void) {
   mutex_init(&item->mutex);
   init_waitqueue_head(&item->waiters);
   sema_init(&semaphore, 1);
+  cq_failing_commands(1, 1);
   (scenario->prepare ?: idle)();
   cq_thread("first", call, scenario->first);
   cq_thread("second", call, scenario->second ?: idle);

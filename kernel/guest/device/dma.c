@@ -166,7 +166,11 @@ STAND_IN(void, dma_unmap_page_attrs,
   struct mapping* mapping = find_mapping(bus_address, bytes);
   if (mapping == NULL || bus_address >> 32 != STREAMING >> 32) {
     complain("something is unmapped that is not mapped, or has another size");
-  } else {
+  }
+  for (int i = 0; mapping == NULL && i < ARRAY_SIZE(mappings); ++i) {
+    mapping = mappings[i].start == (u32)bus_address ? &mappings[i] : NULL;
+  }
+  if (mapping != NULL) {
     *mapping = (struct mapping){};
   }
 }

@@ -23,13 +23,6 @@ static struct line* find_line(int irq) {
   return NULL;
 }
 
-void cq_interrupt(int irq) {
-  struct line* line = find_line(irq);
-  if (line != NULL && line->is_requested && !cq_device_is_dead()) {
-    line->is_raised = true;
-  }
-}
-
 static bool is_pending(void* argument) {
   const struct line* line = argument;
   return line->is_raised && line->disables == 0;
@@ -40,6 +33,20 @@ static void call_handler(void* argument) {
   line->wakes_thread =
       line->handler == NULL ||
       line->handler(line->irq, line->cookie) == IRQ_WAKE_THREAD;
+}
+
+// A probe may wait for one, and the set-up cannot block.
+void cq_interrupt(int irq) {
+  struct line* line = find_line(irq);
+  if (line == NULL || !line->is_requested || cq_device_is_dead()) {
+    return;
+  }
+  if (is_setting_up() && line->disables == 0 &&
+      line->threaded_handler == NULL && !irqs_disabled()) {
+    cq_hardirq(call_handler, line);
+  } else {
+    line->is_raised = true;
+  }
 }
 
 // The line stays masked while a threaded handler runs, as with IRQF_ONESHOT.

@@ -81,6 +81,8 @@ static void fail(struct cq_nic_qp* qp, enum cq_side side,
   cq_failed(request, nic->vague_statuses & BIT(status) ? CQ_ANY_ERROR : status);
   write_cqe(qp, side, wqe, status);
   stop_queue_now(qp, side);
+  qp->queues[side].progress.flushes_once &=
+      nic->flushes != CQ_FLUSHES_BY_MARKER;
   stop_queue_soon(qp, !side, !assumes(CQ_ERROR_STOPS));
 }
 
@@ -151,6 +153,9 @@ static void flush(struct cq_nic_qp* qp, enum cq_side side) {
   struct cq_wqe wqe;
   if (progress->flushes_once) {
     progress->flushes_once = false;
+    if (nic->flushes == CQ_FLUSHES_BY_MARKER) {
+      return write_cqe(qp, side, &(struct cq_wqe){}, IB_WC_WR_FLUSH_ERR);
+    }
     if (!is_shown(qp, side, progress->next)) {
       return;
     }

@@ -31,9 +31,9 @@ struct cq_nic_qp* cq_nic_create_qp(u32 number) {
   if (place == NULL) {
     cq_give_up("the NIC has room for 6 QPs");
   }
-  *place = (struct cq_nic_qp){number, .qp = place->qp,
-                              .late_request = place->late_request,
-                              .exists = true, .has_threads = place->has_threads};
+  *place = (struct cq_nic_qp){
+      number, .qp = place->qp, .late_request = place->late_request,
+      .exists = true, .has_threads = place->has_threads};
   return place;
 }
 
@@ -69,7 +69,10 @@ void cq_nic_reset(struct cq_nic_qp* qp) {
           qp->late_request == NULL) {
         cq_stopped(qp->qp, side);
       }
-      memset(&qp->queues[side].progress, 0, sizeof(struct cq_progress));
+      struct cq_progress* progress = &qp->queues[side].progress;
+      const u32 kept = nic->reset_keeps_positions ? progress->announced : 0;
+      memset(progress, 0, sizeof(*progress));
+      progress->next = progress->announced = kept;
     }
   }
 }
@@ -96,6 +99,7 @@ static void stop_queue_now(struct cq_nic_qp* qp, enum cq_side side) {
   progress->is_awake = nic->notices[side] == CQ_BY_MEMORY_WHEN_WOKEN &&
                        (progress->is_awake || progress->is_busy);
   forget_wqe(progress);
+  progress->flushes_once |= nic->flushes == CQ_FLUSHES_BY_MARKER;
   if (nic->flushes == CQ_FLUSHES_KNOWN) {
     progress->flush_end = max(progress->flush_end, progress->announced);
   }
@@ -148,7 +152,8 @@ enum ib_qp_state cq_nic_state(const struct cq_nic_qp* qp) {
 
 // The first position from `position` on that has this index.
 static u32 position_of(u32 index, u32 modulus, u32 position) {
-  return position + ((u64)index % modulus + modulus - position % modulus) % modulus;
+  return position +
+         ((u64)index % modulus + modulus - position % modulus) % modulus;
 }
 
 void cq_nic_flush_to(struct cq_nic_qp* qp, enum cq_side side, u32 index,
