@@ -68,7 +68,8 @@ uint64_t CallFromTree(const Image& image, Site site) {
   do {
     for (const Place& place : PlacesAt(image, site)) {
       if (place.file.ends_with(".c") &&
-          !place.file.starts_with("kernel/guest/primitives/")) {
+          !place.file.starts_with("kernel/guest/primitives/") &&
+          !place.file.starts_with("kernel/guest/device/")) {
         const auto is_there = [&](const auto& function) {
           return function.file == place.file;
         };

@@ -27,6 +27,8 @@ freed-dma                   | memory-safe | freed memory is touched
 dma-unused
 dma-in-use                  | no-free-before-stop | can still touch
 wrong-bus-address           | no-warning | with the wrong bus address
+dma-unchecked               | memory-safe | a null pointer
+dma-leak                    | no-leak | never freed
 beyond-bar                  | memory-safe | no register lies there
 widths
 mapped

@@ -23,6 +23,8 @@
 #include "kernel/guest/primitives/rcu.c"
 #include "kernel/guest/primitives/srcu.c"
 #include "kernel/guest/primitives/slabs.c"
+#include "kernel/guest/primitives/xarrays.c"
+#include "kernel/guest/primitives/id_tables.c"
 #include "kernel/guest/primitives/leaks.c"
 #include "kernel/guest/primitives/library.c"
 #include "kernel/guest/primitives/boot.c"

@@ -6,8 +6,6 @@
 // clang-format off
 #include "kernel/guest/subsystems/platform.c"
 #include "kernel/guest/subsystems/xarray_nodes.c"
-#include "kernel/guest/subsystems/xarrays.c"
-#include "kernel/guest/subsystems/id_tables.c"
 #include "kernel/guest/subsystems/skbs.c"
 #include "kernel/guest/subsystems/ipv4.c"
 #include "kernel/guest/subsystems/rdma_devices.c"

@@ -44,6 +44,10 @@ DO(free_in_use, raise_flag(); free_dma())
 DO(free_elsewhere, bus_address += 8; free_dma())
 DO(write_beyond, writel(0, bar + 64))
 
+DO(allocate_dma, block = dma_alloc_coherent(NULL, 8, &bus_address, GFP_KERNEL))
+DO(fill_unchecked, allocate_dma(); fill())
+DO(leak_dma, allocate_dma(); cq_check_leaks())
+
 static void use_every_width(void) {
   const u64 words[2] = {1, 2};
   writeb(1, bar);
@@ -133,6 +137,8 @@ static const struct scenario device_scenarios[] = {
     {"dma-unused", free_dma, NULL, watch_device},
     {"dma-in-use", free_in_use, NULL, watch_device},
     {"wrong-bus-address", free_elsewhere, NULL, add_device},
+    {"dma-unchecked", fill_unchecked},
+    {"dma-leak", leak_dma, NULL, cq_watch_for_leaks},
     {"beyond-bar", write_beyond, NULL, add_device},
     {"widths", use_every_width, NULL, add_device},
     {"mapped", ring_mapped, NULL, add_device},

@@ -6,8 +6,6 @@
 
 #include "kernel/guest/primitives/stand_in.h"
 
-void* cq_allocate(size_t bytes, gfp_t flags, int allocator, size_t alignment);
-
 enum { TABLE_SLOTS = 16 };
 
 // xa_head points to one, unless the array is empty. A free slot has no entry.
@@ -44,7 +42,8 @@ static void* entry_at(struct xarray* array, unsigned long index) {
   return slot != NULL ? slot->entry : NULL;
 }
 
-static void add_entry(struct xarray* array, unsigned long index, void* entry) {
+static void add_to_table(struct xarray* array, unsigned long index,
+                         void* entry) {
   if (array->xa_head == NULL) {
     array->xa_head = (void*)CQ_TRAP(ALLOCATE, sizeof(struct table), 0, 0, 0);
   }
@@ -63,7 +62,7 @@ static void put_entry(struct xarray* array, unsigned long index, void* entry) {
   if (slot != NULL) {
     *slot = (struct slot){entry != NULL ? index : 0, entry};
   } else if (entry != NULL) {
-    add_entry(array, index, entry);
+    add_to_table(array, index, entry);
   }
   for_each_slot(other, array) { return; }
   array->xa_head = NULL;
