@@ -110,6 +110,8 @@ int cq_early_timers(int for_check, int for_fuzz);
 int cq_failing_allocations(int for_check, int for_fuzz);
 // A wait's timeout expires as a timer does, and not at any moment.
 void cq_long_timeouts(void);
+// The same for the delay of a delayed work.
+void cq_long_delays(void);
 // Declares no-leak, for all that the tree's code allocates from here on.
 void cq_watch_for_leaks(void);
 
@@ -118,6 +120,9 @@ void cq_watch_for_leaks(void);
 // core's verbs.c and cq.c. consumer.h has one that does much more.
 void cq_start_consumer(struct ib_device* device,
                        void (*connect)(struct ib_qp*));
+
+// The format of the set-up's last dev_err() or ibdev_err(), or null.
+extern const char* cq_set_up_error;
 
 // ---- In any thread. ----
 

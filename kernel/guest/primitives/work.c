@@ -1,4 +1,5 @@
-// Work queues. A delayed work's delay may be over at any moment.
+// Work queues. A delayed work's delay may be over at any moment, unless the
+// harness makes it a timer.
 
 #include <linux/version.h>
 #include <linux/workqueue.h>
@@ -48,11 +49,37 @@ static bool add_work(int cpu, struct workqueue_struct* queue,
   return true;
 }
 
+void cq_long_delays(void) {
+  arm_delay = cq_arm_timer;
+  cq_leaves_out("A delayed work's delay is over only as a timer fires");
+}
+
+// A cancel may have come since the timer fired, and a new delay too.
+static void end_delay(struct timer_list* timer) {
+  struct worker* worker =
+      worker_of(&container_of(timer, struct delayed_work, timer)->work);
+  if (worker != NULL && worker->delayed && !timer_pending(timer)) {
+    cq_note("a work's delay is over");
+    join_queue(worker);
+    call_on(worker);
+  }
+}
+
+static void cut_delay_short(const struct worker* worker) {
+  if (worker->delayed && arm_delay != NULL) {
+    disarm(&to_delayed_work(worker->item)->timer);
+  }
+}
+
 static bool add_delayed_work(int cpu, struct workqueue_struct* queue,
                              struct delayed_work* work, unsigned long delay) {
   const bool is_added = add_work(cpu, queue, &work->work, delay != 0);
   if (is_added && delay != 0) {
     work->timer.expires = delay - jiffies_until(0);
+    if (arm_delay != NULL) {
+      work->timer.function = end_delay;
+      arm_delay(&work->timer, delay);
+    }
   }
   return is_added;
 }
@@ -82,6 +109,7 @@ STAND_IN(bool, cancel_work, (struct work_struct * work)) {
   if (worker == NULL || !(worker->pending || worker->delayed)) {
     return false;
   }
+  cut_delay_short(worker);
   worker->delayed = false;
   work->data.counter &= ~WORK_STRUCT_PENDING;
   leave_queue(worker);
@@ -170,7 +198,9 @@ STAND_IN(bool, flush_delayed_work, (struct delayed_work * work)) {
   cq_yield("flush_delayed_work");
   struct worker* worker = worker_of(&work->work);
   if (worker != NULL && worker->delayed) {
+    cut_delay_short(worker);
     join_queue(worker);
+    call_on(worker);
   }
   return cq_defined_flush_work(&work->work);
 }

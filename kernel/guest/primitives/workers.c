@@ -167,9 +167,12 @@ static bool may_take_over(const struct worker* worker) {
          worker == free_worker(spare_threads);
 }
 
+// Null unless delays are long. A call by name would link the timers always.
+static void (*arm_delay)(struct timer_list*, long);
+
 static bool has_work(void* argument) {
   const struct worker* worker = argument;
-  return worker->delayed ||
+  return (worker->delayed && arm_delay == NULL) ||
          (worker->pending &&
           hweight32(predecessors(worker)) < max(limit_of(worker), 1)) ||
          may_take_over(worker);

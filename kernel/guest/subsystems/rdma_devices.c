@@ -131,3 +131,14 @@ int rdma_read_gid_l2_fields(const struct ib_gid_attr* gid, u16* vlan, u8* mac) {
   }
   return 0;
 }
+
+// A probe that fails gets to return its errno. No consumer hears of the
+// device's own events.
+CQ_IGNORE(ib_dealloc_device);
+CQ_IGNORE(ib_dispatch_event);
+
+CQ_DEFINE(void, ib_unregister_device, (void)) {
+  if (cq_self() != CQ_MAX_THREADS) {
+    cq_give_up("ib_unregister_device() is defined only for a probe that fails");
+  }
+}
