@@ -1,6 +1,7 @@
 // cqcheck check MODEL: the exhaustive search.
 
 #include "absl/strings/match.h"
+#include "checker/minimize/needed_drops.h"
 #include "checker/searches/searches.h"
 #include "cli/command.h"
 #include "cli/options.h"
@@ -56,12 +57,13 @@ class CheckCommand final : public Command {
     if (!session.leads()) {
       return AssistCheckAll(*model, settings, options);
     }
-    const absl::StatusOr<Result> result = CheckAll(*model, settings, options);
+    absl::StatusOr<Result> result = CheckAll(*model, settings, options);
     if (!result.ok()) {
       return absl::StartsWith(result.status().message(), "line ")
                  ? InTraceFile(result.status(), from_)
                  : result.status();
     }
+    NoteNeededDrops(*model, *result);
     Page page = session.NewPage();
     WriteResult(page, *result);
     if (races_) {

@@ -3,6 +3,7 @@
 #include "checker/minimize/minimize.h"
 
 #include "absl/strings/str_cat.h"
+#include "checker/minimize/needed_drops.h"
 #include "cli/command.h"
 #include "cli/options.h"
 #include "core/files.h"
@@ -49,6 +50,7 @@ class MinimizeCommand final : public Command {
                                      ? kSearchTime
                                      : limits_.max_time});
     CQ_RETURN_IF_ERROR(InTraceFile(result.status(), path_));
+    NoteNeededDrops(**model, *result);
 
     Page page = session.NewPage();
     for (PropertyResult& property : result->properties) {

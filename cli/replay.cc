@@ -6,6 +6,7 @@
 
 #include "absl/time/clock.h"
 #include "checker/analysis/regress.h"
+#include "checker/minimize/needed_drops.h"
 #include "cli/command.h"
 #include "cli/options.h"
 #include "cli/signals.h"
@@ -124,6 +125,7 @@ class ReplayCommand final : public Command {
         }
       }
     }
+    NoteNeededDrops(*loaded.model, result);
     Page page = session.NewPage();
     WriteReplay(page, result, trace, replayed->story, replayed->enabled,
                 attach_ ? Attach::kFiles : Attach::kNothing);

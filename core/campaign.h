@@ -20,11 +20,21 @@ struct RingUse {
   uint64_t full_runs = 0;
   // Runs in which more entries passed through it than it holds.
   uint64_t wrapped_runs = 0;
+  bool is_measured = true;  // Otherwise nothing tells how full it is.
+
+  bool operator==(const RingUse&) const = default;
 };
 
 struct SequenceUse {
   std::string name;
   uint64_t wrapped_runs = 0;
+};
+
+// Settings that got a share of the campaign, beside those that were given.
+struct FurtherSettings {
+  std::vector<std::string> changes;  // Each is NAME=VALUE.
+  uint64_t runs = 0;
+  uint64_t steps = 0;
 };
 
 struct CoveragePoint {
@@ -58,6 +68,7 @@ struct CampaignStats {
   std::vector<std::string> deaths;  // Each way in which one was lost.
   bool resumed = false;
   std::vector<CoveragePoint> history;
+  std::vector<FurtherSettings> further;
   std::vector<RingUse> rings;
   std::vector<SequenceUse> sequences;
 };

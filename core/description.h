@@ -108,6 +108,10 @@ struct Description {
   std::vector<ParameterInfo> parameters;
   // Each as cq::DefaultSearch() takes it.
   std::vector<std::string> default_searches;
+  // The same, for the further settings of a campaign.
+  std::vector<std::string> also_fuzzed;
+  // Its rings take far more steps to fill and wrap than a run usually has.
+  bool has_long_runs = false;
   // Those of the supplied parts, by name, and whether the model has its own.
   std::vector<std::string> reductions;
   bool has_own_reductions = false;

@@ -64,6 +64,8 @@ struct Finding {
   std::string path;    // Of the saved trace; empty until it is saved.
   bool known = false;  // Listed, but does not fail the run.
   std::optional<Minimality> minimality;  // From `fuzz` and `minimize`.
+  // If assumptions are dropped: those that its steps need to have dropped.
+  std::optional<std::vector<std::string>> needs_dropped;
   // If its check makes several searches: the settings of the first.
   std::optional<Settings> first_search;
 };

@@ -74,8 +74,12 @@ class Stepper {
   // The properties exercised since Reset(), as in Coverage.
   virtual uint64_t exercised() const = 0;
 
-  // A fault in the model ends `steps` with an Internal error, and the state is
-  // then garbage until Reset(). All that follows belongs inside this call.
+  // While a choice is being made: the set of its picks that a long run may take
+  // freely, since they do not bring its end nearer.
+  virtual uint32_t routine_picks() const { return 1; }
+
+  // All that follows belongs inside this call, which begins with Reset(). A
+  // fault in the model ends `steps` with an Internal error.
   virtual absl::Status Guard(absl::FunctionRef<void()> steps) = 0;
 
   // Goes back to the initial state. `listener` serves the run that follows.

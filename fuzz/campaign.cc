@@ -7,12 +7,14 @@
 
 #include "absl/strings/str_cat.h"
 #include "checker/ranks/agreement.h"
+#include "checker/searches/plan.h"
 #include "core/model_path.h"
 #include "core/status_macros.h"
 #include "core/trace_file.h"
 #include "fuzz/corpus_index.h"
 #include "fuzz/libfuzzer.h"
 #include "fuzz/outpost.h"
+#include "fuzz/summary.h"
 #include "fuzz/supervisor.h"
 
 namespace cq {
@@ -22,11 +24,19 @@ namespace fs = std::filesystem;
 
 constexpr uint64_t kLeastMebibytesEach = 128;
 
-absl::Status Validate(const Description& description,
+// A system and a rig for each of a campaign's settings.
+struct Workbench {
+  std::vector<std::unique_ptr<System>> systems;
+  // The parent plays only the first settings' runs, so all can share this.
+  std::vector<uint32_t> log = std::vector<uint32_t>(kLogWords);
+  std::vector<Rig> rigs;
+};
+
+absl::Status Validate(const std::vector<PropertyInfo>& properties,
                       const CampaignOptions& options) {
   for (const std::string& name : options.properties) {
-    if (IndexOf(description.properties, name) < 0) {
-      return UnknownName("property", name, NamesOf(description.properties));
+    if (IndexOf(properties, name) < 0) {
+      return UnknownName("property", name, NamesOf(properties));
     }
   }
   if (options.jobs < 1 || options.engines.empty()) {
@@ -45,19 +55,35 @@ absl::Status Validate(const Description& description,
   return absl::OkStatus();
 }
 
-absl::StatusOr<std::unique_ptr<System>> SystemToFuzz(
-    const Model& model, const Settings& settings,
-    const CampaignOptions& options) {
+absl::Status Add(const Model& model, const Settings& settings,
+                 Workbench& bench) {
   CQ_ASSIGN_OR_RETURN(
-      std::unique_ptr<System> system,
+      bench.systems.emplace_back(),
       model.Instantiate(Profile::kWide, settings, Purpose::kFuzz));
-  CQ_RETURN_IF_ERROR(Validate(system->description(), options));
+  CQ_ASSIGN_OR_RETURN(bench.rigs.emplace_back(),
+                      Rig::Create(*bench.systems.back(), bench.log));
+  return absl::OkStatus();
+}
+
+absl::Status Prepare(const Model& model, const Settings& settings,
+                     const CampaignOptions& options, Workbench& bench) {
+  CQ_RETURN_IF_ERROR(Add(model, settings, bench));
+  const System& system = *bench.systems.front();
+  if (!system.description().also_fuzzed.empty() &&
+      std::ranges::count(options.engines, Engine::kWalks) > 0) {
+    CQ_ASSIGN_OR_RETURN(const std::vector<Settings> further,
+                        PlanFurtherFuzzing(model, settings));
+    for (const Settings& one : further) {
+      CQ_RETURN_IF_ERROR(Add(model, one, bench));
+    }
+  }
+  CQ_RETURN_IF_ERROR(Validate(PropertiesOf(bench.rigs), options));
   if (options.cluster != nullptr) {
     CQ_ASSIGN_OR_RETURN(const Provenance provenance,
-                        ProvenanceOf(model, *system, options.properties));
+                        ProvenanceOf(model, system, options.properties));
     CQ_RETURN_IF_ERROR(Agree(*options.cluster, provenance));
   }
-  return system;
+  return absl::OkStatus();
 }
 
 // A damaged seed is the user's to hear about, before the night begins.
@@ -133,8 +159,9 @@ std::vector<Engine> DefaultEngines() {
 absl::StatusOr<CampaignResult> RunCampaign(const Model& model,
                                            const Settings& settings,
                                            const CampaignOptions& options) {
-  CQ_ASSIGN_OR_RETURN(const std::unique_ptr<System> system,
-                      SystemToFuzz(model, settings, options));
+  Workbench bench;
+  CQ_RETURN_IF_ERROR(Prepare(model, settings, options, bench));
+  const System* const system = bench.systems.front().get();
   CQ_ASSIGN_OR_RETURN(Relay relay, Relay::Connect(options.cluster));
   CQ_ASSIGN_OR_RETURN(const std::vector<Starter> seeds,
                       SeedsOf(model, options));
@@ -143,8 +170,6 @@ absl::StatusOr<CampaignResult> RunCampaign(const Model& model,
   if (options.minimize) {
     model.Instantiate(Profile::kCompact, {}, Purpose::kCheck).IgnoreError();
   }
-  std::vector<uint32_t> log(kLogWords);
-  CQ_ASSIGN_OR_RETURN(const Rig rig, Rig::Create(*system, log));
 
   Settings given = settings;
   given.variant = system->configuration().settings.variant;
@@ -168,18 +193,16 @@ absl::StatusOr<CampaignResult> RunCampaign(const Model& model,
   CQ_RETURN_IF_ERROR(folder->SaveFile());
   CorpusPlan corpus = PlanCorpus(*folder, fingerprint);
   std::vector<Starter> starters = StartersOf(*folder, corpus, seeds);
-  return Supervisor(model, options, rig, *folder, relay, std::move(starters),
-                    std::move(corpus.index))
+  return Supervisor(model, options, bench.rigs, *folder, relay,
+                    std::move(starters), std::move(corpus.index))
       .Run();
 }
 
 absl::Status AssistCampaign(const Model& model, const Settings& settings,
                             const CampaignOptions& options) {
-  CQ_ASSIGN_OR_RETURN(const std::unique_ptr<System> system,
-                      SystemToFuzz(model, settings, options));
-  std::vector<uint32_t> log(kLogWords);
-  CQ_ASSIGN_OR_RETURN(const Rig rig, Rig::Create(*system, log));
-  return Outpost(model, options, rig).Run();
+  Workbench bench;
+  CQ_RETURN_IF_ERROR(Prepare(model, settings, options, bench));
+  return Outpost(model, options, bench.rigs).Run();
 }
 
 }  // namespace cq

@@ -24,6 +24,12 @@ uint32_t NameHash(const std::string& name) {
   return hash;
 }
 
+// A ring may have another size in other settings.
+std::string CounterName(const Gauge& gauge) {
+  return gauge.is_ring() ? gauge.name + "/" + std::to_string(gauge.max)
+                         : gauge.name;
+}
+
 // Small ranges count exactly; others by powers of four, and the top apart.
 uint32_t Bucket(uint64_t value, uint64_t max) {
   if (max < 16) {
@@ -63,11 +69,11 @@ Features::Features(Player& player)
     readings_.push_back({.field = gauge.value, .watch = index});
     if (gauge.is_ring()) {
       readings_.push_back({.field = gauge.head, .watch = index});
-      watch.peak_counter = tally_.Declare("peak " + gauge.name);
-      watch.full_counter = tally_.Declare("full " + gauge.name);
+      watch.peak_counter = tally_.Declare("peak " + CounterName(gauge));
+      watch.full_counter = tally_.Declare("full " + CounterName(gauge));
     }
     if (gauge.is_ring() || gauge.type == ValueType::kSeq) {
-      watch.wrap_counter = tally_.Declare("wrap " + gauge.name);
+      watch.wrap_counter = tally_.Declare("wrap " + CounterName(gauge));
     }
   }
 }
@@ -202,9 +208,13 @@ void Features::Summarize(Totals totals, CampaignResult& campaign) const {
   CampaignStats& stats = campaign.stats;
   for (const Watch& watch : watches_) {
     const std::string& name = watch.gauge->name;
-    if (watch.gauge->is_ring() && IndexOf(stats.rings, name) < 0) {
-      stats.rings.push_back({name, watch.gauge->max, totals["peak " + name],
-                             totals["full " + name], totals["wrap " + name]});
+    if (watch.gauge->is_ring()) {
+      const std::string counter = CounterName(*watch.gauge);
+      const RingUse ring{name, watch.gauge->max, totals["peak " + counter],
+                         totals["full " + counter], totals["wrap " + counter], watch.gauge->value.mask != 0};
+      if (std::ranges::count(stats.rings, ring) == 0) {
+        stats.rings.push_back(ring);
+      }
     } else if (watch.gauge->type == ValueType::kSeq &&
                IndexOf(stats.sequences, name) < 0) {
       stats.sequences.push_back({name, totals["wrap " + name]});

@@ -12,11 +12,11 @@
 namespace cq {
 
 Outpost::Outpost(const Model& model, const CampaignOptions& options,
-                 const Rig& rig)
+                 std::span<const Rig> rigs)
     : options_(options),
-      archive_(model.name(), rig),
+      archive_(model.name(), rigs.front()),
       briefing_{.model = model,
-                .system = rig.player->system(),
+                .systems = SystemsOf(rigs),
                 .properties = options.properties,
                 .ledger = ledger_,
                 .corpus = archive_.corpus(),
@@ -58,8 +58,8 @@ absl::Status Outpost::Obey(const Message& message) {
       briefing_.seed = shift.seed;
       shunned_ = std::move(shift.shunned);
       return slots_.at(std::stoul(message.parts.at(0)))
-          .Start(briefing_, [&](Worker& worker) {
-            worker.Fuzz(shift.engine, shift.effort);
+          .Start(briefing_, shift.settings, [&](Worker& worker) {
+            worker.Fuzz(shift.engine, shift.effort, shift.most_time);
           });
     }
     case Topic::kRun:

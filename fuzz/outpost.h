@@ -6,6 +6,7 @@
 #define CQCHECK_FUZZ_OUTPOST_H_
 
 #include <map>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -23,7 +24,8 @@ namespace cq {
 class Outpost {
  public:
   // The arguments must outlive it.
-  Outpost(const Model& model, const CampaignOptions& options, const Rig& rig);
+  Outpost(const Model& model, const CampaignOptions& options,
+          std::span<const Rig> rigs);
 
   // Returns when rank 0 has left, with its reason, or on an error of its own.
   absl::Status Run();

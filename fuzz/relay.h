@@ -5,6 +5,7 @@
 #ifndef CQCHECK_FUZZ_RELAY_H_
 #define CQCHECK_FUZZ_RELAY_H_
 
+#include <chrono>
 #include <cstdint>
 #include <map>
 #include <string>
@@ -22,6 +23,8 @@ struct Shift {
   Engine engine = Engine::kWalks;
   uint64_t effort = 0;
   uint64_t seed = 0;
+  size_t settings = 0;                    // An index into a Briefing's systems.
+  std::chrono::milliseconds most_time{};
   std::map<std::string, double> shunned;  // As in a Briefing.
 };
 

@@ -1,15 +1,20 @@
 #include "fuzz/rig.h"
 
+#include <algorithm>
+
 #include "core/status_macros.h"
 
 namespace cq {
 
 absl::StatusOr<Rig> Rig::Create(const System& system, std::span<uint32_t> log) {
   Rig rig;
+  log = system.description().has_long_runs
+            ? log
+            : log.first(std::min(log.size(), kLogWords));
   CQ_ASSIGN_OR_RETURN(rig.player, Player::Create(system, log));
   rig.player->set_observed_steps(kObservedSteps);
   rig.features = std::make_unique<Features>(*rig.player);
-  rig.naming_log.resize(kLogWords);
+  rig.naming_log.resize(std::max(log.size(), kLogWords));
   CQ_ASSIGN_OR_RETURN(rig.namer, Player::Create(system, rig.naming_log));
   return rig;
 }
@@ -22,6 +27,14 @@ Trace Rig::TraceOf(const std::string& model, const Moves& moves,
   return {.model = model,
           .settings = namer->system().configuration().settings,
           .steps = NameMoves(*namer, moves, hook)};
+}
+
+std::vector<const System*> SystemsOf(std::span<const Rig> rigs) {
+  std::vector<const System*> systems;
+  for (const Rig& rig : rigs) {
+    systems.push_back(&rig.player->system());
+  }
+  return systems;
 }
 
 }  // namespace cq

@@ -21,11 +21,13 @@ namespace cq {
 
 // Enough for the longest run, and for the fair actions that follow it.
 inline constexpr size_t kLogWords = size_t{1} << 18;
+inline constexpr size_t kLongLogWords = size_t{1} << 21;
 // Invariants are checked after each of a run's first steps.
 inline constexpr int kObservedSteps = 16;
 
 struct Rig {
-  // `log` has kLogWords words. It and `system` must outlive the rig.
+  // `log` has kLogWords words, or for long runs kLongLogWords. It and `system`
+  // must outlive the rig.
   static absl::StatusOr<Rig> Create(const System& system,
                                     std::span<uint32_t> log);
 
@@ -38,6 +40,8 @@ struct Rig {
   std::vector<uint32_t> naming_log;
   std::unique_ptr<Player> namer;
 };
+
+std::vector<const System*> SystemsOf(std::span<const Rig> rigs);
 
 }  // namespace cq
 

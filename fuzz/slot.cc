@@ -14,16 +14,18 @@ constexpr std::chrono::duration<double> kRestart{0.5};
 
 }  // namespace
 
-absl::Status Slot::Start(const Briefing& briefing,
+absl::Status Slot::Start(const Briefing& briefing, size_t settings,
                          absl::FunctionRef<void(Worker&)> job) {
   stage_ = Stage::kWorking;
+  settings_ = settings;
   log_.words()[0] = 0;
-  CQ_ASSIGN_OR_RETURN(child_, Child::Start([&] {
-                        Worker worker(
-                            briefing,
-                            Rig::Create(briefing.system, log_.words()).value());
-                        job(worker);
-                      }));
+  CQ_ASSIGN_OR_RETURN(
+      child_, Child::Start([&] {
+        Worker worker(
+            briefing, settings,
+            Rig::Create(*briefing.systems.at(settings), log_.words()).value());
+        job(worker);
+      }));
   return absl::OkStatus();
 }
 
@@ -59,15 +61,16 @@ absl::Status Slot::AfterDeath(const Briefing& briefing,
     messages.push_back({Topic::kDied, {death}});
     died_ = std::chrono::steady_clock::now();
     moves_ = DecodeMoves(LoggedBytes(log_.words()));
-    trace_ = {.model = briefing.model.name(),
-              .settings = briefing.system.configuration().settings};
-    CQ_RETURN_IF_ERROR(
-        Start(briefing, [&](Worker& worker) { worker.Retrace(moves_); }));
+    trace_ = {
+        .model = briefing.model.name(),
+        .settings = briefing.systems[settings_]->configuration().settings};
+    CQ_RETURN_IF_ERROR(Start(briefing, settings_,
+                             [&](Worker& worker) { worker.Retrace(moves_); }));
     stage_ = Stage::kRetracing;
     return absl::OkStatus();
   }
   if (stage_ == Stage::kRetracing) {
-    CQ_RETURN_IF_ERROR(Start(briefing, [&](Worker& worker) {
+    CQ_RETURN_IF_ERROR(Start(briefing, settings_, [&](Worker& worker) {
       worker.Recheck(trace_).IgnoreError();
     }));
     stage_ = Stage::kRechecking;

@@ -24,7 +24,8 @@ class Slot {
   // Null while the slot is free.
   Child* child() const { return child_.get(); }
 
-  absl::Status Start(const Briefing& briefing,
+  // `settings` is an index into the briefing's systems.
+  absl::Status Start(const Briefing& briefing, size_t settings,
                      absl::FunctionRef<void(Worker&)> job);
 
   // The worker's messages. An inquest adds kDied, and perhaps kFault and kSlow.
@@ -38,7 +39,8 @@ class Slot {
   absl::Status AfterDeath(const Briefing& briefing, const std::string& death,
                           std::vector<Message>& messages);
 
-  SharedWords log_{kLogWords};
+  SharedWords log_{kLongLogWords};
+  size_t settings_ = 0;
   std::unique_ptr<Child> child_;
   Stage stage_ = Stage::kWorking;
   Moves moves_;

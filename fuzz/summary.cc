@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "absl/strings/str_cat.h"
+#include "checker/minimize/needed_drops.h"
 #include "checker/minimize/shrink.h"
 #include "checker/replay/replay.h"
 
@@ -75,14 +77,33 @@ void Decide(const CampaignOptions& options, Result& result) {
 
 }  // namespace
 
-void Summarize(const Model& model, const System& system,
+std::vector<PropertyInfo> PropertiesOf(std::span<const Rig> rigs) {
+  std::vector<PropertyInfo> all;
+  for (const System* system : SystemsOf(rigs)) {
+    for (const PropertyInfo& property : system->description().properties) {
+      if (const int index = IndexOf(all, property.name); index < 0) {
+        all.push_back(property);
+      } else if (!all[index].checked && property.checked) {
+        all[index] = property;
+      }
+    }
+  }
+  return all;
+}
+
+std::string CounterOfSettings(const char* counter, size_t settings) {
+  return absl::StrCat(counter, " of settings ", settings);
+}
+
+void Summarize(const Model& model, std::span<const Rig> rigs,
                const CampaignOptions& options, const Ledger& ledger,
-               const Features& features, const Totals& totals,
-               CampaignResult& campaign) {
+               Totals totals, CampaignResult& campaign) {
+  const System& system = rigs.front().player->system();
   Result& result = campaign.result;
   result.command = "fuzz";
   result.model = model.name();
   result.description = system.description();
+  result.description.properties = PropertiesOf(rigs);
   result.configuration = system.configuration();
   result.stats = {.transitions = campaign.stats.steps,
                   .seconds = campaign.stats.seconds,
@@ -111,7 +132,17 @@ void Summarize(const Model& model, const System& system,
     finding->known = options.is_known && options.is_known(finding->trace);
     result.properties[property].findings.push_back(*std::move(finding));
   }
-  features.Summarize(totals, campaign);
+  for (size_t i = 1; i < rigs.size(); ++i) {
+    campaign.stats.further.push_back(
+        {ChangedSettings(result.configuration.settings,
+                         rigs[i].player->system().configuration().settings),
+         totals[CounterOfSettings(kRunsCounter, i)],
+         totals[CounterOfSettings(kStepsCounter, i)]});
+  }
+  for (const Rig& rig : rigs) {
+    rig.features->Summarize(totals, campaign);
+  }
+  NoteNeededDrops(model, result);
   Decide(options, result);
   if (!campaign.faults.empty() && result.incomplete.empty()) {
     result.incomplete = "nothing was explored past a fault in the model";

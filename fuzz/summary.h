@@ -3,21 +3,30 @@
 #ifndef CQCHECK_FUZZ_SUMMARY_H_
 #define CQCHECK_FUZZ_SUMMARY_H_
 
+#include <span>
+#include <string>
+#include <vector>
+
 #include "core/campaign.h"
 #include "core/system.h"
 #include "fuzz/campaign.h"
-#include "fuzz/features.h"
 #include "fuzz/ledger.h"
+#include "fuzz/rig.h"
 #include "fuzz/tally.h"
 
 namespace cq {
 
+// Those of all the settings. One is checked if it is in any.
+std::vector<PropertyInfo> PropertiesOf(std::span<const Rig> rigs);
+
+// The name, among the totals, of a counter's part for one of the settings.
+std::string CounterOfSettings(const char* counter, size_t settings);
+
 // Completes `campaign`, which has its statistics and says if it is incomplete.
 // Every finding is replayed once more.
-void Summarize(const Model& model, const System& system,
+void Summarize(const Model& model, std::span<const Rig> rigs,
                const CampaignOptions& options, const Ledger& ledger,
-               const Features& features, const Totals& totals,
-               CampaignResult& campaign);
+               Totals totals, CampaignResult& campaign);
 
 }  // namespace cq
 

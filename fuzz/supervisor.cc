@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cmath>
 #include <string_view>
 #include <utility>
 
@@ -14,6 +15,7 @@ namespace {
 // Shifts start short, so that the engines soon hear from each other, and grow.
 constexpr uint64_t kFirstShiftEffort = uint64_t{1} << 21;
 constexpr int kShiftDoublings = 6;
+constexpr uint64_t kFurtherShiftEffort = uint64_t{1} << 24;
 // For the files of the corpus that the last campaign could do without.
 constexpr double kOpeningShare = 0.1;
 constexpr absl::Duration kShortestOpening = absl::Seconds(5);
@@ -38,18 +40,26 @@ constexpr char kMinimizeTime[] = "minimize-microseconds";
 constexpr char kLostWorkers[] = "lost-workers";
 constexpr std::string_view kDeathPrefix = "death ";
 
+std::vector<bool> WhichHaveLongRuns(std::span<const Rig> rigs) {
+  std::vector<bool> answers;
+  for (const System* system : SystemsOf(rigs)) {
+    answers.push_back(system->description().has_long_runs);
+  }
+  return answers;
+}
+
 }  // namespace
 
 Supervisor::Supervisor(const Model& model, const CampaignOptions& options,
-                       const Rig& rig, Folder& folder, Relay& relay,
+                       std::span<const Rig> rigs, Folder& folder, Relay& relay,
                        std::vector<Starter> starters, CorpusIndex index)
     : model_(model),
       options_(options),
-      rig_(rig),
+      rigs_(rigs),
       folder_(folder),
       relay_(relay),
       briefing_{.model = model,
-                .system = rig.player->system(),
+                .systems = SystemsOf(rigs),
                 .properties = options.properties,
                 .ledger = ledger_,
                 .corpus = archive_.corpus(),
@@ -57,6 +67,7 @@ Supervisor::Supervisor(const Model& model, const CampaignOptions& options,
                 .stop = stop_.words()[0]},
       slots_(options.jobs),
       shifts_(options.jobs + relay.slots()),
+      rota_(WhichHaveLongRuns(rigs), shifts_.size()),
       starters_(std::move(starters)),
       index_(std::move(index)) {
   campaign_.stats.jobs = static_cast<int>(shifts_.size());
@@ -112,8 +123,7 @@ CampaignResult Supervisor::Run() {
   slots_.clear();
   night_.finished = !aborting_;
   Save();
-  Summarize(model_, briefing_.system, options_, ledger_, *rig_.features,
-            night_.totals, campaign_);
+  Summarize(model_, rigs_, options_, ledger_, night_.totals, campaign_);
   return std::move(campaign_);
 }
 
@@ -160,7 +170,7 @@ void Supervisor::StartWorkers() {
   if (next_starter_ < starters_.size()) {
     const absl::Duration allowance = std::clamp(
         options_.time * kOpeningShare, kShortestOpening, kLongestOpening);
-    Require(slots_[0].Start(briefing_, [&](Worker& worker) {
+    Require(slots_[0].Start(briefing_, /*settings=*/0, [&](Worker& worker) {
       worker.Open(starters_, next_starter_,
                   start_ + absl::ToChronoMilliseconds(allowance));
     }));
@@ -186,21 +196,30 @@ void Supervisor::StartWorkers() {
 }
 
 absl::Status Supervisor::StartShift(size_t slot) {
-  const size_t engines = options_.engines.size();
-  const int shift = shifts_[slot]++;
-  const Engine engine = options_.engines[(slot + shift) % engines];
-  const uint64_t effort = std::min(
-      kFirstShiftEffort << std::min<size_t>(shift / engines, kShiftDoublings),
-      options_.effort - night_.totals[kEffort]);
+  // Further settings have no corpus, and so only walks.
+  const Rota::Turn turn = rota_.Next(slot, Elapsed());
+  const size_t settings = turn.settings;
+  const std::chrono::milliseconds most_time(std::llround(1000 * turn.most_seconds));
+  Engine engine = Engine::kWalks;
+  uint64_t effort = kFurtherShiftEffort;
+  if (settings == 0) {
+    const size_t engines = options_.engines.size();
+    const int shift = shifts_[slot]++;
+    engine = options_.engines[(slot + shift) % engines];
+    effort = kFirstShiftEffort
+             << std::min<size_t>(shift / engines, kShiftDoublings);
+  }
+  effort = std::min(effort, options_.effort - night_.totals[kEffort]);
   night_.totals[kEffort] += effort;
   briefing_.seed = Random(options_.seed).Next() + folder_.file().shifts++;
   absl::Status status;
   if (slot < slots_.size()) {
-    status = slots_[slot].Start(
-        briefing_, [&](Worker& worker) { worker.Fuzz(engine, effort); });
+    status = slots_[slot].Start(briefing_, settings, [&](Worker& worker) {
+      worker.Fuzz(engine, effort, most_time);
+    });
   } else {
     relay_.Start(slot - slots_.size(),
-                 {engine, effort, briefing_.seed, shunned_});
+                 {engine, effort, briefing_.seed, settings, most_time, shunned_});
   }
   std::erase_if(shunned_,
                 [&](const auto& action) { return action.second < Elapsed(); });
@@ -261,7 +280,7 @@ void Supervisor::Hear(const Message& message) {
   const std::vector<std::string>& parts = message.parts;
   switch (message.topic) {
     case Topic::kTally:
-      rig_.features->tally().AddTo(night_.totals, parts.at(0));
+      HearTally(std::stoul(parts.at(1)), parts.at(0));
       break;
     case Topic::kRun:
       if (archive_.Offer(parts.at(0), parts.at(1))) {
@@ -293,6 +312,18 @@ void Supervisor::Hear(const Message& message) {
                                         message.topic == Topic::kSlow);
 }
 
+void Supervisor::HearTally(size_t settings, const std::string& counts) {
+  const Tally& tally = rigs_[settings].features->tally();
+  tally.AddTo(night_.totals, counts);
+  if (settings != 0) {
+    Totals own;
+    tally.AddTo(own, counts);
+    for (const char* counter : {kRunsCounter, kStepsCounter}) {
+      night_.totals[CounterOfSettings(counter, settings)] += own[counter];
+    }
+  }
+}
+
 void Supervisor::HearFinding(const Message& message) {
   const Ledger::Entry* added = nullptr;
   Require(ledger_.Enter(message, added));
@@ -305,8 +336,7 @@ void Supervisor::HearFinding(const Message& message) {
   if (options_.on_cause) {
     options_.on_cause(added->trace, campaign_.stats);
   }
-  const std::vector<PropertyInfo>& properties =
-      briefing_.system.description().properties;
+  const std::vector<PropertyInfo> properties = PropertiesOf(rigs_);
   const int property = IndexOf(properties, added->trace.expect);
   if (options_.stop_at_first && property >= 0 &&
       properties[property].kind != PropertyKind::kAdvisory &&
@@ -351,8 +381,7 @@ void Supervisor::ShowInterim() {
   }
   CampaignResult interim = campaign_;
   interim.result.incomplete = "the campaign has not finished";
-  Summarize(model_, briefing_.system, options_, ledger_, *rig_.features,
-            night_.totals, interim);
+  Summarize(model_, rigs_, options_, ledger_, night_.totals, interim);
   options_.on_interim(interim);
   next_interim_ = start + kInterimFactor * (Elapsed() - start);
 }

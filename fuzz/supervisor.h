@@ -9,6 +9,7 @@
 #include <chrono>
 #include <cstdint>
 #include <map>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -24,6 +25,7 @@
 #include "fuzz/polisher.h"
 #include "fuzz/relay.h"
 #include "fuzz/rig.h"
+#include "fuzz/rota.h"
 #include "fuzz/slot.h"
 #include "fuzz/worker.h"
 
@@ -31,10 +33,11 @@ namespace cq {
 
 class Supervisor {
  public:
-  // Carries on with the night in `folder`. The arguments must outlive it.
-  Supervisor(const Model& model, const CampaignOptions& options, const Rig& rig,
-             Folder& folder, Relay& relay, std::vector<Starter> starters,
-             CorpusIndex index);
+  // Carries on with the night in `folder`. The arguments must outlive it. There
+  // is a rig for each of the campaign's settings.
+  Supervisor(const Model& model, const CampaignOptions& options,
+             std::span<const Rig> rigs, Folder& folder, Relay& relay,
+             std::vector<Starter> starters, CorpusIndex index);
 
   CampaignResult Run();
 
@@ -56,6 +59,7 @@ class Supervisor {
   void StartPolishing();
   void Listen();
   void Hear(const Message& message);
+  void HearTally(size_t settings, const std::string& counts);
   void HearFinding(const Message& message);
   void UpdateStats();
   void Save();
@@ -64,7 +68,7 @@ class Supervisor {
 
   const Model& model_;
   const CampaignOptions& options_;
-  const Rig& rig_;
+  const std::span<const Rig> rigs_;
   Folder& folder_;
   Relay& relay_;
   Night& night_ = folder_.file().night;
@@ -73,12 +77,13 @@ class Supervisor {
   const uint64_t share_bytes_ = options_.BytesOfEachProcess();
 
   Ledger ledger_{&folder_};
-  Archive archive_{model_.name(), rig_};
+  Archive archive_{model_.name(), rigs_.front()};
   SharedWords stop_{1};
   Briefing briefing_;
   Polisher polisher_{model_, ledger_, share_bytes_};
   std::vector<Slot> slots_;
   std::vector<int> shifts_;  // That each slot has begun, the relay's too.
+  Rota rota_;
   // Actions to keep away from, and until when.
   std::map<std::string, double> shunned_;
 

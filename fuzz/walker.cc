@@ -4,6 +4,7 @@
 #include <array>
 
 #include "core/runtime/odometer.h"
+#include "fuzz/long_walker.h"
 
 namespace cq {
 namespace {
@@ -31,6 +32,9 @@ Walker::Walker(Player& player, const Features& features, uint64_t seed)
     : player_(player),
       features_(features),
       groups_(ActionGroups(player.actions())),
+      most_steps_(kMaxRunSteps + (player.system().description().has_long_runs
+                                      ? kMaxLongRunSteps
+                                      : 0)),
       random_(seed),
       weights_(groups_.size()),
       group_weights_(groups_.size()) {}
@@ -125,7 +129,7 @@ bool Walker::TakeOption() {
 // last for `period` of them. An action that it misses only waits a little.
 void Walker::WalkStretch(int steps, int period) {
   const int start = player_.steps();
-  const int end = std::min(start + steps, kMaxRunSteps);
+  const int end = std::min(start + steps, most_steps_);
   while (player_.steps() < end && !player_.ended() &&
          player_.steps() - std::max(start, features_.last_change()) <
              kIdleSteps) {

@@ -15,7 +15,7 @@
 
 namespace cq {
 
-// The most steps that an engine chooses in one run.
+// The most steps that an engine chooses in one run, unless it is a long one.
 inline constexpr int kMaxRunSteps = 1 << 14;
 
 // Both walks belong inside Features::Play(), and go on from the present state.
@@ -40,6 +40,7 @@ class Walker final : private Picker {
   Player& player_;
   const Features& features_;
   const std::vector<int> groups_;
+  const int most_steps_;
   Random random_;
   std::vector<uint32_t> weights_;
   std::vector<uint32_t> group_weights_;

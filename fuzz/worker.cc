@@ -15,6 +15,7 @@
 #include "core/status_macros.h"
 #include "core/trace_file.h"
 #include "fuzz/libfuzzer.h"
+#include "fuzz/long_walker.h"
 #include "fuzz/walker.h"
 
 namespace cq {
@@ -63,8 +64,8 @@ bool SawFatal(const Result& result) {
 
 }  // namespace
 
-Worker::Worker(const Briefing& briefing, Rig rig)
-    : briefing_(briefing), rig_(std::move(rig)) {
+Worker::Worker(const Briefing& briefing, size_t settings, Rig rig)
+    : briefing_(briefing), settings_(settings), rig_(std::move(rig)) {
   for (const auto& [key, entry] : briefing.ledger.entries()) {
     bars_[key] = static_cast<int>(entry.trace.steps.size());
     if (entry.fault.empty()) {
@@ -104,7 +105,7 @@ void Worker::SendTally() {
   static_assert(CLOCKS_PER_SEC == 1'000'000);
   const std::clock_t cpu = std::clock();
   features_.AddCpuMicroseconds(cpu - std::exchange(tallied_cpu_, cpu));
-  Send({Topic::kTally, {features_.tally().Take()}});
+  Send({Topic::kTally, {features_.tally().Take(), absl::StrCat(settings_)}});
   last_tally_ = Clock::now();
 }
 
@@ -147,16 +148,20 @@ void Worker::OpenOne(const Starter& starter) {
   }
 }
 
-void Worker::Fuzz(Engine engine, uint64_t effort) {
+void Worker::Fuzz(Engine engine, uint64_t effort, std::chrono::milliseconds most_time) {
+  end_of_shift_ = Clock::now() + most_time;
   fuzzing_ = true;
   effort_left_ = next_naming_ = static_cast<int64_t>(effort);
+  if (engine == Engine::kWalks && description_.has_long_runs) {
+    WalkLong();
+  }
   std::vector<std::string> corpus;
   // libFuzzer favours long inputs, so some shifts are kept to short ones.
   const int max_steps = engine == Engine::kLibFuzzer && random_.OneIn(2)
                             ? kBriefRunSteps
                             : kMaxRunSteps;
   for (const Corpus::Entry& entry : briefing_.corpus.entries()) {
-    if (entry.steps <= max_steps) {
+    if (settings_ == 0 && entry.steps <= max_steps) {
       corpus.push_back(entry.moves);
       std::swap(corpus.back(), corpus[random_.Below(corpus.size())]);
     }
@@ -210,8 +215,21 @@ void Worker::Fuzz(Engine engine, uint64_t effort) {
   }
 }
 
+// A trace of such a run takes megabytes, so none goes into the corpus.
+void Worker::WalkLong() {
+  adds_to_corpus_ = false;
+  LongWalker traffic(player_, features_, random_.Next());
+  Walker ending(player_, features_, random_.Next());
+  while (true) {
+    FuzzOnce([&] {
+      traffic.Walk();
+      ending.Swarm();
+    });
+  }
+}
+
 void Worker::FuzzOnce(absl::FunctionRef<void()> steps) {
-  if (effort_left_ <= 0 || stopped()) {
+  if (effort_left_ <= 0 || stopped() || last_tally_ > end_of_shift_) {
     SendTally();
     FinishChild();
   }
@@ -219,8 +237,9 @@ void Worker::FuzzOnce(absl::FunctionRef<void()> steps) {
   // check twice as many steps are half as frequent.
   player_.set_observed_steps(
       (1 << std::countr_zero(random_.Next() | kMaxRunSteps * 8)) - 1);
-  if (Run(steps) && briefing_.corpus.Offer(player_.LogBytes(), player_.steps(),
-                                           features_.reached())) {
+  if (Run(steps) && adds_to_corpus_ &&
+      briefing_.corpus.Offer(player_.LogBytes(), player_.steps(),
+                             features_.reached())) {
     Send({Topic::kRun, {std::string(player_.LogBytes()), ""}});
   }
   effort_left_ -= player_.steps() + kRunEffort;
@@ -315,7 +334,9 @@ Trace Worker::TraceOfRun(int steps, std::optional<int> loop_start) {
   moves.resize(steps);
   Trace trace = TraceOf(moves);
   trace.loop_start = loop_start;
-  return trace;
+  // Each copy of a long run's single steps would take much of the memory.
+  return steps > kMaxRunSteps ? player_.system().Folded(std::move(trace))
+                              : trace;
 }
 
 void Worker::ReportFinding(const Cause& cause, int steps,

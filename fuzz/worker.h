@@ -42,7 +42,8 @@ struct Starter {
 
 struct Briefing {
   const Model& model;
-  const System& system;
+  // One for each of the campaign's settings. Only the first has a corpus.
+  std::vector<const System*> systems;
   const std::vector<std::string>& properties;  // Empty for all.
   const Ledger& ledger;
   Corpus& corpus;
@@ -54,15 +55,16 @@ struct Briefing {
 
 class Worker {
  public:
-  Worker(const Briefing& briefing, Rig rig);
+  // `rig` is for the briefing's system of the index `settings`.
+  Worker(const Briefing& briefing, size_t settings, Rig rig);
 
   // Tries `starters` from the index `first` on. `deadline` is for those that
   // may be left out.
   void Open(std::span<const Starter> starters, size_t first,
             std::chrono::steady_clock::time_point deadline);
 
-  // Ends the process after about `effort` steps; a run counts as several more.
-  [[noreturn]] void Fuzz(Engine engine, uint64_t effort);
+  // Ends the process after about `effort` steps, where a run counts as several more; or after `most_time`.
+  [[noreturn]] void Fuzz(Engine engine, uint64_t effort, std::chrono::milliseconds most_time);
 
   // For a run during which a worker died. The first sends the steps as it goes,
   // and the second replays them. Dying in both convicts the model.
@@ -74,6 +76,7 @@ class Worker {
   using Clock = std::chrono::steady_clock;
 
   void OpenOne(const Starter& starter);
+  [[noreturn]] void WalkLong();
   // One run and its aftermath; it may end the process.
   void FuzzOnce(absl::FunctionRef<void()> steps);
   // Plays `steps`, lets the fair actions finish, and reports what they find.
@@ -96,10 +99,11 @@ class Worker {
   bool stopped() const;
 
   const Briefing& briefing_;
+  const size_t settings_;
   const Rig rig_;
   Player& player_ = *rig_.player;
   Features& features_ = *rig_.features;
-  const Description& description_ = briefing_.system.description();
+  const Description& description_ = player_.system().description();
   const DutySet liveness_ = LivenessDuties(description_);
   Random random_{briefing_.seed};
   std::map<Ledger::Key, int> bars_;
@@ -107,8 +111,10 @@ class Worker {
   std::vector<int*> cause_bars_;
   std::vector<int*> duty_bars_;
   bool fuzzing_ = false;
+  bool adds_to_corpus_ = settings_ == 0;
   int64_t effort_left_ = 0;
-  int64_t next_naming_ = 0;  // As a value of that.
+  Clock::time_point end_of_shift_;
+  int64_t next_naming_ = 0;  // As a value of `effort_left_`.
   std::clock_t tallied_cpu_ = std::clock();
   Clock::time_point last_tally_ = Clock::now();
 };

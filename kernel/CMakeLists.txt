@@ -53,6 +53,7 @@ cqcheck_library(kernel
     search/unread_memory.cc
     search/walks.cc
     stepper.cc
+    trace/current_state.cc
     trace/folding.cc
     trace/race_finder.cc
     trace/runner.cc

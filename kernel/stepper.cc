@@ -13,13 +13,17 @@ namespace {
 // The fuzzer's view of which code a run has reached. A prime spreads addresses.
 std::array<uint8_t, 8191> edge_counters;
 
+FieldReader ReaderOf(const uint64_t& reading, uint64_t mask = UINT64_MAX) {
+  return {.word = reinterpret_cast<const std::byte*>(&reading), .mask = mask};
+}
+
 class KernelStepper final : public Stepper, private Witness {
  public:
   explicit KernelStepper(std::shared_ptr<const Program> program)
       : program_(std::move(program)),
         machine_(*program_),
-        state_(program_->initial_state),
-        readings_(program_->watches.size() + 1) {
+        readings_(program_->watches.size() + 1),
+        ring_readings_(program_->rings.size()) {
     machine_.edges = edge_counters;
     // The last reading sums up where the threads are.
     for (size_t i = 0; i < readings_.size(); ++i) {
@@ -27,8 +31,18 @@ class KernelStepper final : public Stepper, private Witness {
       gauges_.push_back(
           {.name = is_watch ? program_->watches[i].name : "threads",
            .max = is_watch ? kWatchedValues - 1 : 0,
-           .value = {.word = reinterpret_cast<std::byte*>(&readings_[i]),
-                     .mask = is_watch ? kWatchedValues - 1 : UINT64_MAX}});
+           .value = ReaderOf(readings_[i],
+                             is_watch ? kWatchedValues - 1 : UINT64_MAX)});
+    }
+    for (size_t i = 0; i < ring_readings_.size(); ++i) {
+      const Program::Ring& ring = program_->rings[i];
+      const bool is_measured = ring.produced.address != ring.consumed.address;
+      const int period = 1 << std::min<uint64_t>(8 * ring.consumed.bytes, 30);
+      gauges_.push_back({.name = ring.name,
+                         .max = ring.entries,
+                         .value = ReaderOf(ring_readings_[i].size, is_measured ? UINT64_MAX : 0),
+                         .head = ReaderOf(ring_readings_[i].head, period - 1),
+                         .capacity = period});
     }
   }
 
@@ -36,13 +50,10 @@ class KernelStepper final : public Stepper, private Witness {
   std::span<uint8_t> edges() const override { return edge_counters; }
   const Cause& CauseAt(int cause) const override { return causes_[cause]; }
   uint64_t exercised() const override { return machine_.exercised; }
+  uint32_t routine_picks() const override { return machine_.routine_picks; }
 
   absl::Status Guard(absl::FunctionRef<void()> steps) override {
-    return machine_.Use([&] {
-      Load(state_);
-      steps();
-      Machine::memory().Save(state_);
-    });
+    return machine_.Use(steps);
   }
 
   void Reset(StepListener& listener) override {
@@ -90,6 +101,11 @@ class KernelStepper final : public Stepper, private Witness {
  private:
   static constexpr uint64_t kWatchedValues = 16;
 
+  struct RingReading {
+    uint64_t head = 0;
+    uint64_t size = 0;
+  };
+
   void Load(const std::string& state) {
     Machine::memory().Load(state);
     ReadGauges();
@@ -98,6 +114,17 @@ class KernelStepper final : public Stepper, private Witness {
   void ReadGauges() {
     for (size_t i = 0; i < program_->watches.size(); ++i) {
       readings_[i] = program_->watches[i].Read();
+    }
+    for (size_t i = 0; i < ring_readings_.size(); ++i) {
+      const Program::Ring& ring = program_->rings[i];
+      RingReading& reading = ring_readings_[i];
+      reading.head = ring.consumed.Read();
+      // It is negative while one of the two has been reset.
+      const uint64_t size =
+          (ring.produced.Read() - reading.head) &
+          UINT64_MAX >>
+              (64 - 8 * std::min(ring.produced.bytes, ring.consumed.bytes));
+      reading.size = size <= ring.entries ? size : 0;
     }
     uint64_t& positions = readings_.back() = 0;
     for (int thread = 0; thread < program_->threads(); ++thread) {
@@ -122,11 +149,10 @@ class KernelStepper final : public Stepper, private Witness {
 
   const std::shared_ptr<const Program> program_;
   Machine machine_;
-  // Between calls of Guard(), when the memory is another's.
-  std::string state_;
   std::string mark_;
   std::string hashed_;
   std::vector<uint64_t> readings_;
+  std::vector<RingReading> ring_readings_;
   std::vector<Gauge> gauges_;
   std::array<int, CQ_MAX_THREADS> enabled_ = {};
   StepListener* listener_ = nullptr;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
@@ -47,6 +48,16 @@ void WriteFaults(Page& page, const std::vector<ModelFault>& faults) {
   }
 }
 
+std::vector<Fact> FurtherFacts(const CampaignStats& stats) {
+  std::vector<Fact> facts;
+  facts.reserve(stats.further.size());
+  for (const FurtherSettings& further : stats.further) {
+    facts.push_back(
+        {"Also " + Counted(further.runs, "run") + " with", further.changes});
+  }
+  return facts;
+}
+
 void WriteEffort(Page& page, const CampaignStats& stats) {
   page.Paragraph(absl::StrCat(
       "Fuzzed: ", Time(stats.seconds), stats.resumed ? " (resumed), " : ", ",
@@ -88,8 +99,8 @@ std::vector<Row> ReachRows(const CampaignStats& stats) {
       {{"Ring or number"}, {"Peak"}, {"Full"}, {"Wrapped"}}};
   for (const RingUse& ring : stats.rings) {
     rows.push_back({{ring.name},
-                    {absl::StrCat(ring.peak, "/", ring.length)},
-                    runs(ring.full_runs),
+                    {absl::StrCat(ring.is_measured ? absl::StrCat(ring.peak) : "?", "/", ring.length)},
+                    ring.is_measured ? runs(ring.full_runs) : Cell{},
                     runs(ring.wrapped_runs)});
   }
   for (const SequenceUse& sequence : stats.sequences) {
@@ -143,6 +154,7 @@ Json StatsObject(const CampaignResult& campaign) {
                  {"initial_coverage", stats.initial_coverage},
                  {"corpus_runs", stats.corpus_runs},
                  {"history", Json::array()},
+                 {"further", Json::array()},
                  {"rings", Json::array()},
                  {"sequences", Json::array()},
                  {"retired", campaign.retired}};
@@ -150,11 +162,16 @@ Json StatsObject(const CampaignResult& campaign) {
     object["history"].push_back(
         {{"seconds", point.seconds}, {"coverage", point.coverage}});
   }
+  for (const FurtherSettings& further : stats.further) {
+    object["further"].push_back({{"changes", further.changes},
+                                 {"runs", further.runs},
+                                 {"steps", further.steps}});
+  }
   for (const RingUse& ring : stats.rings) {
     object["rings"].push_back({{"name", ring.name},
                                {"length", ring.length},
-                               {"peak", ring.peak},
-                               {"full_runs", ring.full_runs},
+                               {"peak", ring.is_measured ? Json(ring.peak) : Json()},
+                               {"full_runs", ring.is_measured ? Json(ring.full_runs) : Json()},
                                {"wrapped_runs", ring.wrapped_runs}});
   }
   for (const SequenceUse& sequence : stats.sequences) {
@@ -187,6 +204,9 @@ void WriteCampaign(Page& page, const CampaignResult& campaign) {
   }
   page.Gap();
   WriteBounds(page, result);
+  for (const Fact& fact : FurtherFacts(campaign.stats)) {
+    page.List(fact.label, fact.items);
+  }
   WriteUnconfirmed(page, result);
   WriteEffort(page, campaign.stats);
   WriteReach(page, campaign.stats);
@@ -224,6 +244,9 @@ Document Compose(const CampaignResult& campaign) {
                 {Time(stats.seconds), Counted(stats.jobs, "job"),
                  absl::StrJoin(stats.engines, " and "),
                  Counted(stats.runs, "run"), Counted(stats.steps, "step")}});
+  for (Fact& fact : FurtherFacts(stats)) {
+    facts.push_back(std::move(fact));
+  }
   if (!campaign.retired.empty()) {
     facts.push_back({"Findings that no longer show", campaign.retired});
   }

@@ -122,6 +122,9 @@ Json FindingObject(const Finding& finding) {
                  {"steps", finding.trace.steps.size()},
                  {"trace", finding.path.empty() ? Json() : Json(finding.path)},
                  {"known", finding.known}};
+  if (finding.needs_dropped) {
+    object["needs_dropped"] = *finding.needs_dropped;
+  }
   if (finding.minimality) {
     object["minimized"] = finding.minimality != Minimality::kUnfinished;
     object["proved_shortest"] = finding.minimality == Minimality::kShortest;
@@ -322,6 +325,7 @@ std::string ModelJson(const ModelCard& model) {
                 {"otherwise", item.otherwise},
                 {"source", item.source}};
   });
+  object["also_fuzzed"] = description.also_fuzzed;
   object["actions"] = ActionList(description.actions);
   object["actions_off"] = ActionList(description.actions_off);
   object["properties"] = ListOf(description.properties, [](const auto& item) {

@@ -164,6 +164,10 @@ void WriteModel(Page& page, const ModelCard& model) {
   for (const std::string& text : description.default_searches) {
     searches.Entry("- " + text);
   }
+  Section fuzzed(page, "What each of fuzz's further settings changes");
+  for (const std::string& text : description.also_fuzzed) {
+    fuzzed.Entry("- " + text);
+  }
   Section left_out(page, "Left out");
   for (const std::string& text : description.leaves_out) {
     left_out.Entry("- " + text);

@@ -199,7 +199,8 @@ std::string VerdictRemark(const PropertyResult& property) {
 
 std::string LengthRemark(const Finding& finding) {
   return Counted(finding.trace.steps.size(), "step") +
-         MinimalityRemark(finding);
+         MinimalityRemark(finding) +
+         (finding.needs_dropped ? ", needing " + NeededDropsText(finding) : "");
 }
 
 std::string RangeText(const Proof::Choice& choice) {

@@ -177,6 +177,19 @@ void WriteBrokenRule(Page& page, const Result& result, const Finding& finding) {
   const PropertyResult* property = FindProperty(result, finding.cause.property);
   page.Paragraph(absl::StrCat("Broken rule (", finding.cause.property, "): ",
                               property != nullptr ? property->info.rule : ""));
+  if (finding.needs_dropped) {
+    page.Paragraph("These steps need: " + NeededDropsText(finding));
+  }
+}
+
+std::string NeededDropsText(const Finding& finding) {
+  if (!finding.needs_dropped) {
+    return "";
+  }
+  return (finding.needs_dropped->empty()
+              ? "no assumption"
+              : absl::StrJoin(*finding.needs_dropped, " and ")) +
+         " dropped";
 }
 
 void WriteReproduction(Page& page, const Result& result, const Trace& trace,

@@ -53,6 +53,10 @@ void WriteFinding(Page& page, const Result& result, const Finding& finding);
 // "mana v5".
 std::string Subject(const Result& result);
 
+// "a and b dropped", or "no assumption dropped". Empty if the finding does not
+// say.
+std::string NeededDropsText(const Finding& finding);
+
 }  // namespace cq
 
 #endif  // CQCHECK_REPORTS_STORY_TEXT_H_

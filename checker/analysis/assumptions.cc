@@ -116,7 +116,10 @@ class Analysis {
                         Search(drops, indices, StopAt::kAllViolated));
     std::vector<int> undecided;
     for (const int index : indices) {
-      const Verdict verdict = result.properties[index].verdict;
+      const PropertyResult* const property =
+          FindProperty(result, NameOf(index));
+      const Verdict verdict =
+          property != nullptr ? property->verdict : Verdict::kInconclusive;
       if (verdict == Verdict::kHolds) {
         Answer(index, drops);
       } else if (verdict != Verdict::kViolated) {
@@ -163,7 +166,10 @@ class Analysis {
         const SearchPlan plan,
         PlanSearches(model_, SettingsFor(drops), Purpose::kCheck));
     return std::ranges::any_of(plan.searches, [&](const auto& search) {
-      return search.description.properties[index].checked;
+      const std::vector<PropertyInfo>& properties =
+          search.description.properties;
+      const int own = IndexOf(properties, NameOf(index));
+      return own >= 0 && properties[own].checked;
     });
   }
 
@@ -208,13 +214,13 @@ class Analysis {
   // holds past a fatal fault, so its conflict is every property's.
   absl::StatusOr<bool> Learn(const Result& result, const Drops& drops) {
     bool saw_fatal = false;
-    for (int i = 0; i < std::ssize(result.properties); ++i) {
-      const bool fatal = result.properties[i].info.kind == PropertyKind::kFatal;
-      for (const Finding& finding : result.properties[i].findings) {
+    for (const PropertyResult& property : result.properties) {
+      const bool fatal = property.info.kind == PropertyKind::kFatal;
+      for (const Finding& finding : property.findings) {
         CQ_ASSIGN_OR_RETURN(const Drops conflict, Shrink(finding.trace, drops));
         saw_fatal |= fatal;
         for (auto& [index, question] : open_) {
-          if (fatal || index == i) {
+          if (fatal || NameOf(index) == property.info.name) {
             question.conflicts.push_back(conflict);
           }
         }
@@ -274,7 +280,7 @@ class Analysis {
     options.stop_at = stop_at;
     options.properties.clear();
     for (const int index : indices) {
-      options.properties.push_back(result_.properties[index].info.name);
+      options.properties.push_back(NameOf(index));
     }
     const Settings settings = SettingsFor(drops);
     const std::string label = absl::StrCat("search ", ++reliance_.searches,
@@ -290,6 +296,11 @@ class Analysis {
     result_.stats.seconds += TotalStats(*result).seconds;
     result_.stats.peak_rss_bytes = result->stats.peak_rss_bytes;
     return result;
+  }
+
+  // A drop may add properties or take them away, so indices differ by search.
+  const std::string& NameOf(int index) const {
+    return result_.properties[index].info.name;
   }
 
   Settings SettingsFor(const Drops& drops) const {

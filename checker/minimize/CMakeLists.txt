@@ -1,3 +1,3 @@
 cqcheck_library(minimize
-  SOURCES edits.cc minimize.cc shrink.cc switches.cc trial.cc
+  SOURCES edits.cc minimize.cc needed_drops.cc shrink.cc switches.cc trial.cc
   DEPS cqcheck_check cqcheck_stepping)

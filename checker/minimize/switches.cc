@@ -209,39 +209,46 @@ class ScheduleEditor {
     return Offer(Without(joined, next, 1)) || Offer(Without(joined, turn, 1));
   }
 
-  // Each with one choice dropped, or made otherwise.
-  std::vector<Schedule> OtherChoices() const {
-    std::vector<Schedule> others;
-    for (const auto& [chooser, picks] : schedule_.picks) {
-      for (int index = 0; index < std::ssize(picks); ++index) {
-        std::vector<Pick>& fewer =
-            others.emplace_back(schedule_).picks[chooser];
-        fewer.erase(fewer.begin() + index);
-        for (Pick pick = 0; pick < kMostPicksTried; ++pick) {
-          if (pick != picks[index]) {
-            others.emplace_back(schedule_).picks[chooser][index] = pick;
+  // Tries each schedule with one choice dropped, or made otherwise, until one
+  // is taken. A long run has too many to list.
+  bool AnyOtherChoice(absl::FunctionRef<bool(const Schedule&)> is_taken) {
+    const Schedule before = schedule_;
+    for (const auto& [chooser, picks] : before.picks) {
+      for (int index = 0; index < std::ssize(picks) && !stop_(); ++index) {
+        Schedule other = before;
+        std::vector<Pick>& edited = other.picks[chooser];
+        edited.erase(edited.begin() + index);
+        if (is_taken(other)) {
+          return true;
+        }
+        edited = picks;
+        for (edited[index] = 0; edited[index] < kMostPicksTried;
+             ++edited[index]) {
+          if (edited[index] != picks[index] && is_taken(other)) {
+            return true;
           }
         }
       }
     }
-    return others;
+    return false;
   }
 
   void EditChoices() {
-    const auto offer = [&](const Schedule& other) { return Offer(other); };
-    while (std::ranges::any_of(OtherChoices(), offer)) {
+    while (
+        AnyOtherChoice([&](const Schedule& other) { return Offer(other); })) {
     }
   }
 
   // A thread that does less needs fewer turns, so one goes with the choice.
   void EditChoicesAndTurns() {
-    for (const Schedule& other : OtherChoices()) {
+    AnyOtherChoice([&](const Schedule& other) {
       for (int turn = 0; Has(turn); ++turn) {
         if (Offer(Without(other, turn, 1)) || Offer(Without(other, turn, 2))) {
-          return;
+          return true;
         }
       }
-    }
+      return false;
+    });
   }
 
   void MoveTurns() {

@@ -20,15 +20,8 @@ class Planner {
       : model_(model), given_(given), purpose_(purpose) {}
 
   absl::StatusOr<SearchPlan> Run() {
-    CQ_ASSIGN_OR_RETURN(const std::unique_ptr<System> first, Instantiate({}));
-    const Description& description = first->description();
-    parameters_ = description.parameters;
-    Add(*first);
-    if (given_.stored || !std::ranges::all_of(given_.set, [&](const auto& set) {
-          const ParameterInfo& parameter = Parameter(set.name);
-          return parameter.kind == ParameterKind::kSwitch ||
-                 parameter.keeps_searches;
-        })) {
+    CQ_ASSIGN_OR_RETURN(const Description description, AddFirst());
+    if (AsksForOne()) {
       return std::move(plan_);
     }
     for (const std::string& text : description.default_searches) {
@@ -53,7 +46,47 @@ class Planner {
     return std::move(plan_);
   }
 
+  absl::StatusOr<std::vector<Settings>> FurtherFuzzing() {
+    CQ_ASSIGN_OR_RETURN(const Description description, AddFirst());
+    std::vector<Settings> further;
+    if (AsksForOne()) {
+      return further;
+    }
+    for (const std::string& text : description.also_fuzzed) {
+      CQ_ASSIGN_OR_RETURN(std::vector<NamedValue> changes, Parse(text));
+      std::erase_if(changes, [&](const NamedValue& change) {
+        return IndexOf(given_.set, change.name) >= 0;
+      });
+      const absl::StatusOr<bool> added = TryToAdd(changes);
+      if (!added.ok()) {
+        return absl::Status(added.status().code(),
+                            absl::StrCat(added.status().message(),
+                                         "\nin the further settings ", text));
+      }
+      if (*added) {
+        further.push_back(plan_.searches.back().settings);
+      }
+    }
+    return further;
+  }
+
  private:
+  absl::StatusOr<Description> AddFirst() {
+    CQ_ASSIGN_OR_RETURN(const std::unique_ptr<System> first, Instantiate({}));
+    parameters_ = first->description().parameters;
+    Add(*first);
+    return first->description();
+  }
+
+  bool AsksForOne() const {
+    return given_.stored ||
+           !std::ranges::all_of(given_.set, [&](const auto& set) {
+             const ParameterInfo& parameter = Parameter(set.name);
+             return parameter.kind == ParameterKind::kSwitch ||
+                    parameter.keeps_searches;
+           });
+  }
+
   const ParameterInfo& Parameter(const std::string& name) const {
     return parameters_[IndexOf(parameters_, name)];
   }
@@ -172,6 +205,11 @@ absl::StatusOr<SearchPlan> PlanSearches(const Model& model,
                                         const Settings& settings,
                                         Purpose purpose) {
   return Planner(model, settings, purpose).Run();
+}
+
+absl::StatusOr<std::vector<Settings>> PlanFurtherFuzzing(
+    const Model& model, const Settings& settings) {
+  return Planner(model, settings, Purpose::kFuzz).FurtherFuzzing();
 }
 
 }  // namespace cq

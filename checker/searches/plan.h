@@ -32,6 +32,10 @@ absl::StatusOr<SearchPlan> PlanSearches(const Model& model,
                                         const Settings& settings,
                                         Purpose purpose);
 
+// The further settings of a campaign, on the same terms as default searches.
+absl::StatusOr<std::vector<Settings>> PlanFurtherFuzzing(
+    const Model& model, const Settings& settings);
+
 }  // namespace cq
 
 #endif  // CQCHECK_CHECKER_SEARCHES_PLAN_H_

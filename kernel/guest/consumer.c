@@ -6,13 +6,16 @@
 #include "kernel/guest/consumer.h"
 
 #include <linux/ctype.h>
+#include <linux/sizes.h>
 
 #include "kernel/guest/device.h"
 #include "model/verbs/length_series.h"
 
 // clang-format off
 #include "kernel/guest/consumer/settings.c"
+#include "kernel/guest/consumer/fuzzing.c"
 #include "kernel/guest/consumer/requests.c"
+#include "kernel/guest/consumer/slots.c"
 #include "kernel/guest/consumer/device.c"
 #include "kernel/guest/consumer/outcomes.c"
 #include "kernel/guest/consumer/choices.c"
@@ -30,7 +33,7 @@ static void handle_completion(struct ib_cq* cq, struct ib_wc* wc) {
   struct request* request = find_request(wc->wr_cqe);
   if (request == NULL) {
     // The driver has made up a wr_id, from one of ours.
-    report(POLLED, 0, CQ_SEND, U8_MAX, SUCCEEDED);
+    report(POLLED, 0, CQ_SEND, CQ_NO_REQUEST, SUCCEEDED);
     return;
   }
   judge_completion(request, cq, wc);
@@ -64,7 +67,7 @@ static void report_modified(struct queue_pair* pair, enum target target,
     infer_error_state(pair);
     report_state(pair, /*is_error=*/true);
   } else if (succeeded && target == TO_RESET) {
-    ++pair->life;
+    end_life(pair);
     pair->has_fault = pair->is_in_error = pair->has_sq_ended = false;
     pair->is_draining = false;
   } else if (succeeded) {
@@ -146,11 +149,7 @@ static noinline void post_receive(struct poster* poster) {
                         : ib_post_recv(list[0]->facts.qp, &wrs[0].wr, &bad_wr);
   end_post(list, count, place_in(wrs, bad_wr), error);
   if (harness.after_receives != NULL && set.posters <= set.qps) {
-    int waiting = 0;
-    for_each_request(request) {
-      waiting += awaits_fetch(request, list[0]->facts.qp, CQ_RECV);
-    }
-    harness.after_receives(list[0]->facts.qp, waiting);
+    harness.after_receives(list[0]->facts.qp, count_unfetched(list[count - 1]));
   }
 }
 
@@ -249,7 +248,7 @@ static noinline bool destroy(void) {
   disconnect(pair);
   const bool is_gone = has_succeeded("ib_destroy_qp()", ib_destroy_qp(pair->qp));
   for_each_stream(stream, pair) { report(DESTROY_RETURNED, stream, 0, 0, 0); }
-  ++pair->life;
+  end_life(pair);
   pair->is_destroyed = true;
   if (!is_gone || pair != &pairs[set.qps - 1]) {
     return !is_gone;
@@ -365,7 +364,7 @@ static void consumer(void* is_second) {
   for (;;) {
     if (set.qps > set.posters) {
       poster.stream = poster.next < poster.end && !poster.is_closing &&
-                      cq_maybe("second_qp");
+                      cq_either("second_qp");
     }
     if (!make_call(&poster, next_call(&poster, !is_second))) {
       break;
@@ -379,14 +378,18 @@ static void consumer(void* is_second) {
 
 void cq_start_consumer_with(const struct cq_consumer* given) {
   harness = *given;
+  harness.lacks &= CQ_ALL_ABILITIES;
   harness.mtu = given->mtu ?: 256;
   if (!is_power_of_2(harness.mtu) || harness.mtu < 2 || harness.mtu > 4096) {
     cq_give_up("the consumer's mtu must be a power of two, from 2 to 4096");
   }
   read_settings();
+  declare_fuzzing();
   declare_properties();
   rule_out_properties();
-  CQ_TRAP(CONSUMER, harness.reports != CQ_NO_REPORTS, what_is_seen(), 0, 0);
+  CQ_TRAP(CONSUMER, harness.reports != CQ_NO_REPORTS, what_is_seen(), set.wrs, 0);
+  requests = allocate(set.wrs * sizeof(*requests));
+  watch_slots();
   make_objects();
   handler_poster = new_poster(/*is_second=*/true);
   for (long i = 0; i < set.posters - set.handler_posts; ++i) {

@@ -21,6 +21,10 @@ enum cq_flaw {
 // A request's remote key, and what a flaw puts in place of either key.
 enum { CQ_RKEY = 0x1100, CQ_WRONG_KEY = 0xbad00 };
 
+// The operands of every atomic on hardware. Elsewhere they are 0.
+#define CQ_COMPARE_ADD 0x1122334455667788ULL
+#define CQ_SWAP 0x99aabbccddeeff01ULL
+
 struct cq_request {
   struct ib_qp* qp;
   void* buffer;  // Null if it is empty. The SGEs hold this address unmapped.
@@ -74,7 +78,8 @@ enum cq_ability {
   CQ_POOL = 1 << 24,          // cq_pool
   CQ_SIGNAL_ALL = 1 << 25,    // signal_all
   CQ_INLINE = 1 << 26,        // inlines
-  CQ_ALL_ABILITIES = (1 << 27) - 1,
+  CQ_DEEP_QUEUES = 1 << 27,   // The long runs that `fuzz` adds for hardware
+  CQ_ALL_ABILITIES = (1 << 28) - 1,
 };
 
 struct cq_consumer {
@@ -86,6 +91,7 @@ struct cq_consumer {
   enum cq_reports reports;
   bool reports_cqes;  // Its hardware calls cq_wrote_cqe().
   u32 lacks;          // A set of enum cq_ability. `describe` lists them.
+  bool lacks_rc;      // It has only UD and GSI.
   u32 mtu;  // A power of two, around which lengths are chosen; or else 256.
   // Those that a bad lkey may give beside IB_WC_LOC_PROT_ERR, each as a BIT().
   u32 bad_lkey_statuses;
@@ -108,12 +114,22 @@ struct cq_consumer {
 // It needs the core's verbs.c and cq.c.
 void cq_start_consumer_with(const struct cq_consumer* consumer);
 
+// A search may turn off a feature that this consumer lacks, and so has off.
+#undef cq_default_search
+void cq_default_search(const char* settings);
+
 // The value of one of its settings, from the first call of `connect` on.
 int cq_consumer_setting(const char* name);
 
+// Whether it may post more than any search could try, from the same time on.
+bool cq_has_long_runs(void);
+// The QP that it drains, resets and queries.
+struct ib_qp* cq_first_qp(void);
+
 // If `result` is an errno, ends the run with exit code 2 and shows both.
 void cq_require_success(const char* call, long result);
-// For a `connect` that fails. It is the same, unless the device has failed.
+// For a `connect` that fails. It is the same in the set-up. Later it breaks
+// refusal-is-accurate, unless memory has run out or the device has failed.
 void cq_not_connected(struct ib_qp* qp, const char* call, long error);
 
 // ---- Finding a request. Each gives null if it is none of the consumer's. ----

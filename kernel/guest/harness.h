@@ -61,6 +61,12 @@ long cq_trap(long trap, long a, long b, long c, long d);
 // One more search for a check with no --set, such as "wrs<=1 sends=true". A
 // feature that none of them turns on gets a search of its own.
 #define cq_default_search(settings) CQ_TRAP(DEFAULT_SEARCH, settings, 0, 0, 0)
+// Further settings for a fuzz with no --set, such as "posters=2 srq=true". They
+// get a share of its time.
+#define cq_also_fuzz(settings) CQ_TRAP(ALSO_FUZZ, settings, 0, 0, 0)
+// These settings have large rings, so `fuzz` makes runs long enough to fill and
+// wrap them. Such a run seldom takes any value of a choice but the first.
+#define cq_long_runs() CQ_TRAP(LONG_RUNS, 0, 0, 0, 0)
 
 // Declares a safety property for cq_check(), and what exercises it.
 #define cq_property(name, rule, situation) \
@@ -74,6 +80,17 @@ long cq_trap(long trap, long a, long b, long c, long d);
 
 // Shows an integer of the state in reports, and steers the fuzzer by it.
 #define cq_watch(name, value) CQ_TRAP(WATCH, name, &(value), sizeof(value), 0)
+// The same for a ring, and `fuzz` says how often it filled and wrapped. Two
+// variables count what has gone in and come out, and may overflow. The third
+// has its size once the set-up is over; a ring of none is left out. Where only
+// laps are known, give one variable twice.
+#define cq_watch_ring(name, produced, consumed, entries)              \
+  CQ_TRAP(WATCH_RING,                                                 \
+          (&(struct cq_watched_ring){name,                            \
+                                     {&(produced), sizeof(produced)}, \
+                                     {&(consumed), sizeof(consumed)}, \
+                                     {&(entries), sizeof(entries)}}), \
+          0, 0, 0)
 
 // Whatever switch_at says, a thread runs until it waits, spins, or reaches a
 // cq_yield() of the harness or the consumer. That misses races, and lets a
@@ -89,6 +106,14 @@ long cq_trap(long trap, long a, long b, long c, long d);
     cq_most = (most);                                     \
     CQ_TRAP(SHRINKS, #constant, constant, cq_most, 0);    \
   } while (0)
+
+// These add a phrase to causes, so that a known bug does not hide another. The
+// first is for every cause with these settings. The second is for hangs, early
+// drains and memory-safe, once a variable has changed since the set-up. That
+// must be one that every run which writes it also reads.
+#define cq_tag_causes(phrase) CQ_TRAP(TAG, phrase, 0, 0, 0)
+#define cq_tag_after(phrase, variable) \
+  CQ_TRAP(TAG, phrase, &(variable), sizeof(variable), 0)
 
 // A WARN in this function is no violation. `describe` says so.
 #define cq_expect_warning(function) CQ_TRAP(EXPECT_WARNING, function, 0, 0, 0)
@@ -144,6 +169,12 @@ static inline void cq_await(const char* what, bool (*ready)(void*),
 #define cq_maybe(name) cq_choose(name, NULL, 2)
 // The same, among only those of `names` whose bits are in `allowed`.
 int cq_choose_among(const char* name, const char* const* names, u32 allowed);
+// The same, where a long run may freely take any of `routine`: those values
+// that neither end the traffic nor use up a bound.
+int cq_choose_routine(const char* name, const char* const* names, u32 allowed,
+                      u32 routine);
+// A cq_maybe() whose values are both routine.
+#define cq_either(name) ((int)CQ_TRAP(CHOOSE, name, NULL, 2, 3))
 
 #define cq_check(property, holds, clause) \
   CQ_TRAP(CHECK, property, !!(holds), clause, 0)

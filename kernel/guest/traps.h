@@ -77,7 +77,7 @@
 
 #define CQ_TRAP_EXIT 6       // result
 #define CQ_TRAP_SELF 7       // returns the thread's number
-#define CQ_TRAP_CHOOSE 8     // name, names, count
+#define CQ_TRAP_CHOOSE 8     // name, names, count, the routine values or 0
 #define CQ_TRAP_ALLOCATE 9   // bytes, CQ_FROM_*, whether it may leak, alignment
 #define CQ_TRAP_FREE 10      // address, CQ_FROM_*; returns the object's own
 #define CQ_TRAP_CHECK 11     // property, holds, clause, a tag or null
@@ -110,7 +110,7 @@
 #define CQ_TRAP_WARNING_AT 24      // the address of a WARN's instruction
 #define CQ_TRAP_EXPECT_WARNING 25  // function
 #define CQ_TRAP_LINKS 26           // symbol; returns its address, if in use
-#define CQ_TRAP_CONSUMER 27        // whether a device reports, CQ_SEES_*
+#define CQ_TRAP_CONSUMER 27  // whether a device reports, CQ_SEES_*, requests
 #define CQ_TRAP_DEFAULT_SEARCH 28  // settings
 #define CQ_TRAP_RULE_OUT 29        // a property's name
 #define CQ_TRAP_SWITCH_AT 30       // returns it
@@ -119,6 +119,13 @@
 #define CQ_TRAP_SHRINKS 51     // a constant's name, its value, the most allowed
 #define CQ_TRAP_CAVEAT 52      // text
 #define CQ_TRAP_ASSUMPTION 53  // a struct cq_assumption; returns whether kept
+#define CQ_TRAP_WATCH_RING 54  // a struct cq_watched_ring
+#define CQ_TRAP_ALSO_FUZZ 55   // settings
+#define CQ_TRAP_LONG_RUNS 56
+#define CQ_TRAP_TAG 57  // phrase; the address and bytes of a variable, or 0
+
+// With this, a set of routine values may be empty.
+#define CQ_NONE_ROUTINE (1L << 32)
 
 #define CQ_CONTEXT_BYTES 40
 
@@ -146,6 +153,10 @@
 #define CQ_THREAD_EARLY 3  // It has run until it waits, in the first state.
 #define CQ_THREAD_SPARE \
   4  // It comes last, and is blocked until it is called on.
+
+// The most that the consumer may post in one run; and a number that none has.
+#define CQ_MAX_REQUESTS 4096
+#define CQ_NO_REQUEST 0xffff
 
 // Each is a call of the contract's monitor. A queue is 2 * QP + Side.
 #define CQ_EVENT_POSTED 1  // signaled, traits; returns the number
@@ -209,6 +220,14 @@ struct cq_parameter {
   int fuzz_default;
   int is_feature;
   int was_zero;  // It is 0 in a trace that lacks it.
+};
+
+struct cq_watched_ring {
+  const char* name;
+  struct {
+    const volatile void* address;
+    unsigned long bytes;
+  } produced, consumed, entries;
 };
 
 // The vendor has stated it; it follows from the driver; or nobody knows.

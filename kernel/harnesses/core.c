@@ -16,7 +16,7 @@
 #undef pre_destroy_cq
 #include "drivers/infiniband/core/restrack.h"
 
-enum { RING_ENTRIES = 18, LOCAL_KEY = 0x2200 };
+enum { LOCAL_KEY = 0x2200 };
 // The pool makes a CQ for each vector at a time. Spares come on top.
 enum { VECTORS = 2, MAX_CQS = 2 * VECTORS, MAX_QPS = 3 };
 
@@ -35,8 +35,8 @@ struct entry {
 
 // The oldest is first, so that equal contents are equal states.
 struct ring {
-  struct entry entries[RING_ENTRIES];
-  u8 count;
+  struct entry* entries;
+  u32 size, count;
 };
 
 static struct nic_cq {
@@ -49,8 +49,8 @@ static struct nic_cq {
 static struct nic_qp {
   struct ib_qp* qp;
   struct ring sends, receives;
-  u32 depth, max_sges;
-  u8 started;  // Sends that are under way.
+  u32 max_sges;
+  u32 started;  // Sends that are under way.
   bool is_ready, is_in_error, is_stopped, is_in_event;
   bool signals_all, is_in_sqd, owes_sq_drained;
 } nic_qps[MAX_QPS];
@@ -74,8 +74,21 @@ static struct nic_qp* nic_qp_of(struct ib_qp* qp) {
   return nic;
 }
 
+// It needs no more room than for all requests, and each life's drain.
+static struct ring new_ring(u32 size) {
+  const u32 most =
+      cq_consumer_setting("wrs") + 2 * (cq_consumer_setting("resets") + 1);
+  return (struct ring){
+      kcalloc(min(size, most), sizeof(struct entry), GFP_KERNEL), size};
+}
+
+static struct ring emptied(struct ring ring) {
+  memset(ring.entries, 0, ring.count * sizeof(*ring.entries));
+  return (struct ring){ring.entries, ring.size};
+}
+
 static void push(struct ring* ring, struct entry entry) {
-  if (ring->count == RING_ENTRIES) {
+  if (ring->count == ring->size) {
     cq_give_up("one of the NIC's rings overflows");
   }
   ring->entries[ring->count++] = entry;
@@ -178,7 +191,7 @@ static bool has_work(void* nic) { return acts_of(nic) != 0; }
 static noinline void act(struct nic_qp* nic) {
   static const char* const names[] = {
       "starts", "finishes", "receives", "faults", "stops", "flushes", "drains"};
-  switch (cq_choose_among("nic", names, acts_of(nic))) {
+  switch (cq_choose_routine("nic", names, acts_of(nic), ~(1U << FAULTS))) {
     case STARTS:
       return cq_uses(cq_request_of(nic->sends.entries[nic->started++].wr_id));
     case FINISHES:
@@ -300,7 +313,7 @@ static int post_wqes(struct ib_qp* qp, const struct ib_send_wr* wr,
       }
       entry.status = IB_WC_LOC_QP_OP_ERR;
     }
-    if (nic->sends.count == nic->depth) {
+    if (nic->sends.count == nic->sends.size) {
       return -ENOMEM;
     }
     push(&nic->sends, entry);
@@ -359,7 +372,8 @@ static bool is_between_events(void* nic) {
 static int reset_qp(struct ib_qp* qp) {
   struct nic_qp* nic = nic_qp_of(qp);
   cq_await("resets the QP", is_between_events, nic);
-  *nic = (struct nic_qp){qp, .depth = nic->depth, .max_sges = nic->max_sges,
+  *nic = (struct nic_qp){qp, emptied(nic->sends), emptied(nic->receives),
+                         .max_sges = nic->max_sges,
                          .signals_all = nic->signals_all};
   return 0;
 }
@@ -393,15 +407,24 @@ static int query_qp(struct ib_qp* qp, struct ib_qp_attr* attr) {
 
 static int create_qp(struct ib_qp* qp, struct ib_qp_init_attr* attr) {
   nic_qps[qp_count++] = (struct nic_qp){
-      qp, .depth = attr->cap.max_send_wr, .max_sges = attr->cap.max_send_sge,
+      qp, new_ring(attr->cap.max_send_wr), new_ring(attr->cap.max_recv_wr),
+      .max_sges = attr->cap.max_send_sge,
       .signals_all = attr->sq_sig_type == IB_SIGNAL_ALL_WR};
+  return 0;
+}
+
+// A spare one takes no receive.
+static int create_srq(struct ib_srq* srq, struct ib_srq_init_attr* attr) {
+  if (shared_receives.size == 0) {
+    shared_receives = new_ring(attr->attr.max_wr);
+  }
   return 0;
 }
 
 static int create_cq(struct ib_cq* cq, const struct ib_cq_init_attr* attr) {
   cq->cqe = attr->cqe;
-  nic_cqs[cq_count++] =
-      (struct nic_cq){cq, .moderation = kzalloc(sizeof(u16), GFP_KERNEL)};
+  nic_cqs[cq_count++] = (struct nic_cq){
+      cq, new_ring(attr->cqe), .moderation = kzalloc(sizeof(u16), GFP_KERNEL)};
   return 0;
 }
 
@@ -451,14 +474,14 @@ static void connect(struct ib_qp* qp) { nic_qp_of(qp)->is_ready = true; }
 // The casts let a function leave out the parameters that it has no use for.
 static struct ib_device device = {
     .attrs.kernel_cap_flags = IBK_LOCAL_DMA_LKEY,
-    .attrs.max_cqe = 128,
+    .attrs.max_cqe = 1 << 16,
     .num_comp_vectors = VECTORS,
     .local_dma_lkey = LOCAL_KEY,
     .ops = {.alloc_mr = (void*)alloc_mr,
             .alloc_pd = (void*)accept,
             .create_cq = (void*)create_cq,
             .create_qp = (void*)create_qp,
-            .create_srq = (void*)accept,
+            .create_srq = (void*)create_srq,
             .dealloc_pd = (void*)accept,
             .dereg_mr = (void*)accept,
             .destroy_cq = (void*)destroy_cq,

@@ -15,10 +15,9 @@ namespace {
 
 using Phrases = std::vector<std::string>;
 
-constexpr int kHadBadStatus = 2 * CQ_TRAIT_FLAWED;
-
-int PlaceOfTraits(uint64_t number) {
-  return static_cast<uint8_t>(number) % kLedgerWindow;
+int TraitsOf(const FlatLedger& ledger, uint64_t queue, uint64_t number) {
+  const uint16_t* const traits = ledger.TraitsOf(queue, number);
+  return traits != nullptr ? *traits : 0;
 }
 
 // It gives only the rarest trait, or one bug would have dozens of causes.
@@ -45,8 +44,7 @@ std::optional<int> OldestOwed(const FlatLedger& ledger, uint64_t queue) {
     const RequestRecord& record = records.requests[place];
     if (record.open && !record.released &&
         (record.signaled || record.fate != Fate::kFinished)) {
-      return ledger
-          .traits[queue][PlaceOfTraits(records::NumberAt(records, place))];
+      return TraitsOf(ledger, queue, records::NumberAt(records, place));
     }
   }
   return std::nullopt;
@@ -75,28 +73,28 @@ std::string TagOfQueue(const FlatLedger& ledger, uint64_t queue) {
 }  // namespace
 
 void NoteTraits(FlatLedger& ledger, const Frame& frame, int64_t number) {
-  auto& traits = ledger.traits[frame.b];
   if (frame.a == CQ_EVENT_POSTED) {
-    traits[PlaceOfTraits(number)] = frame.d;
-  } else if (frame.a == CQ_EVENT_POLLED &&
+    *ledger.TraitsOf(frame.b, number) = frame.d;
+  } else if (uint16_t* const traits = ledger.TraitsOf(frame.b, frame.c);
+             traits != nullptr && frame.a == CQ_EVENT_POLLED &&
              static_cast<WcStatus>(frame.d & 0xff) != WcStatus::kSuccess) {
-    traits[PlaceOfTraits(frame.c)] |= kHadBadStatus;
+    *traits |= FlatLedger::kHadBadStatus;
   }
 }
 
 std::string TagOfEvent(const FlatLedger& ledger, const Frame& frame) {
   const auto& qp = ledger.qps[frame.b / 2];
-  const int traits = ledger.traits[frame.b][PlaceOfTraits(frame.c)];
+  const int traits = TraitsOf(ledger, frame.b, frame.c);
   switch (frame.a) {
     case CQ_EVENT_POLLED:
       return absl::StrCat(RequestText(traits), ", ", At(frame.d >> 32));
     case CQ_EVENT_USED:
     case CQ_EVENT_FINISHED:
     case CQ_EVENT_FAILED:
-      if (frame.c == UINT8_MAX) {
+      if (frame.c >= ledger.capacity) {
         return "refused";
       }
-      return (traits & kHadBadStatus) != 0
+      return (traits & FlatLedger::kHadBadStatus) != 0
                  ? RequestText(traits) + ", after its bad status"
                  : WithHistory(qp, {RequestText(traits)});
     case CQ_EVENT_DRAIN_RETURNED:

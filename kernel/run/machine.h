@@ -88,9 +88,10 @@ class Machine {
   static std::string Intent(int thread);
   SourceLocation LocationOf(Site site) const;
 
-  uint64_t exercised = 0;    // As in Coverage.
-  std::span<uint8_t> edges;  // If there are any, each trap counts in one.
-  AccessLog* log = nullptr;  // Set it only between calls of Use().
+  uint64_t exercised = 0;      // As in Coverage.
+  std::span<uint8_t> edges;    // If there are any, each trap counts in one.
+  AccessLog* log = nullptr;    // Set it only between calls of Use().
+  uint32_t routine_picks = 0;  // Of the latest choice, as for a Stepper.
   // Set by a step that fulfils a duty.
   bool has_fulfilled = false;
 
@@ -119,6 +120,9 @@ class Machine {
   void ReportFault(Witness& witness);
   void Report(int property, const char* clause, Site site, Witness& witness,
               const std::string& tag = "");
+  // These add to a tag: the first mishap so far, and the harness's phrases.
+  std::string WithMishap(std::string tag) const;
+  std::string WithPhrases(std::string tag) const;
   [[noreturn]] void GiveUp(const std::string& reason, Site site) const;
   void RequireModelled(uint64_t address, Site site) const;
   void Exercise(int property) {

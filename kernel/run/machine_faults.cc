@@ -57,10 +57,14 @@ void Machine::Report(int property, const char* clause, Site site,
     GiveUp(clause, site);
   }
   const Place& place = PlaceAt(*program_.image, site);
-  witness.Violated({{properties[property].name, clause, place.function,
-                     property == program_.no_warning ? place.warning : tag},
-                    {place.file, place.line}},
-                   properties[property].kind == PropertyKind::kFatal);
+  witness.Violated(
+      {{properties[property].name, clause, place.function,
+        WithPhrases(property == program_.no_warning ? place.warning
+                    : property == program_.property(Rule::kMemorySafe)
+                        ? WithMishap(tag)
+                        : tag)},
+       {place.file, place.line}},
+      properties[property].kind == PropertyKind::kFatal);
 }
 
 void Machine::GiveUp(const std::string& reason, Site site) const {

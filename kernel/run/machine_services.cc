@@ -187,6 +187,7 @@ int64_t Machine::Choose(const Frame& frame, Witness& witness) {
            SiteOf(frame));
   }
   chosen_.push_back(name);
+  routine_picks = frame.d != 0 ? static_cast<uint32_t>(frame.d) : 1;
   const uint32_t all = UINT32_MAX >> (32 - count);
   return witness.Choose(
       {.name = name,
@@ -207,13 +208,16 @@ int64_t Machine::Judge(const Frame& frame, Witness& witness) {
   const int64_t result =
       JudgeEvent(Memory::ledger(), program_.reporting, frame, judgement);
   if (log != nullptr) {
-    log->Add({Memory::kLedger, CQ_DATA}, AccessKind::kWrite);
+    log->Add(Memory::LedgerRegion(), AccessKind::kWrite);
     has_fulfilled |= (before & ~RequestDuties()) != 0;
   }
   for (uint32_t rules = judgement.exercised; rules != 0; rules &= rules - 1) {
     Exercise(program_.rules[std::countr_zero(rules)]);
   }
-  for (const auto& [rule, clause, tag] : judgement.broken) {
+  for (auto& [rule, clause, tag] : judgement.broken) {
+    if (frame.a == CQ_EVENT_DRAIN_RETURNED && program_.reporting.has_device) {
+      tag = WithMishap(tag);
+    }
     Report(program_.property(rule), clause, SiteOf(frame), witness, tag);
   }
   return result;

@@ -45,6 +45,11 @@ static_assert(kHeapStride % kPageBytes == 0 &&
                   kHeapStride);
 static_assert(CQ_HEAPS_END + Memory::kShadowOffset <= CQ_UNMODELLED);
 
+// The largest ledger fits between this and the variables.
+constexpr uint64_t kLowestData =
+    CQ_DATA - kPageBytes - FlatLedger::EntryBytes(CQ_MAX_REQUESTS);
+static_assert(kLowestData % kPageBytes == 0 && kLowestData >= CQ_CODE_END);
+
 constexpr uint64_t kMasks = CQ_DATA + CQ_UNSET_OFFSET;
 constexpr uint64_t kMasksEnd = CQ_HEAPS_END + CQ_UNSET_OFFSET;
 static_assert(kMasks >= CQ_END);
@@ -101,7 +106,7 @@ absl::Status Memory::Install(const std::shared_ptr<const Image>& image) {
   reserved_ = Map(CQ_GATE, kMasksEnd + kShadowOffset, PROT_NONE,
                   reserved_ ? MAP_FIXED : MAP_FIXED_NOREPLACE);
   bool mapped = reserved_ && Map(CQ_GATE, code_end, kWritable) &&
-                Map(CQ_DATA - kPageBytes, CQ_DATA_END, kWritable) &&
+                Map(kLowestData, CQ_DATA_END, kWritable) &&
                 Map(CQ_HEAPS, CQ_HEAPS_END, kWritable) &&
                 Map(kMasks, kMasksEnd, kWritable);
   for (int thread = 0; mapped && thread < kStacks; ++thread) {
@@ -124,9 +129,17 @@ absl::Status Memory::Install(const std::shared_ptr<const Image>& image) {
   return absl::OkStatus();
 }
 
+void Memory::MakeLedger(uint64_t requests) {
+  if (requests > CQ_MAX_REQUESTS || ledger().traits != 0) {
+    throw std::logic_error(
+        "it starts two consumers, or one with too many requests");
+  }
+  ledger().MakeRoom(LedgerStart(requests), requests);
+}
+
 Memory::Regions Memory::regions() const {
-  Regions regions = {
-      {kLedger, RoundUp(CQ_DATA + image_->data.size(), kChunkBytes)}};
+  Regions regions = {{LedgerRegion().begin,
+                      RoundUp(CQ_DATA + image_->data.size(), kChunkBytes)}};
   for (int heap = 0; heap < kHeaps; ++heap) {
     if (Header(heap).bytes != 0) {
       const uint64_t end = StartOf(heap) + Header(heap).bytes;
@@ -142,7 +155,7 @@ bool Memory::IsWritable(uint64_t address, uint64_t bytes) const {
     return address >= begin && address < end && bytes <= end - address;
   };
   const int stack = StackAt(address);
-  return is_within(kLedger, CQ_DATA + image_->data.size()) ||
+  return is_within(LedgerRegion().begin, CQ_DATA + image_->data.size()) ||
          is_within(CQ_HEAPS, CQ_HEAPS_END) ||
          (stack >= 0 &&
           is_within(CQ_STACKS + stack * kStackStride + kStackBytes,
@@ -165,7 +178,7 @@ void Memory::Clear() {
 }
 
 void Memory::CopyToShadow() const {
-  if (!Map(CQ_DATA - kPageBytes + kShadowOffset, CQ_HEAPS_END + kShadowOffset,
+  if (!Map(kLowestData + kShadowOffset, CQ_HEAPS_END + kShadowOffset,
            PROT_READ | PROT_WRITE) ||
       !Map(kMasks + kShadowOffset, kMasksEnd + kShadowOffset,
            PROT_READ | PROT_WRITE)) {

@@ -53,8 +53,6 @@ class Memory {
   // Beside the threads': one for the set-up, and one for asking questions.
   static constexpr int kStacks = CQ_MAX_THREADS + 2;
   static constexpr int kHeaps = CQ_MAX_THREADS + 1;
-  static constexpr uint64_t kLedger =
-      (CQ_DATA - sizeof(FlatLedger)) / kChunkBytes * kChunkBytes;
   // Each region has room for a copy of itself, this much higher.
   static constexpr uint64_t kShadowOffset = 0x08000000;
 
@@ -74,6 +72,11 @@ class Memory {
   Regions regions() const;
   UnsetMemory& unset() { return unset_; }
   static FlatLedger& ledger() { return *At<FlatLedger>(kLedger); }
+  // It lies just below the variables, with its entries.
+  static Region LedgerRegion() {
+    return {LedgerStart(ledger().capacity), CQ_DATA};
+  }
+  static void MakeLedger(uint64_t requests);
   // Whether these bytes can be part of a state.
   bool IsWritable(uint64_t address, uint64_t bytes) const;
 
@@ -144,6 +147,13 @@ class Memory {
   static constexpr uint64_t kStackStride = 2 * kStackBytes;
   // Keeps the stacks' tops in different sets of the processor's cache.
   static constexpr uint64_t kStackStagger = 832;
+
+  static constexpr uint64_t kLedger = CQ_DATA - sizeof(FlatLedger);
+
+  static constexpr uint64_t LedgerStart(uint64_t requests) {
+    return (kLedger - FlatLedger::EntryBytes(requests)) / kChunkBytes *
+           kChunkBytes;
+  }
 
   void Zero();
 

@@ -89,6 +89,7 @@ class Declarer final : public Witness {
       for (int thread = 0; thread < program_.threads(); ++thread) {
         machine_.Start(thread, starts_[thread], *this);
       }
+      ReadFirstValues();
       machine_.memory().Save(program_.initial_state);
     });
   }
@@ -126,6 +127,22 @@ class Declarer final : public Witness {
       case CQ_TRAP_WATCH:
         program_.watches.push_back(
             {TextAt(frame.a), frame.b, std::min<uint64_t>(frame.c, 8)});
+        break;
+      case CQ_TRAP_WATCH_RING:
+        AddRing(*At<cq_watched_ring>(frame.a));
+        break;
+      case CQ_TRAP_TAG:
+        if (frame.b == 0) {
+          program_.tag_phrases.push_back(TextAt(frame.a));
+        } else {
+          program_.mishaps.push_back({{TextAt(frame.a), frame.b, std::min<uint64_t>(frame.c, 8)}});
+        }
+        break;
+      case CQ_TRAP_ALSO_FUZZ:
+        description_.also_fuzzed.push_back(TextAt(frame.a));
+        break;
+      case CQ_TRAP_LONG_RUNS:
+        description_.has_long_runs = true;
         break;
       case CQ_TRAP_WARNING_AT:
         program_.warning_addresses.insert(
@@ -167,6 +184,7 @@ class Declarer final : public Witness {
         return program_.reductions.pinned_work ? 1 : 0;
       case CQ_TRAP_CONSUMER:
         program_.reporting = {true, frame.a != 0, frame.b};
+        Memory::MakeLedger(frame.c);
         break;
       case CQ_TRAP_DEFAULT_SEARCH:
         description_.default_searches.push_back(TextAt(frame.a));
@@ -199,6 +217,28 @@ class Declarer final : public Witness {
          .is_spare = frame.d == CQ_THREAD_SPARE});
     program_.threads_in_use += frame.d != CQ_THREAD_SPARE ? 1 : 0;
     starts_.push_back(frame);
+  }
+
+  void AddRing(const cq_watched_ring& ring) {
+    const auto watch = [](const auto& variable) {
+      return Program::Watch{
+          .address = reinterpret_cast<uintptr_t>(variable.address),
+          .bytes = std::min<uint64_t>(variable.bytes, 8)};
+    };
+    program_.rings.push_back({TextAt(AddressOf(ring.name)),
+                              watch(ring.produced), watch(ring.consumed),
+                              watch(ring.entries)});
+  }
+
+  void ReadFirstValues() {
+    for (Program::Mishap& mishap : program_.mishaps) {
+      mishap.at_first = mishap.variable.Read();
+    }
+    for (Program::Ring& ring : program_.rings) {
+      ring.entries = ring.size.Read();
+    }
+    std::erase_if(program_.rings,
+                  [](const auto& ring) { return ring.entries == 0; });
   }
 
   ParameterInfo ParameterOf(const cq_parameter& given) const {
@@ -385,6 +425,13 @@ class Declarer final : public Witness {
 }  // namespace
 
 uint64_t Program::Watch::Read() const {
+  // A copy of a fixed size needs no call, and the fuzzer makes one at each
+  // step.
+  if (bytes == sizeof(uint32_t)) {
+    uint32_t word = 0;
+    std::memcpy(&word, At(address), sizeof(word));
+    return word;
+  }
   uint64_t value = 0;
   std::memcpy(&value, At(address), bytes);
   return value;

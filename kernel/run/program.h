@@ -46,6 +46,20 @@ struct Program {
     uint64_t Read() const;
   };
 
+  struct Ring {
+    std::string name;
+    Watch produced;
+    Watch consumed;
+    Watch size;
+    uint64_t entries = 0;  // What `size` was after the set-up.
+  };
+
+  // It has come about once its variable differs from the set-up's.
+  struct Mishap {
+    Watch variable;  // Its name is the phrase for a tag.
+    uint64_t at_first = 0;
+  };
+
   // Each thread is one action.
   // With fewer points than these, runs are short enough to read whole.
   bool folds_steps() const { return switch_at >= CQ_AT_ACCESSES; }
@@ -62,6 +76,9 @@ struct Program {
   uint32_t must_end = 0;  // A set of threads.
   Reporting reporting;
   std::vector<Watch> watches;
+  std::vector<Ring> rings;
+  std::vector<Mishap> mishaps;
+  std::vector<std::string> tag_phrases;  // For every cause.
   std::vector<uint64_t> warning_addresses;  // Sorted.
   std::vector<std::string> expected_warnings;
 

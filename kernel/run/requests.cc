@@ -7,6 +7,10 @@
 namespace cq::kernel {
 namespace {
 
+// Reducing only makes states equal, which is no use at sizes that no search can
+// reach. Its cost grows with the square of the open requests.
+constexpr int kMostReducedRequests = 64;
+
 class OutsideJudge {
  public:
   OutsideJudge(const Reporting& reporting, Judgement& out)
@@ -106,7 +110,7 @@ void Tell(OutsideMonitor& monitor, WorkQueue queue, const Frame& frame) {
       return monitor.Refused(queue);
     case CQ_EVENT_POLLED:
       return monitor.Polled(static_cast<uint8_t>(frame.d >> 8),
-                            {queue, frame.c & 0xff},
+                            {queue, frame.c},
                             static_cast<WcStatus>(frame.d & 0xff));
     case CQ_EVENT_POLLED_REFUSED:
       return monitor.PolledRefused();
@@ -134,13 +138,15 @@ void Tell(OutsideMonitor& monitor, WorkQueue queue, const Frame& frame) {
   }
 }
 
-void NoteStart(uint16_t& started, const Frame& frame) {
-  const auto number = static_cast<uint8_t>(frame.c);
-  const int bit = number < 16 ? 1 << number : 0;
+void NoteStart(FlatLedger& ledger, const Frame& frame) {
+  uint16_t* const traits = ledger.TraitsOf(frame.b, frame.c);
+  if (traits == nullptr) {
+    return;
+  }
   if (frame.a == CQ_EVENT_USED) {
-    started |= bit;
+    *traits |= FlatLedger::kStarted;
   } else if (frame.a == CQ_EVENT_POLLED || frame.a == CQ_EVENT_REFUSED) {
-    started &= ~bit;
+    *traits &= ~FlatLedger::kStarted;
   }
 }
 
@@ -150,13 +156,27 @@ bool AwaitsStart(const FlatLedger& ledger, int qp) {
   for (int place = 0; place < queue.requests.size(); ++place) {
     const RequestRecord& record = queue.requests[place];
     if (record.open && !record.released && record.fate == Fate::kRunning) {
-      return (ledger.started[qp] >> records::NumberAt(queue, place) & 1) == 0;
+      return (*ledger.TraitsOf(uint64_t{2} * qp,
+                               records::NumberAt(queue, place)) &
+              FlatLedger::kStarted) == 0;
     }
   }
   return false;
 }
 
 }  // namespace
+
+void FlatLedger::MakeRoom(uint64_t entries, uint64_t requests) {
+  capacity = requests;
+  traits = entries;
+  entries += kQueues * requests * sizeof(uint16_t);
+  for (auto& qp : qps) {
+    for (auto& queue : qp.queues) {
+      queue.requests = {entries, requests};
+      entries += requests * sizeof(RequestRecord);
+    }
+  }
+}
 
 bool Reporting::Decides(Rule rule) const {
   const RuleInfo& info = kRules[static_cast<int>(rule)];
@@ -197,7 +217,7 @@ int64_t JudgeEvent(FlatLedger& ledger, const Reporting& reporting,
   }
   Tell(monitor, queue, frame);
   if (queue.side == Side::kSend) {
-    NoteStart(ledger.started[queue.qp], frame);
+    NoteStart(ledger, frame);
   }
   if (reporting.has_device) {
     NoteTraits(ledger, frame, 0);
@@ -205,7 +225,9 @@ int64_t JudgeEvent(FlatLedger& ledger, const Reporting& reporting,
       breach.tag = TagOfEvent(ledger, frame);
     }
   }
-  monitor.Reduce(kLedgerQps);
+  if (ledger.capacity <= kMostReducedRequests) {
+    monitor.Reduce(kLedgerQps);
+  }
   return 0;
 }
 

@@ -11,6 +11,7 @@
 #include <string>
 #include <vector>
 
+#include "kernel/guest/traps.h"
 #include "kernel/run/cpu.h"
 #include "properties/ledger.h"
 #include "properties/rules.h"
@@ -19,32 +20,35 @@ namespace cq::kernel {
 
 // And as many CQs.
 inline constexpr int kLedgerQps = 2;
-// The requests that one queue may have open.
-inline constexpr int kLedgerWindow = 16;
 
-// Equal ledgers have equal bytes, and all zeros is the empty one.
+// Equal ledgers have equal bytes. A queue's entries lie apart from it, so that
+// a state is only as large as its bounds need.
 struct FlatStorage {
-  using Number = uint8_t;
+  using Number = uint16_t;
   using Id = uint8_t;
 
-  template <typename T, int kCapacity = kLedgerWindow>
+  template <typename T>
   class Queue {
    public:
+    Queue() = default;
+    Queue(uint64_t entries, uint64_t capacity)
+        : entries_(entries), capacity_(capacity) {}
+
     int size() const { return size_; }
     bool empty() const { return size_ == 0; }
-    auto begin() { return entries_.begin(); }
-    auto begin() const { return entries_.begin(); }
-    auto end() { return begin() + size_; }
-    auto end() const { return begin() + size_; }
-    T& front() { return entries_[0]; }
-    T& operator[](int index) { return entries_[index]; }
-    const T& operator[](int index) const { return entries_[index]; }
+    T* begin() { return At<T>(entries_); }
+    const T* begin() const { return At<T>(entries_); }
+    T* end() { return begin() + size_; }
+    const T* end() const { return begin() + size_; }
+    T& front() { return *begin(); }
+    T& operator[](int index) { return begin()[index]; }
+    const T& operator[](int index) const { return begin()[index]; }
 
     void PushBack(const T& entry) {
-      if (size_ == kCapacity) {
+      if (size_ == capacity_) {
         throw std::length_error("too many requests are outstanding");
       }
-      entries_[size_++] = entry;
+      begin()[size_++] = entry;
     }
     void PopFront() { Erase(0); }
     void Erase(int index) {
@@ -53,23 +57,40 @@ struct FlatStorage {
     }
 
    private:
-    uint8_t size_ = 0;
-    std::array<T, kCapacity> entries_{};
+    uint32_t entries_ = 0;  // An address.
+    uint16_t capacity_ = 0;
+    uint16_t size_ = 0;
   };
 
-  // The window is too short to have any.
-  static constexpr int kMaxStragglers = 1;
-  using Stragglers = Queue<Number, kMaxStragglers>;
+  // A queue has room for all of a run's requests, so none need be set apart.
+  static constexpr int kMaxStragglers = 0;
+  using Stragglers = Queue<Number>;
   template <typename T>
   using Table = std::array<T, kLedgerQps>;
 };
 
+// All zeros is the ledger of a harness with no consumer.
 struct FlatLedger : BasicLedger<FlatStorage> {
-  // For each QP, the numbers of the open sends that its device has used.
-  std::array<uint16_t, kLedgerQps> started{};
-  // For each queue and number; see cause_tags.h.
-  std::array<std::array<uint16_t, kLedgerWindow>, size_t{2} * kLedgerQps>
-      traits{};
+  static constexpr uint64_t kQueues = uint64_t{2} * kLedgerQps;
+  // Beside a request's CQ_TRAIT_*.
+  static constexpr uint16_t kHadBadStatus = 2 * CQ_TRAIT_FLAWED;
+  static constexpr uint16_t kStarted = 2 * kHadBadStatus;
+
+  // Of the entries that lie below a ledger for so many requests.
+  static constexpr uint64_t EntryBytes(uint64_t requests) {
+    return kQueues * requests * (sizeof(RequestRecord) + sizeof(uint16_t));
+  }
+  // `entries` is the address of that many bytes, all 0.
+  void MakeRoom(uint64_t entries, uint64_t requests);
+
+  // `queue` is as in an event. Null if no request can have that number.
+  uint16_t* TraitsOf(uint64_t queue, uint64_t number) const {
+    return number < capacity ? At<uint16_t>(traits) + queue * capacity + number
+                             : nullptr;
+  }
+
+  uint32_t traits = 0;  // An address.
+  uint16_t capacity = 0;
   bool has_been_in_sqd = false;  // The first QP; only a tag tells of it.
 };
 

@@ -165,7 +165,8 @@ DutySet TransactionTable::RequestDuties() {
   codec_.Load();
   const DutySet duties = machine_.RequestDuties();
   std::vector<uint32_t> chunks;
-  for (uint32_t at = Memory::kLedger; at < CQ_DATA; at += Memory::kChunkBytes) {
+  for (uint32_t at = Memory::LedgerRegion().begin; at < CQ_DATA;
+       at += Memory::kChunkBytes) {
     chunks.push_back(at);
   }
   cache_.Keep(kLedgerReader, 0, chunks, {&duties, 1});

@@ -122,7 +122,7 @@ static int faulty_post_send(struct ib_qp* qp, const struct ib_send_wr* given,
   struct ib_send_wr* wr = (struct ib_send_wr*)given;
   const char* buffer = wr->num_sge > 0 ? (char*)wr->sg_list[0].addr : NULL;
   const u8 count = nic->sends.count;
-  if (bug == last_slot && count == nic->depth - 1) {
+  if (bug == last_slot && count == nic->sends.size - 1) {
     *bad_wr = wr;
     return -ENOMEM;
   }
@@ -171,6 +171,13 @@ static int faulty_post_send(struct ib_qp* qp, const struct ib_send_wr* given,
   return error;
 }
 
+static struct ring copy_of(struct ring ring) {
+  struct ring copy = new_ring(ring.size);
+  memcpy(copy.entries, ring.entries, ring.count * sizeof(*ring.entries));
+  copy.count = ring.count;
+  return copy;
+}
+
 static struct ring discarded;
 
 static void flush_discarded(void) {
@@ -193,7 +200,7 @@ static int faulty_reset(struct ib_qp* qp, struct ib_qp_attr* attr, int mask) {
   struct nic_qp* nic = nic_qp_of(qp);
   nic->is_ready = false;
   if (bug != error_after_reset) {
-    discarded = nic->sends;
+    discarded = copy_of(nic->sends);
   }
   if (bug == flush_in_reset) {
     cq_faulted(qp);
@@ -209,7 +216,8 @@ static int faulty_reset(struct ib_qp* qp, struct ib_qp_attr* attr, int mask) {
 static int faulty_modify_qp(struct ib_qp* qp, struct ib_qp_attr* attr, int mask,
                             struct ib_udata* udata) {
   struct nic_qp* nic = nic_qp_of(qp);
-  const struct ring sends = nic->sends;
+  const struct ring sends =
+      bug == kept_at_reset ? copy_of(nic->sends) : nic->sends;
   if (bug == refused_modify || is_dead) {
     return -EIO;
   }

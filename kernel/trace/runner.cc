@@ -12,6 +12,7 @@
 #include "core/value_text.h"
 #include "kernel/engines.h"
 #include "kernel/run/machine.h"
+#include "kernel/trace/current_state.h"
 #include "kernel/trace/folding.h"
 #include "kernel/trace/race_finder.h"
 #include "kernel/trace/summary.h"
@@ -50,11 +51,11 @@ class KernelRunner final : public Runner, private Witness {
     }
     const uint64_t exercised = machine_.exercised;
     bool ran = false;
-    CQ_RETURN_IF_ERROR(Use([&] {
+    CQ_RETURN_IF_ERROR(Try([&] {
       wanted_ = &step;
       ran = until ? FollowFolded(thread, step, *until) : Follow(thread, step);
       if (ran) {
-        Machine::memory().Save(state_);
+        state_.Keep();
         progress_.parts += parts_.size();
       }
     }));
@@ -107,7 +108,7 @@ class KernelRunner final : public Runner, private Witness {
   // The loop repeats exactly if all that it reads is as it was. Counters may go
   // on counting.
   absl::StatusOr<bool> LoopCloses(const std::string& identity) override {
-    std::string now = state_;
+    std::string now = Copy();
     if (now != identity && now.size() == identity.size()) {
       CQ_RETURN_IF_ERROR(Use([&] { now = WithUnreadMemoryOf(identity); }));
     }
@@ -124,13 +125,14 @@ class KernelRunner final : public Runner, private Witness {
                                                      size_t /*most*/) override {
     std::vector<Step> steps;
     const uint64_t exercised = machine_.exercised;
-    CQ_RETURN_IF_ERROR(Use([&] {
+    CQ_RETURN_IF_ERROR(Try([&] {
+      const std::string& start = state_.Copy();
       for (int thread = 0; thread < program_->threads(); ++thread) {
         for (bool more = machine_.IsEnabled(thread); more;
              more = odometer_.Advance()) {
           Take(thread);
           steps.push_back(outcome_.step);
-          Machine::memory().Load(state_);
+          Machine::memory().Load(start);
         }
       }
     }));
@@ -154,23 +156,39 @@ class KernelRunner final : public Runner, private Witness {
     return snapshot;
   }
 
-  absl::StatusOr<std::string> Identity() override { return state_; }
+  absl::StatusOr<std::string> Identity() override { return Copy(); }
 
   std::string Save() override {
     return std::string(reinterpret_cast<const char*>(&progress_),
                        sizeof(progress_)) +
-           state_;
+           Copy();
   }
 
   void Restore(const std::string& saved) override {
     std::memcpy(&progress_, saved.data(), sizeof(progress_));
-    state_ = saved.substr(sizeof(progress_));
+    state_.Set(saved.substr(sizeof(progress_)));
   }
 
   uint64_t exercised() const override { return machine_.exercised; }
 
  private:
+  // For a call that leaves the state as it is.
   absl::Status Use(absl::FunctionRef<void()> call) {
+    return Try([&] {
+      call();
+      state_.Keep();
+    });
+  }
+
+  std::string Copy() {
+    std::string copy;
+    // The steps that led here have run before, with no fault.
+    Use([&] { copy = state_.Copy(); }).IgnoreError();
+    return copy;
+  }
+
+  // Its steps are taken back unless it keeps them.
+  absl::Status Try(absl::FunctionRef<void()> call) {
     outcome_ = {};
     notes = &outcome_.notes;
     odometer_ = {};
@@ -179,7 +197,7 @@ class KernelRunner final : public Runner, private Witness {
     parts_.clear();
     log_.accesses.clear();
     return machine_.Use([&] {
-      Machine::memory().Load(state_);
+      state_.Recall(machine_);
       call();
       NoteLoopAccesses();
     });
@@ -202,6 +220,7 @@ class KernelRunner final : public Runner, private Witness {
   std::string WithUnreadMemoryOf(const std::string& earlier) {
     Memory& memory = Machine::memory();
     std::map<uint32_t, char> unread;
+    const std::string& present = state_.Copy();
     memory.Load(earlier);
     // The writes come first.
     for (const auto& [reads, address, bytes] : loop_accesses_.value()) {
@@ -213,7 +232,7 @@ class KernelRunner final : public Runner, private Witness {
         }
       }
     }
-    memory.Load(state_);
+    memory.Load(present);
     const auto swap_bytes = [&] {
       for (auto& [address, byte] : unread) {
         std::swap(*At(address), byte);
@@ -281,6 +300,7 @@ class KernelRunner final : public Runner, private Witness {
     log_.Begin(thread);
     // What a wait's condition reads is part of the step.
     machine_.IsEnabled(thread);
+    state_.NoteStep(thread);
     const bool goes_on = machine_.Step(thread, *this) && !HasEnded(thread);
     log_.End();
     if (finder_ != nullptr) {
@@ -426,6 +446,7 @@ class KernelRunner final : public Runner, private Witness {
         wanted_ != nullptr ? WantedValue(choice) : odometer_.Draw(choice);
     outcome_.step.choices.push_back(
         {choice.name, ValueText(choice.type, choice.names, value)});
+    state_.NoteChoice(value);
     return value;
   }
 
@@ -436,7 +457,7 @@ class KernelRunner final : public Runner, private Witness {
 
   const std::shared_ptr<const Program> program_;
   Machine machine_;
-  std::string state_;
+  CurrentState state_;
   struct {
     // Where each thread's latest step began.
     std::array<const Place*, CQ_MAX_THREADS> latest = {};

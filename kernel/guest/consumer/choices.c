@@ -42,8 +42,8 @@ static const enum ib_wr_opcode opcodes[CALLS] = {
 
 // A thread that posts. It lives on that thread's stack.
 struct poster {
-  u8 next;  // Its requests are those from here to `end`.
-  u8 end;
+  u16 next;  // Its requests are those from here to `end`.
+  u16 end;
   u8 stream;
   u8 resets;
   u8 queries;
@@ -56,59 +56,38 @@ struct poster {
   bool is_closing;  // It has drained or destroyed, and so posts no more.
 };
 
-noinline int cq_choose_among(const char* name, const char* const* names,
-                             u32 allowed) {
+noinline int cq_choose_routine(const char* name, const char* const* names,
+                             u32 allowed, u32 routine) {
   const char* offered[32];
+  long places = CQ_NONE_ROUTINE;
   int count = 0;
   for (u32 rest = allowed; rest != 0; rest &= rest - 1) {
+    places |= (long)(routine >> __builtin_ctz(rest) & 1) << count;
     offered[count++] = names[__builtin_ctz(rest)];
   }
-  for (int skipped = cq_choose(name, offered, count); skipped > 0; --skipped) {
+  for (int skipped = CQ_TRAP(CHOOSE, name, offered, count, places); skipped > 0; --skipped) {
     allowed &= allowed - 1;
   }
   return __builtin_ctz(allowed);
 }
 
+int cq_choose_among(const char* name, const char* const* names, u32 allowed) {
+  return cq_choose_routine(name, names, allowed, allowed & -allowed);
+}
+
+static enum call choose_call(u32 options) {
+  return cq_choose_routine("next", call_names, options, GENMASK(POST_RECV, POST_WRITE) & ~BIT(POST_READ_INV));
+}
+
 #define IF(condition, option) ((condition) ? BIT(option) : 0)
-
-static bool holds_slot(const struct request* request) {
-  for_each_request(later) {
-    if (precedes(request, later) && later->stage == COMPLETED &&
-        !request->facts.signaled) {
-      return false;
-    }
-  }
-  return request->stage == BUILT || request->stage == IN_SRQ ||
-         (request->stage == POSTED && is_current(request));
-}
-
-static int room_in(const struct queue_pair* pair, enum cq_side side) {
-  if (set.depth == 0) {
-    return INT_MAX;
-  }
-  int room = set.depth;
-  for_each_request(request) {
-    room -= request->facts.qp == pair->qp && request->facts.side == side &&
-            holds_slot(request);
-  }
-  return room;
-}
-
-static bool has_room_to_send(void* pair) { return room_in(pair, CQ_SEND) > 0; }
 
 // The one region is registered once and invalidated once, by the first stream.
 static u32 region_calls(int stream) {
-  int posted = 0;
   if (!set.registrations || stream != 0 || pairs[0].life != 0) {
     return 0;
   }
-  for_each_request(request) {
-    posted += request->stage != REFUSED &&
-              (is_local(request->facts.opcode) ||
-               request->facts.opcode == IB_WR_RDMA_READ_WITH_INV);
-  }
-  return IF(posted == 0, POST_REG_MR) | IF(posted == 1, POST_LOCAL_INV) |
-         IF(posted == 1, POST_READ_INV);
+  return IF(region_uses == 0, POST_REG_MR) | IF(region_uses == 1, POST_LOCAL_INV) |
+         IF(region_uses == 1, POST_READ_INV);
 }
 
 static u32 send_calls(int stream) {
@@ -150,7 +129,7 @@ static enum call next_call(const struct poster* poster, bool is_first) {
     options |= (may_wait ? 0 : send_calls(poster->stream)) |
                IF(set.receives && room_in(pair, CQ_RECV) > 0, POST_RECV);
   }
-  return cq_choose_among("next", call_names, options);
+  return choose_call(options);
 }
 
 static const char* const flaw_names[] = {"none", "bad_lkey", "bad_rkey",
@@ -192,7 +171,7 @@ static noinline u32 choose_length(enum call call) {
   u32 options = 0;
   u32 longest = 0;
   for (int n = !set.empty; n < set.lengths + set.more_lengths; ++n) {
-    if (set.qp_type == RC || nth_length(n) <= harness.mtu) {
+    if ((set.qp_type == RC || nth_length(n) <= harness.mtu) && nth_length(n) <= longest_allowed()) {
       options |= BIT(n);
       names[n] = length_name(n);
       longest = max(longest, nth_length(n));
@@ -203,7 +182,7 @@ static noinline u32 choose_length(enum call call) {
   }
   return (options & (options - 1)) == 0
              ? longest
-             : nth_length(cq_choose_among("length", names, options));
+             : nth_length(cq_choose_routine("length", names, options, options));
 }
 
 static u32 length_for(enum call call, enum cq_flaw flaw) {
@@ -219,11 +198,6 @@ static u32 length_for(enum call call, enum cq_flaw flaw) {
                flaw == CQ_BAD_LKEY || flaw == CQ_BAD_RKEY);
 }
 
-static void handle_completion(struct ib_cq* cq, struct ib_wc* wc);
-
-static const struct ib_cqe lasting_cqes[MAX_REQUESTS] = {
-    [0 ... MAX_REQUESTS - 1] = {handle_completion}};
-
 // The send that fills the queue is signaled, or nothing would make room.
 static noinline struct request* build_request(struct poster* poster,
                                               enum call call) {
@@ -232,20 +206,20 @@ static noinline struct request* build_request(struct poster* poster,
   const struct queue_pair* pair = pair_of(poster->stream);
   const bool is_send = call != POST_RECV;
   facts->signaled = !is_send || !set.unsignaled ||
-                    room_in(pair, CQ_SEND) == 1 || cq_maybe("signaled");
+                    room_in(pair, CQ_SEND) == 1 || cq_either("signaled");
   facts->qp = pair->qp;
   facts->side = is_send ? CQ_SEND : CQ_RECV;
   facts->opcode = opcodes[call];
   facts->fenced = is_send &&
                   (is_read(facts->opcode) ? set.fenced_reads : set.fences) &&
-                  cq_maybe("fenced");
+                  cq_either("fenced");
   facts->flaw = choose_flaw(poster, call);
   // A NIC tells two posters' WQEs apart by their addresses.
   const bool needs_address = harness.after_receives != NULL &&
                              set.posters > set.qps && poster->stream != 0;
   facts->is_inline = set.inlines && !needs_address && call < POST_CMP_SWAP &&
                      call != POST_READ && facts->flaw == CQ_NO_FLAW &&
-                     cq_maybe("inline");
+                     cq_either("inline");
   facts->length =
       facts->is_inline ? INLINE_BYTES : length_for(call, facts->flaw);
   if (needs_address && facts->flaw != CQ_TOO_MANY_SGES) {
@@ -257,12 +231,16 @@ static noinline struct request* build_request(struct poster* poster,
   }
   request->stream = poster->stream;
   request->stage = BUILT;
+  take_slot(request);
+  if (uses_region(request)) {
+++region_uses;
+}
   const bool has_one_sge =
       pair->max_sges[facts->side] == 1 ||
       (is_read(facts->opcode) && harness.reports == CQ_HARDWARE_DEVICE &&
        harness.device->attrs.max_sge_rd == 1);
   request->sges = set.sges > 1 && !has_one_sge && facts->length > 1 &&
-                          !is_atomic(facts->opcode) && cq_maybe("two_sges")
+                          !is_atomic(facts->opcode) && cq_either("two_sges")
                       ? 2
                       : 1;
   facts->buffer = facts->length != 0 ? allocate(facts->length) : NULL;
@@ -285,8 +263,8 @@ static noinline struct request* build_another(struct poster* poster,
   const u32 options =
       side == CQ_SEND ? send_calls(poster->stream) : BIT(POST_RECV);
   if (options == 0 || room_in(pair_of(poster->stream), side) <= 0 ||
-      !cq_maybe("more")) {
+      !cq_either("more")) {
     return NULL;
   }
-  return build_request(poster, cq_choose_among("next", call_names, options));
+  return build_request(poster, choose_call(options));
 }

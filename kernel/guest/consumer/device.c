@@ -49,11 +49,14 @@ static void allow_errors(struct request* request, u32 errors) {
   }
 }
 
+static int unconfirmed_faults;  // The requests that have `may_fault`.
+
 // A flawed request excuses an error in its QP only if it is accepted. That is
 // taken to be so if the driver shows an error before the post returns.
 static void confirm_faults(void) {
-  for_each_request(request) {
+  for (struct request* request = requests; unconfirmed_faults > 0; ++request) {
     if (request->may_fault) {
+      --unconfirmed_faults;
       request->may_fault = false;
       if (request->stage != REFUSED) {
         allow_errors(request, 0);
@@ -124,7 +127,10 @@ static void report_post(struct request* request) {
       report(POSTED, request->stream, facts->side,
              facts->signaled || request->must_fail, traits_of(facts));
   request->errors |= foreseen_errors(facts);
-  request->may_fault = foreseen_errors(facts) != 0;
+  if (foreseen_errors(facts) != 0) {
+    request->may_fault = true;
+    ++unconfirmed_faults;
+  }
   request->is_posted_in_error = pair_of(request->stream)->is_in_error &&
                                 !uses_srq(request->stream, facts->side);
   if (harness.reports == CQ_NO_REPORTS || facts->side == CQ_RECV) {
@@ -173,7 +179,7 @@ void cq_uses(const struct cq_request* facts) {
     report_on(USED, request, !is_software());
   } else if (facts != NULL) {
     // A refused request has given its number back.
-    report(USED, ((struct request*)facts)->stream, facts->side, U8_MAX, false);
+    report(USED, ((struct request*)facts)->stream, facts->side, CQ_NO_REQUEST, false);
   }
 }
 

@@ -45,9 +45,14 @@ static bool has_succeeded(const char* call, long result) {
 }
 
 void cq_not_connected(struct ib_qp* qp, const char* call, long error) {
-  find_pair(qp)->is_unconnected =
-      (error == -ENOMEM && cq_self() != CQ_MAX_THREADS) ||
-      !has_succeeded(call, error);
+  struct queue_pair* pair = find_pair(qp);
+  if (cq_self() == CQ_MAX_THREADS) {
+    cq_require_success(call, error);
+  }
+  pair->is_unconnected = true;
+  cq_check(refusal_is_accurate,
+           error == -ENOMEM || pair->has_died || cq_device_has_failed(),
+           "a QP that was reset cannot be connected again");
 }
 
 #define made(function, ...)                              \
@@ -68,8 +73,15 @@ static int depth_of(enum cq_side side) {
 static void handle_event(struct ib_event* event, void* pair);
 static void handle_cq_event(struct ib_cq* cq, void* side);
 
-// There is room for the drains' markers, and for a completion too many.
-static int cq_entries(void) { return 2 * set.wrs + 2 * (set.resets + 1); }
+// A long run has as much room as a real consumer needs: for all that its queues
+// hold, in each life. A short one has room for a completion too many.
+static int cq_entries(void) {
+  if (cq_has_long_runs() && set.depth != 0) {
+    return (depth_of(CQ_RECV) + set.shared_cq * depth_of(CQ_SEND)) * set.qps *
+           (set.resets + 1);
+  }
+  return 2 * set.wrs + 2 * (set.resets + 1);
+}
 
 // Each of these may return an ERR_PTR.
 static struct ib_cq* make_cq(enum cq_side side, int entries) {
@@ -138,6 +150,24 @@ static void make_qp(struct queue_pair* pair) {
   }
 }
 
+// Mapping a region needs it, and some trees have it in lib/.
+CQ_DEFINE(struct scatterlist*, sg_next, (struct scatterlist * entry)) {
+  return sg_is_last(entry)        ? NULL
+         : sg_is_chain(entry + 1) ? sg_chain_ptr(entry + 1)
+                                  : entry + 1;
+}
+
+// Hardware may refuse to register a region of no pages. Nothing reads this one.
+static void map_region(void) {
+  struct scatterlist page = {.page_link = SG_END, .dma_address = SZ_1G};
+  sg_dma_len(&page) = PAGE_SIZE;
+  if (harness.reports == CQ_HARDWARE_DEVICE &&
+      harness.device->ops.map_mr_sg != NULL) {
+    cq_require_success("ib_map_mr_sg()",
+                       ib_map_mr_sg(region, &page, 1, NULL, PAGE_SIZE));
+  }
+}
+
 static void make_objects(void) {
   if (set.destroy) {
     cq_watch_for_leaks();
@@ -162,6 +192,7 @@ static void make_objects(void) {
   }
   if (set.registrations) {
     region = made(ib_alloc_mr, pd, IB_MR_TYPE_MEM_REG, 1);
+    map_region();
   }
   for (int i = 0; i < set.qps; ++i) {
     make_qp(&pairs[i]);

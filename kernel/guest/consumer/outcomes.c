@@ -140,19 +140,14 @@ static void judge_completion(struct request* request, const struct ib_cq* cq,
     report(WROTE_CQE, request->stream, 0, 0, 0);
   }
   request->stage = COMPLETED;
+  give_back_slots_up_to(request);
   report(POLLED, request->stream, request->facts.side, request->number,
          status + 256 * (cq != cqs[CQ_SEND]) +
              ((u64)status_name(wc->status) << 32));
 }
 
-// A completion also gives back the unsignaled sends before it.
 static void free_handled(struct request* request) {
-  for_each_request(earlier) {
-    if (precedes(earlier, request) && !earlier->facts.signaled &&
-        earlier->stage == POSTED) {
-      free_request(earlier);
-    }
-  }
+  for_each_given_back_with(request, earlier) { free_request(earlier); }
   free_request(request);
 }
 
@@ -186,6 +181,10 @@ static void judge_refusal(struct request** list, int count, int bad,
       report_on(REFUSED, list[i], 0);
     }
     list[i]->stage = REFUSED;
+    give_slot_back(list[i]);
+    if (uses_region(list[i])) {
+ --region_uses;
+}
   }
 }
 

@@ -89,7 +89,7 @@ static int arm(struct ib_cq* cq, enum ib_cq_notify_flags flags) {
 
 // Both ways leave the CQ armed, and with no completion from before that.
 static void serve(struct ib_cq* cq) {
-  if (cq_maybe("asks_for_missed")) {
+  if (cq_either("asks_for_missed")) {
     do {
       empty_cq(cq);
     } while (arm(cq, IB_CQ_REPORT_MISSED_EVENTS) > 0);

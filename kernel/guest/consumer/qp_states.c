@@ -30,8 +30,8 @@ static void report_state(struct queue_pair* pair, bool is_error) {
 
 static bool read_attributes(struct ib_qp_attr* attr, int mask) {
   struct ib_qp_init_attr init_attr = {};
-  return has_succeeded("ib_query_qp()",
-                     ib_query_qp(pairs[0].qp, attr, mask, &init_attr));
+  const int error = ib_query_qp(pairs[0].qp, attr, mask, &init_attr);
+  return error != -ENOMEM && has_succeeded("ib_query_qp()", error);
 }
 
 static bool is_unused_since_reset(void) {

@@ -24,20 +24,26 @@ struct request {
   const struct ib_cqe* cqe;
   u32 errors;  // The statuses with which it may fail, each as a bit.
   u32 byte_len;
+  u16 number;
   u8 wc_opcode;  // Not 0 once it and byte_len are known, for a receive.
   u8 sges;
   u8 stage;
   u8 stream;
-  u8 number;
   u8 life;
   bool must_fail;
   bool may_fault;  // It is flawed, and its post may yet be refused.
   bool is_posted_in_error;
-  bool is_fetched;
+  bool holds_slot;
   bool is_freed;
 };
 
-static struct request requests[MAX_REQUESTS];
+static struct request* requests;
+
+static void handle_completion(struct ib_cq* cq, struct ib_wc* wc);
+
+// For each request, unless it has one that is freed.
+static const struct ib_cqe lasting_cqes[CQ_MAX_REQUESTS] = {
+    [0 ... CQ_MAX_REQUESTS - 1] = {handle_completion}};
 
 static struct queue_pair {
   struct ib_qp* qp;
@@ -57,6 +63,7 @@ static struct ib_pd* pd;
 static struct ib_cq* cqs[2];  // For each side; they may be the same.
 static struct ib_srq* srq;
 static struct ib_mr* region;
+static int region_uses;  // By requests that have not been refused.
 
 #define for_each_request(one) \
   for (struct request* one = requests; one < requests + set.wrs; ++one)
@@ -100,18 +107,42 @@ static bool is_local(enum ib_wr_opcode opcode) {
   return opcode == IB_WR_REG_MR || opcode == IB_WR_LOCAL_INV;
 }
 
-// Whether `earlier` is before `later` in one queue of one stream.
-static bool precedes(const struct request* earlier,
-                     const struct request* later) {
-  return earlier < later && earlier->stream == later->stream &&
-         earlier->facts.side == later->facts.side;
+static bool uses_region(const struct request* request) {
+  return is_local(request->facts.opcode) || request->facts.opcode == IB_WR_RDMA_READ_WITH_INV;
 }
+
+static bool is_in_queue_of(const struct request* one, const struct request* other) {
+  return one->stream == other->stream && one->facts.side == other->facts.side;
+}
+
+// The one before it in its queue and stream; null if that has completed too.
+static struct request* uncompleted_before(struct request* request) {
+  for (struct request* earlier = request; earlier-- != requests;) {
+    if (earlier->stage != UNUSED && is_in_queue_of(earlier, request)) {
+      return earlier->stage != COMPLETED ? earlier : NULL;
+    }
+  }
+  return NULL;
+}
+
+// A completion also gives back the unsignaled sends before it.
+#define for_each_given_back_with(last, one) \
+  for (struct request* one = (last); set.unsignaled && (one = uncompleted_before(one)) != NULL;) \
+    if (!one->facts.signaled && one->stage == POSTED)
 
 static u64 remote_address(const struct request* request) {
   return (u64)(request - requests + 1) << 32;
 }
 
+static struct request* request_if_used(u64 index) {
+  return index < set.wrs && requests[index].stage != UNUSED ? &requests[index] : NULL;
+}
+
 static struct request* find_request(const struct ib_cqe* cqe) {
+  if (!set.frees) {
+    const u64 offset = (u64)cqe - (u64)lasting_cqes;
+    return offset % sizeof(*cqe) == 0 ? request_if_used(offset / sizeof(*cqe)) : NULL;
+  }
   for_each_request(request) {
     if (request->stage != UNUSED && request->cqe == cqe) {
       return request;
@@ -125,10 +156,11 @@ const struct cq_request* cq_request_of(u64 wr_id) {
 }
 
 const struct cq_request* cq_request_at(u64 address) {
+  if (address >> 32 != 0) {
+    return (struct cq_request*)request_if_used((address >> 32) - 1);
+  }
   for_each_request(request) {
-    if (request->stage != UNUSED &&
-        (address - (u64)request->facts.buffer < request->facts.length ||
-         address >> 32 == remote_address(request) >> 32)) {
+    if (request->stage != UNUSED && address - (u64)request->facts.buffer < request->facts.length) {
       return &request->facts;
     }
   }
@@ -152,29 +184,43 @@ const struct cq_request* cq_nth_request(struct ib_qp* qp, enum cq_side side,
   return NULL;
 }
 
-static bool awaits_fetch(const struct request* request, const struct ib_qp* qp,
-                         enum cq_side side) {
-  return request->facts.qp == qp && request->facts.side == side &&
-         !request->is_fetched &&
+// For each stream and side: the index after that of the last one fetched.
+static u16 fetched_to[2][2];
+
+static bool awaits_fetch(const struct request* request, int stream, enum cq_side side) {
+  return request->stream == stream && request->facts.side == side &&
          (request->stage == IN_SRQ ||
           ((request->stage == POSTED || request->stage == COMPLETED) &&
            is_current(request)));
 }
 
+// Of those in its queue, as far as `last`.
+static int count_unfetched(const struct request* last) {
+  int count = 0;
+  for (int i = fetched_to[last->stream][last->facts.side]; &requests[i] <= last; ++i) {
+    count += awaits_fetch(&requests[i], last->stream, last->facts.side);
+  }
+  return count;
+}
+
 // Only the first of two posters has requests with no address.
 const struct cq_request* cq_fetch_request(struct ib_qp* qp, enum cq_side side,
                                           u64 address) {
-  const struct request* named = (struct request*)cq_request_at(address);
-  const int stream = named != NULL ? named->stream : 0;
-  for_each_request(request) {
-    if (awaits_fetch(request, qp, side) &&
-        (set.posters <= set.qps || request->stream == stream)) {
-      request->is_fetched = true;
-      return &request->facts;
+  if (find_pair(qp) == NULL) {
+    return NULL;
+  }
+  const struct request* named = set.posters > set.qps ? (struct request*)cq_request_at(address) : NULL;
+  const int stream = named != NULL ? named->stream : find_pair(qp) - pairs;
+  for (int i = fetched_to[stream][side]; i < set.wrs; ++i) {
+    if (awaits_fetch(&requests[i], stream, side)) {
+      fetched_to[stream][side] = i + 1;
+      return &requests[i].facts;
     }
   }
   return NULL;
 }
+
+struct ib_qp* cq_first_qp(void) { return pairs[0].qp; }
 
 bool cq_is_draining(struct ib_qp* qp) { return find_pair(qp)->is_draining; }
 

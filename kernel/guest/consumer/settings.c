@@ -1,9 +1,12 @@
 // The consumer's bounds and features, its default searches, and the properties
 // that a choice of settings rules out.
 
-enum { MAX_REQUESTS = 16, MAX_SGES = 2, INLINE_BYTES = 8 };
+enum { MOST_IN_SHORT_RUN = 16, MAX_DEPTH = 1024, MAX_SGES = 2, INLINE_BYTES = 8 };
 enum poller { SOFTIRQ, WORKQUEUE, DIRECT, OWN };
 enum transport { RC, UD, GSI };
+
+// Beside those of enum cq_ability.
+enum { CONNECTED = CQ_ALL_ABILITIES + 1 };
 
 static struct cq_consumer harness;
 
@@ -43,13 +46,13 @@ static const struct setting {
   u32 needs;
   struct cq_parameter parameter;
 } all_settings[] = {
-    BOUND(wrs, 0, "Requests that the consumer may post", 0, MAX_REQUESTS, 2, 8),
-    FEATURE(writes, 0, "Post WRITEs", true, true),
-    FEATURE(reads, 0, "Post READs", true, true),
+    BOUND(wrs, 0, "Requests that the consumer may post", 0, CQ_MAX_REQUESTS, 2, 8),
+    FEATURE(writes, CONNECTED, "Post WRITEs", true, true),
+    FEATURE(reads, CONNECTED, "Post READs", true, true),
     FEATURE(sends, 0, "Post SENDs", false, true),
     FEATURE(receives, 0, "Post receives, and drain them", false, true),
     FEATURE(unsignaled, 0, "Post unsignaled sends", false, true),
-    FEATURE(fences, 0, "Post fenced sends, other than READs", false, true),
+    FEATURE(fences, CONNECTED, "Post fenced sends, other than READs", false, true),
     FEATURE(drain, 0, "Drain the QP at the end", true, true),
     FEATURE(fenced_reads, CQ_FENCED_READS, "Post fenced READs", false, true),
     FEATURE(immediates, CQ_IMMEDIATES,
@@ -78,7 +81,7 @@ static const struct setting {
     FEATURE(lists, CQ_LISTS, "Post several requests in one call", false, true),
     BOUND(depth, CQ_FULL_QUEUES,
           "max_send_wr, which the consumer fills; 0 has room for everything", 0,
-          MAX_REQUESTS, 0, 4),
+          MAX_DEPTH, 0, 4),
     FEATURE(modify_to_err, CQ_MODIFY, "Move a QP to ERR, and go on posting",
             false, true),
     BOUND(resets, CQ_RESET, "Moves to RESET, each followed by a move to RTS", 0,
@@ -201,7 +204,8 @@ static const char* const ability_names[] = {
     "Making objects after the set-up",
     "The pool of shared CQs",
     "sq_sig_all",
-    "Inline sends"};
+    "Inline sends",
+    "Fuzzing queues of a real consumer's size"};
 static_assert(BIT(ARRAY_SIZE(ability_names)) - 1 == CQ_ALL_ABILITIES);
 
 // What follows `word` at the start of `text`, or null.
@@ -218,15 +222,23 @@ static bool ends_word(const char* text) {
   return text != NULL && (*text == ' ' || *text == '\0');
 }
 
-static const struct setting* find_setting(const char* text, char end) {
+// Null if there is none.
+static const struct setting* setting_at(const char* text, char end) {
   for (int i = 0; i < ARRAY_SIZE(all_settings); ++i) {
     const char* rest = after(text, all_settings[i].parameter.name);
     if (rest != NULL && *rest == end) {
       return &all_settings[i];
     }
   }
-  cq_give_up("it names a setting that the consumer does not have");
-  __builtin_unreachable();
+  return NULL;
+}
+
+static const struct setting* find_setting(const char* text, char end) {
+  const struct setting* setting = setting_at(text, end);
+  if (setting == NULL) {
+    cq_give_up("it names a setting that the consumer does not have");
+  }
+  return setting;
 }
 
 static int parse_value(const struct cq_parameter* parameter, const char* text) {
@@ -262,21 +274,69 @@ static void take_first_search(const char* text) {
 
 static bool is_able(u32 needs) { return (needs & harness.lacks) == 0; }
 
+bool cq_has_long_runs(void) { return set.wrs > MOST_IN_SHORT_RUN; }
+
+// Copies `words` but for those that name a setting which is lacking, and go on
+// with `ending`.
+static const char* without_lacking(const char* words, const char* ending, char* kept, size_t room) {
+  char* end = kept;
+  bool keeps = false;
+  for (const char* at = words; *at != '\0'; ++at) {
+    if (at == words || at[-1] == ' ') {
+      const struct setting* setting = setting_at(at, '=');
+      keeps = setting == NULL || is_able(setting->needs) || after(after(at, setting->parameter.name), ending) == NULL;
+    }
+    if (end == kept + room - 1) {
+      cq_give_up("a search's settings are too long");
+    }
+    if (keeps) {
+      *end++ = *at;
+    }
+  }
+  end -= end != kept && end[-1] == ' ';
+  *end = '\0';
+  return kept;
+}
+
+void cq_default_search(const char* settings) {
+  char kept[512];
+  CQ_TRAP(DEFAULT_SEARCH, without_lacking(settings, "=false", kept, sizeof(kept)), 0, 0, 0);
+}
+
+// With no RC, the values begin at UD and the default is GSI.
+static int declare_datagram_type(struct cq_parameter parameter) {
+  parameter.names += UD;
+  parameter.max -= UD;
+  parameter.check_default = (parameter.check_default ?: GSI) - UD;
+  parameter.fuzz_default = GSI - UD;
+  return CQ_TRAP(PARAMETER, &parameter, 0, 0, 0) + UD;
+}
+
 static void read_settings(void) {
   for (int i = 0; i < ARRAY_SIZE(all_settings); ++i) {
     *all_settings[i].value = all_settings[i].parameter.check_default;
+  }
+  if (harness.lacks_rc) {
+    harness.lacks |= CONNECTED | CQ_REMOTE_KEYS | CQ_FENCED_READS | CQ_ATOMICS | CQ_REGISTRATIONS;
+    harness.lacks &= ~CQ_DATAGRAMS;
+    set.writes = set.reads = false;
+    set.sends = true;
+    cq_leaves_out("RC");
   }
   take_first_search(harness.first_search);
   for (int i = 0; i < ARRAY_SIZE(all_settings); ++i) {
     struct cq_parameter parameter = all_settings[i].parameter;
     parameter.check_default = *all_settings[i].value;
-    if (is_able(all_settings[i].needs)) {
+    if (harness.lacks_rc && all_settings[i].value == &set.qp_type) {
+      set.qp_type = declare_datagram_type(parameter);
+    } else if (is_able(all_settings[i].needs)) {
       *all_settings[i].value = CQ_TRAP(PARAMETER, &parameter, 0, 0, 0);
     }
   }
   for (int i = 0; i < ARRAY_SIZE(default_searches); ++i) {
     if (!harness.own_searches && is_able(default_searches[i].needs)) {
-      cq_default_search(default_searches[i].settings);
+      char kept[128];
+      cq_default_search(without_lacking(default_searches[i].settings, "", kept, sizeof(kept)));
     }
   }
   for (int i = 0; i < ARRAY_SIZE(ability_names); ++i) {

@@ -53,6 +53,11 @@ static void write_operands(const struct request* request,
   } else if (is_atomic(facts->opcode)) {
     send->atomic.remote_addr = remote_address(request);
     send->atomic.rkey = rkey;
+    // A software peer's memory would change, and so split states.
+    if (harness.reports == CQ_HARDWARE_DEVICE) {
+      send->atomic.compare_add = CQ_COMPARE_ADD;
+      send->atomic.swap = CQ_SWAP;
+    }
   } else if (facts->opcode == IB_WR_REG_MR) {
     send->reg.mr = region;
     send->reg.key = region->rkey;

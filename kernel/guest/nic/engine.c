@@ -23,7 +23,6 @@ static void pass_over(struct cq_nic_qp* qp, enum cq_side side,
   struct cq_nic_queue* queue = queue_of(qp, side);
   queue->progress.next += wqe->slots;
   queue->progress.is_awake = has_wqe(qp, side) && queue->progress.is_awake;
-  note_queue_position(side, &queue->ring, queue->progress.next);
 }
 
 void cq_nic_keep_wqe(struct cq_nic_queue* queue, const struct cq_wqe* wqe) {

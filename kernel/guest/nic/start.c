@@ -24,7 +24,6 @@ void cq_start_nic(const struct cq_nic* description) {
   }
   declare_assumptions();
   declare_rules();
-  declare_watches();
   cq_watch_dma(is_in_use);
   failures_left =
       cq_bound("failures", "Requests that the NIC may fail", 0, 8, 0, 1);
@@ -256,6 +255,7 @@ void cq_start_consumer_on_nic(const struct cq_consumer* consumer) {
     declare_searches();
   }
   start_other_threads();
+  declare_watches();
   if (cq_consumer_setting("wrs") == 0) {
     cq_rule_out("wqe-is-valid");
     cq_rule_out("device-is-obeyed");

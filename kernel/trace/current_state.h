@@ -1,0 +1,48 @@
+// The state that a trace has reached. To copy a large one at each step would
+// take far longer than the step, so it stays in the machine's memory. It is
+// also kept as an earlier copy and the steps since, for when that memory is
+// lost: to another user, or to a step that is taken back.
+
+#ifndef CQCHECK_KERNEL_TRACE_CURRENT_STATE_H_
+#define CQCHECK_KERNEL_TRACE_CURRENT_STATE_H_
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "kernel/run/machine.h"
+
+namespace cq::kernel {
+
+// All but Set() belong inside Machine::Use().
+class CurrentState {
+ public:
+  explicit CurrentState(std::string state) : copy_(std::move(state)) {}
+
+  void Set(std::string state);
+
+  // Each use of the machine begins with the first. Unless it ends with the
+  // second, its steps are taken back.
+  void Recall(Machine& machine);
+  void Keep();
+
+  void NoteStep(int thread) { moves_.push_back(thread); }
+  void NoteChoice(int64_t value) { moves_.push_back(value); }
+
+  // As Memory::Save() makes it. This belongs before any step of a use.
+  const std::string& Copy();
+
+ private:
+  std::string copy_;
+  // Each step since is its thread, and then the values of its choices.
+  std::vector<uint8_t> moves_;
+  size_t kept_moves_ = 0;
+  // The use of the machine that left this state in its memory.
+  std::optional<uint64_t> last_use_;
+};
+
+}  // namespace cq::kernel
+
+#endif  // CQCHECK_KERNEL_TRACE_CURRENT_STATE_H_
