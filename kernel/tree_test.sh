@@ -179,6 +179,10 @@ stage 'the consumer and the contract'
 # shellcheck source=kernel/testing/consumer.bash
 source "$here/testing/consumer.bash"
 
+stage 'the generic NIC'
+# shellcheck source=kernel/testing/hardware.bash
+source "$here/testing/hardware.bash"
+
 stage 'the primitives, in a harness of our own'
 cp "$here/testing/toy_harness.c" toy.c
 while IFS='|' read -r head text; do

@@ -64,8 +64,10 @@ erdma_flush_before_stop() {
 }
 
 erdma_free_before_stop() {
-  edit $erdma/erdma_verbs.c erdma_destroy_qp 'free_kernel_qp\(qp\);' ''
-  edit $erdma/erdma_verbs.c erdma_destroy_qp 'req.qpn =' 'free_kernel_qp(qp); req.qpn ='
+  edit $erdma/erdma_verbs.c erdma_destroy_qp 'req.qpn =' \
+    'dma_free_coherent(&dev->pdev->dev, qp->attrs.rq_size << RQE_SHIFT, qp->kern_qp.rq_buf,
+                      qp->kern_qp.rq_buf_dma_addr);
+    qp->kern_qp.rq_buf = NULL; req.qpn ='
 }
 
 erdma_flush_as_success() {
@@ -78,6 +80,8 @@ erdma_dropped_completion() {
 }
 
 erdma_no_arm() { edit $erdma/erdma_cq.c notify_cq 'ERDMA_CQDB_ARM_MASK, \K1' 0; }
+
+erdma_stale_arm() { edit $erdma/erdma_eq.c erdma_ceq_completion_handler 'cmdsn\+\+' cmdsn; }
 
 erdma_no_missed_events() {
   edit $erdma/erdma_cq.c erdma_req_notify_cq IB_CQ_REPORT_MISSED_EVENTS 0
@@ -98,6 +102,7 @@ bug erdma_free_before_stop erdma '6.1 6.12 7.3' adds destroy
 bug erdma_flush_as_success erdma '6.1 6.12 7.3' adds ''
 bug erdma_dropped_completion erdma '6.1 6.12 7.3' adds 'receives=true lists'
 bug erdma_no_arm erdma '6.1 6.12 7.3' adds ''
+bug erdma_stale_arm erdma '6.1 6.12 7.3' adds 'poller=softirq'
 bug erdma_no_missed_events erdma '6.1 6.12 7.3' adds 'poller=softirq'
 bug erdma_no_lock_in_post erdma '6.1 6.12 7.3' adds posters=2
 bug erdma_no_lock_in_poll erdma '6.12 7.3' adds resets=1

@@ -77,6 +77,7 @@ static const struct {
 
 union sqe {
   u64 header;
+  u64 words[4];
   struct erdma_write_sqe write;
   struct erdma_readreq_sqe read;
   struct ib_sge sges[ERDMA_MAX_SQE_SIZE / sizeof(struct ib_sge)];
@@ -114,6 +115,9 @@ static void read_operands(const struct cq_nic_qp* qp, const union sqe* sqe,
                         sqe->read.length, sqe->read.sink_stag);
     case IB_WR_ATOMIC_CMP_AND_SWP:
     case IB_WR_ATOMIC_FETCH_AND_ADD:
+      wqe->swap = sqe->words[2];
+      wqe->compare_add =
+          sqe->words[wqe->opcode == IB_WR_ATOMIC_CMP_AND_SWP ? 3 : 2];
       wqe->remote_address = second_block->addr;
       wqe->rkey = second_block->lkey;
       return cq_add_sge(wqe, second_block[1].addr, second_block[1].length,
@@ -243,7 +247,9 @@ static void write_register(u64 offset, u64 value, int bytes) {
       return ring_queue(value >> 32, CQ_RECV, (u16)value);
     case ERDMA_BAR_CQDB_SPACE_OFFSET:
       cq = cq_nic_find_cq(GET(CQDB_CQN, value));
-      if (cq != NULL && GET(CQDB_ARM, value) && !GET(CQDB_SOL, value)) {
+      // An arm that has not seen the last event is stale.
+      if (cq != NULL && GET(CQDB_ARM, value) && !GET(CQDB_SOL, value) &&
+          GET(CQDB_CMDSN, value) == cq->events % 4) {
         cq_nic_arm(cq, GET(CQDB_CI, value) != cq->written % CQ_INDICES);
       }
       return;
@@ -441,6 +447,14 @@ void cq_setup(void) {
       .connect = is_iwarp ? connect_iwarp : NULL,
       .lacks = CQ_SRQ | CQ_POOL | (HAS_ROCE ? 0 : CQ_RESET | CQ_ATOMICS) |
                (HAS_DATAGRAMS ? 0 : CQ_DATAGRAMS)});
+  if (HAS_ROCE) {
+    cq_default_search("iwarp=true wrs=1 receives=true");
+    cq_default_search("iwarp=true wrs=1 reads=false destroy=true drain=false");
+    cq_default_search(
+        "wrs=1 reads=false modify_to_err=true resets=1 drain=false");
+    cq_default_search(
+        "wrs=2 reads=false qps=2 resets=1 poller=direct drain=false");
+  }
   cq_worker("tasklet");
   cq_worker("reflush");
 }

@@ -67,7 +67,10 @@ std::string FieldAt(const Image& image, Site site) {
 uint64_t CallFromTree(const Image& image, Site site) {
   do {
     for (const Place& place : PlacesAt(image, site)) {
-      if (place.file.ends_with(".c") &&
+      // The tree's own headers have relative paths, unlike a harness's.
+      const bool is_harness = place.file.starts_with("/") ||
+                              place.file.starts_with("kernel/harnesses/");
+      if ((place.file.ends_with(".c") || is_harness) &&
           !place.file.starts_with("kernel/guest/primitives/") &&
           !place.file.starts_with("kernel/guest/device/")) {
         const auto is_there = [&](const auto& function) {

@@ -242,7 +242,8 @@ static void require_receives(struct cq_nic_qp* qp, int waiting) {
       cq_device_has_failed()) {
     return;
   }
-  for (; waiting > 0 && is_shown(qp, CQ_RECV, position); --waiting) {
+  for (; waiting > 0 && has_wqe(qp, CQ_RECV) && is_shown(qp, CQ_RECV, position);
+       --waiting) {
     decode(qp, CQ_RECV, position, &wqe);
     position += wqe.slots;
   }

@@ -1,0 +1,40 @@
+# shellcheck shell=bash disable=SC2154  # tree_test.sh sets the variables.
+# The generic NIC's own checks and assumptions, on erdma, for tree_test.sh.
+
+bug() { :; }
+# shellcheck source=bench/edits/erdma.bash
+source "$here/../bench/edits/erdma.bash"
+small=(check erdma "${kernel[@]}" --set wrs=1 --set reads=false --set drain=false)
+teardown=("${small[@]}" --set destroy=true --set poller=direct)
+
+# This tree's poll races with its destroy, which the NIC has no part in.
+passes_but_for_poll() {
+  "$cqcheck" "$@" >verdict.txt || true
+  jq -e '[.properties[] | select(.name != "memory-safe") | .findings[]?] == []' \
+    cqcheck-out/result.json >/dev/null || fail "$(<verdict.txt)"
+}
+
+exits 0 "$cqcheck" "${small[@]}" --set failures=1
+says 'not confirmed by the vendor: modify-stops'
+grep -qE '^ +failure-is-reported +holds' <<<"$output" || fail 'no request has failed'
+passes_but_for_poll "${teardown[@]}"
+exits 1 "$cqcheck" "${teardown[@]}" --without modify-stops --without reset-stops
+says 'no-flush-before-stop: '
+exits 1 "$cqcheck" "${teardown[@]}" --without teardown-succeeds --set failed_commands=1
+says 'command=refused'
+
+erdma_doorbell_before_wqe
+exits 1 "$cqcheck" "${small[@]}"
+says 'a WQE is written to while the NIC owns it' 'a WQE that has the wrong opcode'
+restore $erdma/erdma_qp.c
+
+edit $erdma/erdma_qp.c erdma_post_recv_one "writeq$parentheses" ''
+edit $erdma/erdma_qp.c kick_sq_db 'INDEX_MASK, \Kpi' 'pi - 3'
+exits 1 "$cqcheck" "${small[@]}" --set receives=true
+says 'a receive is accepted that the NIC has not' 'a doorbell goes backwards'
+restore $erdma/erdma_qp.c
+
+erdma_free_before_stop
+exits 1 "$cqcheck" "${teardown[@]}"
+says 'no-free-before-stop: '
+restore $erdma/erdma_verbs.c
