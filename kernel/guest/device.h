@@ -34,6 +34,10 @@ void* cq_dma(u64 bus_address, size_t bytes);
 // The same with no check, as the condition of a wait needs.
 void* cq_dma_unchecked(u64 bus_address);
 
+// From now on a larger dma_alloc_coherent() fails, even in the set-up, as when
+// memory is fragmented.
+void cq_limit_coherent_memory(size_t bytes);
+
 // In cq_setup() only. Declares no-free-before-stop, which is broken if the
 // driver frees or unmaps a range of which `is_in_use` says so.
 void cq_watch_dma(bool (*is_in_use)(u64 bus_address, size_t bytes));

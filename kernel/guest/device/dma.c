@@ -83,9 +83,16 @@ static void free_coherent(void* memory, size_t bytes, dma_addr_t bus_address) {
   CQ_TRAP(FREE, memory, CQ_FROM_VMALLOC, 0, 0);
 }
 
+static size_t most_coherent_bytes = SIZE_MAX;
+
+void cq_limit_coherent_memory(size_t bytes) { most_coherent_bytes = bytes; }
+
 STAND_IN(void*, dma_alloc_attrs,
          (struct device * device, size_t bytes, dma_addr_t* bus_address,
           gfp_t flags, unsigned long attributes)) {
+  if (bytes > most_coherent_bytes) {
+    return NULL;
+  }
   return allocate_coherent(bytes, PAGE_SIZE << get_order(bytes ?: 1),
                            flags | __GFP_ZERO, bus_address);
 }

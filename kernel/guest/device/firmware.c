@@ -10,6 +10,8 @@ int cq_failing_commands(int for_check, int for_fuzz) {
   command_failures_left =
       declare_bound("failed_commands", "Firmware commands that may fail", 100,
                     for_check, for_fuzz);
+  cq_tag_after("after the device's death", is_dead);
+  cq_tag_after("after a failed command", command_failures_left);
   teardown_may_fail = !cq_assumption(
       "teardown-succeeds", CQ_UNKNOWN,
       "While the device lives, a command that destroys something succeeds",

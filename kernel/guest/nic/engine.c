@@ -125,7 +125,7 @@ static void receive(struct cq_nic_qp* qp) {
   const enum ib_wc_status status = outcome_of(qp, &wqe, request);
   const bool is_write = request != NULL && qp->qp->qp_type == IB_QPT_RC &&
                         cq_consumer_setting("immediates") &&
-                        cq_maybe("write_with_imm");
+                        cq_either("write_with_imm");
   wqe.opcode = is_write ? IB_WR_RDMA_WRITE_WITH_IMM : IB_WR_SEND;
   wqe.length -= wqe.length > sizeof(struct ib_grh);
   pass_over(qp, CQ_RECV, &wqe);

@@ -98,6 +98,11 @@ static const char* mismatch(const struct cq_wqe* wqe,
        wqe->rkey != (request->flaw == CQ_BAD_RKEY ? CQ_WRONG_KEY : CQ_RKEY))) {
     return "the NIC fetches a WQE that has the wrong remote address or key";
   }
+  const bool swaps = wqe->opcode == IB_WR_ATOMIC_CMP_AND_SWP;
+  if (is_send && (swaps || wqe->opcode == IB_WR_ATOMIC_FETCH_AND_ADD) &&
+      (wqe->compare_add != CQ_COMPARE_ADD || (swaps && wqe->swap != CQ_SWAP))) {
+    return "the NIC fetches an atomic that has the wrong operands";
+  }
   if (is_send && ((request->signaled && !wqe->signaled && !nic->signals_all) ||
                   (request->fenced && !wqe->fenced))) {
     return "the NIC fetches a WQE that lacks its signal or its fence";

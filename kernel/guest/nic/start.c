@@ -210,6 +210,10 @@ static void declare_searches(void) {
   cq_default_search("wrs<=2 reads=false receives=true failures=1 drain=false");
   cq_default_search("wrs<=1 unsignaled=true failures=1");
   cq_default_search("wrs<=1 reads=false failed_commands=1");
+  if (!(given.lacks & CQ_IMMEDIATES)) {
+    cq_default_search(
+        "wrs<=1 reads=false receives=true immediates=true drain=false");
+  }
   if (nic->write_qp_event != NULL) {
     cq_default_search("wrs<=1 reads=false faults=1 events=true");
   }

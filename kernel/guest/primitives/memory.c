@@ -18,6 +18,7 @@ int cq_failing_allocations(int for_check, int for_fuzz) {
   failures_left = declare_bound("failed_allocations",
                                 "Allocations that may fail, after the set-up",
                                 100, for_check, for_fuzz);
+  cq_tag_after("after a failed allocation", failures_left);
   return failures_left;
 }
 
