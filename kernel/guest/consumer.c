@@ -68,7 +68,9 @@ static void report_modified(struct queue_pair* pair, enum target target,
     report_state(pair, /*is_error=*/true);
   } else if (succeeded && target == TO_RESET) {
     end_life(pair);
-    pair->has_fault = pair->is_in_error = pair->has_sq_ended = false;
+    // Hardware's event may be on its way still.
+    pair->has_fault &= harness.reports == CQ_HARDWARE_DEVICE;
+    pair->is_in_error = pair->has_sq_ended = false;
     pair->is_draining = false;
   } else if (succeeded) {
     pair->may_refuse = false;
@@ -203,8 +205,10 @@ static noinline bool reset(void) {
 }
 
 // No drain can do its job if the firmware refuses its modify.
-#define report_drain(event, side) \
-  for_each_stream(stream, &pairs[0]) report(DRAIN_##event, stream, side, cq_device_has_failed() && !cq_device_is_dead(), 0)
+#define report_drain(event, side)         \
+  for_each_stream(stream, &pairs[0])      \
+      report(DRAIN_##event, stream, side, \
+             cq_device_has_failed() && !cq_device_is_dead(), 0)
 
 static noinline void drain(void) {
   await_room(&pairs[0]);
@@ -246,7 +250,8 @@ static noinline bool destroy(void) {
   // Like ERR, it may flush what is left.
   for_each_stream(stream, pair) { report(FAULTED, stream, 0, 0, 0); }
   disconnect(pair);
-  const bool is_gone = has_succeeded("ib_destroy_qp()", ib_destroy_qp(pair->qp));
+  const bool is_gone =
+      has_succeeded("ib_destroy_qp()", ib_destroy_qp(pair->qp));
   for_each_stream(stream, pair) { report(DESTROY_RETURNED, stream, 0, 0, 0); }
   end_life(pair);
   pair->is_destroyed = true;
@@ -387,7 +392,8 @@ void cq_start_consumer_with(const struct cq_consumer* given) {
   declare_fuzzing();
   declare_properties();
   rule_out_properties();
-  CQ_TRAP(CONSUMER, harness.reports != CQ_NO_REPORTS, what_is_seen(), set.wrs, 0);
+  CQ_TRAP(CONSUMER, harness.reports != CQ_NO_REPORTS, what_is_seen(), set.wrs,
+          0);
   requests = allocate(set.wrs * sizeof(*requests));
   watch_slots();
   make_objects();

@@ -107,10 +107,9 @@ long cq_trap(long trap, long a, long b, long c, long d);
     CQ_TRAP(SHRINKS, #constant, constant, cq_most, 0);    \
   } while (0)
 
-// These add a phrase to causes, so that a known bug does not hide another. The
-// first is for every cause with these settings. The second is for hangs, early
-// drains and memory-safe, once a variable has changed since the set-up. That
-// must be one that every run which writes it also reads.
+// These add a phrase to every cause, so that a known bug does not hide another.
+// The second does so once a variable has changed since the set-up; of several,
+// the first declared wins. A run that writes that variable must also read it.
 #define cq_tag_causes(phrase) CQ_TRAP(TAG, phrase, 0, 0, 0)
 #define cq_tag_after(phrase, variable) \
   CQ_TRAP(TAG, phrase, &(variable), sizeof(variable), 0)

@@ -65,9 +65,15 @@ std::string WithHistory(const QpRecord<FlatStorage>& qp, Phrases phrases) {
 
 std::string TagOfQueue(const FlatLedger& ledger, uint64_t queue) {
   const std::optional<int> traits = OldestOwed(ledger, queue);
-  return traits ? WithHistory(ledger.qps[queue / 2],
-                              {"oldest: " + RequestText(*traits)})
-                : "";
+  if (!traits) {
+    return "";
+  }
+  // To lose what a dead device had begun is another bug than to lose a later
+  // post.
+  const auto& qp = ledger.qps[queue / 2];
+  const bool is_begun = qp.dead && (*traits & FlatLedger::kStarted) != 0;
+  return WithHistory(
+      qp, {(is_begun ? "oldest: begun " : "oldest: ") + RequestText(*traits)});
 }
 
 }  // namespace

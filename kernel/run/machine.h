@@ -120,9 +120,8 @@ class Machine {
   void ReportFault(Witness& witness);
   void Report(int property, const char* clause, Site site, Witness& witness,
               const std::string& tag = "");
-  // These add to a tag: the first mishap so far, and the harness's phrases.
-  std::string WithMishap(std::string tag) const;
-  std::string WithPhrases(std::string tag) const;
+  // Adds the first mishap that the run has met, and the harness's phrases.
+  std::string WithCircumstances(std::string tag) const;
   [[noreturn]] void GiveUp(const std::string& reason, Site site) const;
   void RequireModelled(uint64_t address, Site site) const;
   void Exercise(int property) {

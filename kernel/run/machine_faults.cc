@@ -50,6 +50,23 @@ void Machine::ReportFault(Witness& witness) {
   }
 }
 
+std::string Machine::WithCircumstances(std::string tag) const {
+  const auto add = [&](const std::string& phrase) {
+    tag += tag.empty() ? phrase : ", " + phrase;
+  };
+  for (const auto& [variable, at_first] : program_.mishaps) {
+    if (log != nullptr) {
+      log->Add(variable.address, variable.bytes, CQ_READS);
+    }
+    if (variable.Read() != at_first) {
+      add(variable.name);
+      break;
+    }
+  }
+  std::ranges::for_each(program_.tag_phrases, add);
+  return tag;
+}
+
 void Machine::Report(int property, const char* clause, Site site,
                      Witness& witness, const std::string& tag) {
   const std::vector<PropertyInfo>& properties = program_.description.properties;
@@ -59,10 +76,8 @@ void Machine::Report(int property, const char* clause, Site site,
   const Place& place = PlaceAt(*program_.image, site);
   witness.Violated(
       {{properties[property].name, clause, place.function,
-        WithPhrases(property == program_.no_warning ? place.warning
-                    : property == program_.property(Rule::kMemorySafe)
-                        ? WithMishap(tag)
-                        : tag)},
+        WithCircumstances(property == program_.no_warning ? place.warning
+                                                          : tag)},
        {place.file, place.line}},
       properties[property].kind == PropertyKind::kFatal);
 }

@@ -214,10 +214,7 @@ int64_t Machine::Judge(const Frame& frame, Witness& witness) {
   for (uint32_t rules = judgement.exercised; rules != 0; rules &= rules - 1) {
     Exercise(program_.rules[std::countr_zero(rules)]);
   }
-  for (auto& [rule, clause, tag] : judgement.broken) {
-    if (frame.a == CQ_EVENT_DRAIN_RETURNED && program_.reporting.has_device) {
-      tag = WithMishap(tag);
-    }
+  for (const auto& [rule, clause, tag] : judgement.broken) {
     Report(program_.property(rule), clause, SiteOf(frame), witness, tag);
   }
   return result;

@@ -83,28 +83,8 @@ DutySet Machine::ThreadDuties(uint32_t alive, uint32_t working) {
 }
 
 std::string Machine::HangTag() const {
-  return WithPhrases(program_.reporting.has_device
-                         ? WithMishap(TagOfHang(Memory::ledger()))
-                         : "");
-}
-
-std::string Machine::WithMishap(std::string tag) const {
-  for (const auto& [variable, at_first] : program_.mishaps) {
-    if (log != nullptr) {
-      log->Add(variable.address, variable.bytes, CQ_READS);
-    }
-    if (variable.Read() != at_first) {
-      return tag.empty() ? variable.name : tag + ", " + variable.name;
-    }
-  }
-  return tag;
-}
-
-std::string Machine::WithPhrases(std::string tag) const {
-  for (const std::string& phrase : program_.tag_phrases) {
-    tag += (tag.empty() ? "" : ", ") + phrase;
-  }
-  return tag;
+  return WithCircumstances(
+      program_.reporting.has_device ? TagOfHang(Memory::ledger()) : "");
 }
 
 std::vector<std::string> Machine::HangNames(int duty) {

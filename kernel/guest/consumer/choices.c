@@ -26,6 +26,8 @@ enum call {
   CALLS
 };
 
+enum { SEND_CALLS = BIT(POST_RECV) - 1 };
+
 static const char* const call_names[CALLS] = {
     "WRITE",         "READ",          "SEND",          "WRITE_WITH_IMM",
     "SEND_WITH_IMM", "CMP_AND_SWP",   "FETCH_AND_ADD", "REG_MR",
@@ -57,7 +59,7 @@ struct poster {
 };
 
 noinline int cq_choose_routine(const char* name, const char* const* names,
-                             u32 allowed, u32 routine) {
+                               u32 allowed, u32 routine) {
   const char* offered[32];
   long places = CQ_NONE_ROUTINE;
   int count = 0;
@@ -65,7 +67,8 @@ noinline int cq_choose_routine(const char* name, const char* const* names,
     places |= (long)(routine >> __builtin_ctz(rest) & 1) << count;
     offered[count++] = names[__builtin_ctz(rest)];
   }
-  for (int skipped = CQ_TRAP(CHOOSE, name, offered, count, places); skipped > 0; --skipped) {
+  for (int skipped = CQ_TRAP(CHOOSE, name, offered, count, places); skipped > 0;
+       --skipped) {
     allowed &= allowed - 1;
   }
   return __builtin_ctz(allowed);
@@ -76,7 +79,8 @@ int cq_choose_among(const char* name, const char* const* names, u32 allowed) {
 }
 
 static enum call choose_call(u32 options) {
-  return cq_choose_routine("next", call_names, options, GENMASK(POST_RECV, POST_WRITE) & ~BIT(POST_READ_INV));
+  return cq_choose_routine("next", call_names, options,
+                           (SEND_CALLS | BIT(POST_RECV)) & ~BIT(POST_READ_INV));
 }
 
 #define IF(condition, option) ((condition) ? BIT(option) : 0)
@@ -86,7 +90,8 @@ static u32 region_calls(int stream) {
   if (!set.registrations || stream != 0 || pairs[0].life != 0) {
     return 0;
   }
-  return IF(region_uses == 0, POST_REG_MR) | IF(region_uses == 1, POST_LOCAL_INV) |
+  return IF(region_uses == 0, POST_REG_MR) |
+         IF(region_uses == 1, POST_LOCAL_INV) |
          IF(region_uses == 1, POST_READ_INV);
 }
 
@@ -129,22 +134,35 @@ static enum call next_call(const struct poster* poster, bool is_first) {
     options |= (may_wait ? 0 : send_calls(poster->stream)) |
                IF(set.receives && room_in(pair, CQ_RECV) > 0, POST_RECV);
   }
+  // Among so many kinds of send, receives would seldom fill their queue.
+  if (cq_has_long_runs() && (options & BIT(POST_RECV)) &&
+      (options & SEND_CALLS)) {
+    options &= cq_either("receives") ? ~SEND_CALLS : ~BIT(POST_RECV);
+  }
   return choose_call(options);
 }
 
 static const char* const flaw_names[] = {"none", "bad_lkey", "bad_rkey",
                                          "too_many_sges", "bad_opcode"};
 
+// A NIC tells two posters' WQEs apart by their addresses, which a malformed one
+// may lack.
+static bool needs_address(const struct poster* poster) {
+  return harness.after_receives != NULL && set.posters > set.qps &&
+         poster->stream != 0;
+}
+
 static enum cq_flaw choose_flaw(const struct poster* poster, enum call call) {
   const bool has_data = call < POST_REG_MR || call == POST_RECV;
   const bool has_rkey =
       call < POST_REG_MR && call != POST_SEND && call != POST_SEND_IMM;
+  const bool is_malformable = set.malformed && !needs_address(poster);
   const u32 flaws =
       IF(set.bad_lkeys && has_data, CQ_BAD_LKEY) |
       IF(set.bad_rkeys && has_rkey, CQ_BAD_RKEY) |
-      IF(set.malformed && has_data && !is_atomic(opcodes[call]),
+      IF(is_malformable && has_data && !is_atomic(opcodes[call]),
          CQ_TOO_MANY_SGES) |
-      IF(set.malformed && (call == POST_WRITE || call == POST_SEND),
+      IF(is_malformable && (call == POST_WRITE || call == POST_SEND),
          CQ_BAD_OPCODE);
   return flaws == 0 || poster->has_flawed
              ? CQ_NO_FLAW
@@ -171,7 +189,8 @@ static noinline u32 choose_length(enum call call) {
   u32 options = 0;
   u32 longest = 0;
   for (int n = !set.empty; n < set.lengths + set.more_lengths; ++n) {
-    if ((set.qp_type == RC || nth_length(n) <= harness.mtu) && nth_length(n) <= longest_allowed()) {
+    if ((set.qp_type == RC || nth_length(n) <= harness.mtu) &&
+        nth_length(n) <= longest_allowed()) {
       options |= BIT(n);
       names[n] = length_name(n);
       longest = max(longest, nth_length(n));
@@ -214,15 +233,12 @@ static noinline struct request* build_request(struct poster* poster,
                   (is_read(facts->opcode) ? set.fenced_reads : set.fences) &&
                   cq_either("fenced");
   facts->flaw = choose_flaw(poster, call);
-  // A NIC tells two posters' WQEs apart by their addresses.
-  const bool needs_address = harness.after_receives != NULL &&
-                             set.posters > set.qps && poster->stream != 0;
-  facts->is_inline = set.inlines && !needs_address && call < POST_CMP_SWAP &&
-                     call != POST_READ && facts->flaw == CQ_NO_FLAW &&
-                     cq_either("inline");
+  facts->is_inline = set.inlines && !needs_address(poster) &&
+                     call < POST_CMP_SWAP && call != POST_READ &&
+                     facts->flaw == CQ_NO_FLAW && cq_either("inline");
   facts->length =
       facts->is_inline ? INLINE_BYTES : length_for(call, facts->flaw);
-  if (needs_address && facts->flaw != CQ_TOO_MANY_SGES) {
+  if (needs_address(poster)) {
     facts->length = max(facts->length, 1U);
   }
   poster->has_flawed |= facts->flaw != CQ_NO_FLAW;
@@ -233,8 +249,8 @@ static noinline struct request* build_request(struct poster* poster,
   request->stage = BUILT;
   take_slot(request);
   if (uses_region(request)) {
-++region_uses;
-}
+    ++region_uses;
+  }
   const bool has_one_sge =
       pair->max_sges[facts->side] == 1 ||
       (is_read(facts->opcode) && harness.reports == CQ_HARDWARE_DEVICE &&

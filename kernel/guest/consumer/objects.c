@@ -18,7 +18,7 @@ static const char* errno_name(int error) {
 }
 
 void cq_require_success(const char* call, long result) {
-  char reason[160] = {};
+  char reason[320] = {};
   if (!IS_ERR_VALUE(result)) {
     return;
   }
@@ -32,7 +32,15 @@ void cq_require_success(const char* call, long result) {
       *end++ = '0' + -result / unit % 10;
     }
   }
-  append(end, errno_name(-result));
+  end = append(end, errno_name(-result));
+  if (cq_set_up_error != NULL && cq_self() == CQ_MAX_THREADS) {
+    end = append(end, "; the driver last said: ");
+    for (const char* at = cq_set_up_error;
+         *at != '\0' && *at != '\n' && end < reason + sizeof(reason) - 1;
+         ++at) {
+      *end++ = *at;
+    }
+  }
   cq_give_up(reason);
 }
 
@@ -171,6 +179,11 @@ static void map_region(void) {
 static void make_objects(void) {
   if (set.destroy) {
     cq_watch_for_leaks();
+  }
+  // The pool's CQs would have thousands of entries, which slow down each step.
+  if (set.cq_pool) {
+    harness.device->attrs.max_cqe =
+        min_t(u32, harness.device->attrs.max_cqe, max(2 * cq_entries(), 64));
   }
   for_each_cq(side) {
     cqs[side] = cqs[CQ_RECV] = make_cq(side, cq_entries());
