@@ -71,7 +71,9 @@ static u32 count_unpolled(const struct cq_nic_cq* cq) {
 // Ring 0 has the driver's place. Ring 1 arms the CQ each time its index moves.
 static void ring_cq(struct cq_nic_cq* cq, u32 ring, u32 index) {
   if (ring == IONIC_DBELL_RING_0) {
-    cq->data[POLLED] = cq->written - (cq->written - index) % cq->ring.slots;
+    const u32 unpolled = (cq->written - index) % cq->ring.slots;
+    cq_nic_require(unpolled <= count_unpolled(cq), "a CQ's doorbell goes backwards, or past its last CQE");
+    cq->data[POLLED] = cq->written - min(unpolled, count_unpolled(cq));
   } else if (ring == IONIC_CQ_RING_ARM && index != cq->data[ARM_INDEX]) {
     cq->data[ARM_INDEX] = index;
     cq_nic_arm(cq, count_unpolled(cq) != 0);
