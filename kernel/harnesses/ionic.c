@@ -25,6 +25,7 @@
 #include "kernel/harnesses/ionic/wqes.h"
 #include "kernel/harnesses/ionic/registers.h"
 #include "kernel/harnesses/ionic/firmware.h"
+#include "kernel/harnesses/ionic/searches.h"
 // clang-format on
 
 static struct ionic_ibdev* device;
@@ -98,15 +99,18 @@ static void age_cq(struct cq_nic_cq* cq, struct ib_cq* verbs_cq) {
     add_cqe(cq, IONIC_MAX_QPID, IONIC_V1_CQE_TYPE_RECV, IB_WC_SUCCESS);
   }
   ib_poll_cq(verbs_cq, 1, &wc);
-  if (verbs_cq->poll_ctx != IB_POLL_DIRECT || cq->is_armed) {
-    ib_req_notify_cq(verbs_cq, IB_CQ_NEXT_COMP);
-  }
-  cq->data[POLLED] = cq->written;
+  // This tells the NIC its place, and no CQE is solicited.
+  ib_req_notify_cq(verbs_cq, IB_CQ_SOLICITED);
 }
 
 static void connect(struct ib_qp* qp) {
   cq_connect(qp);
-  if (has_old_cqs && cq_self() == CQ_MAX_THREADS) {
+  if (cq_self() != CQ_MAX_THREADS) {
+    return;
+  }
+  merges_repeated_events =
+      qp->send_cq->wc != NULL && qp->send_cq->poll_ctx == IB_POLL_SOFTIRQ;
+  if (has_old_cqs) {
     const struct cq_nic_qp* own = cq_nic_find_qp(qp->qp_num);
     age_cq(own->queues[CQ_SEND].cq, qp->send_cq);
     age_cq(own->queues[CQ_RECV].cq, qp->recv_cq);
@@ -151,23 +155,6 @@ static const struct cq_nic nic = {
         [CQ_EVENT_COMES_WITH_CQE] = {
             CQ_UNKNOWN, "None. The handler drops an event whose CQ is gone."}}};
 
-static const char* const searches[] = {
-    "wrs=3 reads=false unsignaled=true late_acks=true poller=direct "
-    "drain=false",
-    "wrs<=2 reads=false registrations=true late_acks=true failures=1 "
-    "drain=false",
-    "wrs<=2 reads=false receives=true failures=1 poller=direct drain=false",
-    "wrs<=2 reads=false receives=true qps=2 modify_to_err=true poller=direct "
-    "drain=false",
-    "wrs<=1 reads=false receives=true flush_cqes=true modify_to_err=true "
-    "drain=false",
-    "wrs<=2 reads=false receives=true resets=1 poller=direct drain=false",
-    "wrs<=2 reads=false receives=true destroy=true poller=direct drain=false",
-    "wrs<=1 reads=false death=true destroy=true poller=direct drain=false",
-    "wrs<=2 reads=false qps=2 udmas=2 drain=false",
-    "wrs<=2 reads=false eq_budget=1 drain=false",
-    "wrs=5 reads=false depth=1 drain=false"};
-
 int ionic_aux_probe(struct auxiliary_device* auxiliary, const void* id);
 
 void cq_setup(void) {
@@ -207,7 +194,13 @@ void cq_setup(void) {
   cq_start_consumer_on_nic(&(struct cq_consumer){.device = &device->ibdev,
                                                  .connect = connect,
                                                  .prepare = prepare,
-                                                 .lacks = CQ_SRQ});
+                                                 .lacks = CQ_SRQ,
+                                                 .own_searches = true});
+  if (merges_repeated_events) {
+    cq_caveat(
+        "With poller=softirq, arming raises at most one event for the same "
+        "CQEs.");
+  }
   for (int i = 0; i < ARRAY_SIZE(searches); ++i) {
     cq_default_search(searches[i]);
   }

@@ -13,7 +13,7 @@ static struct vector {
   bool is_masked, masks_itself, is_pending;
 } vectors[EQS];
 
-static bool keeps_masked_interrupts;
+static bool keeps_masked_interrupts, merges_repeated_events;
 
 static void interrupt(int number) {
   struct vector* vector = &vectors[number];
@@ -46,10 +46,9 @@ static void control_interrupt(u64 offset, u64 value, int bytes) {
 
 static void write_eqe(struct event_queue* eq, u32 type, u32 code, u32 number) {
   struct ionic_v1_eqe* eqe = cq_fill_slot(&eq->ring, eq->written);
-  eqe->evt = cpu_to_be32(number << IONIC_V1_EQE_QID_SHIFT |
-                         code << IONIC_V1_EQE_CODE_SHIFT |
-                         type << IONIC_V1_EQE_TYPE_SHIFT |
-                         !cq_is_odd_lap(&eq->ring, eq->written));
+  eqe->evt = cpu_to_be32(
+      number << IONIC_V1_EQE_QID_SHIFT | code << IONIC_V1_EQE_CODE_SHIFT |
+      type << IONIC_V1_EQE_TYPE_SHIFT | !cq_is_odd_lap(&eq->ring, eq->written));
   ++eq->written;
   interrupt(eq->vector);
 }
@@ -68,15 +67,27 @@ static u32 count_unpolled(const struct cq_nic_cq* cq) {
   return cq->written - cq->data[POLLED];
 }
 
+// The softirq poller may arm from two CPUs. While one stands still before ring
+// 0's doorbell, the other would get events for the same CQEs without end.
+static bool has_news(struct cq_nic_cq* cq) {
+  if (count_unpolled(cq) == 0 || !merges_repeated_events) {
+    return count_unpolled(cq) != 0;
+  }
+  const bool is_repeated = cq->data[ANNOUNCED] == cq->written;
+  cq->data[ANNOUNCED] = cq->written;
+  return !is_repeated;
+}
+
 // Ring 0 has the driver's place. Ring 1 arms the CQ each time its index moves.
 static void ring_cq(struct cq_nic_cq* cq, u32 ring, u32 index) {
   if (ring == IONIC_DBELL_RING_0) {
     const u32 unpolled = (cq->written - index) % cq->ring.slots;
-    cq_nic_require(unpolled <= count_unpolled(cq), "a CQ's doorbell goes backwards, or past its last CQE");
+    cq_nic_require(unpolled <= count_unpolled(cq),
+                   "a CQ's doorbell goes backwards, or past its last CQE");
     cq->data[POLLED] = cq->written - min(unpolled, count_unpolled(cq));
   } else if (ring == IONIC_CQ_RING_ARM && index != cq->data[ARM_INDEX]) {
     cq->data[ARM_INDEX] = index;
-    cq_nic_arm(cq, count_unpolled(cq) != 0);
+    cq_nic_arm(cq, has_news(cq));
   }
 }
 

@@ -8,7 +8,7 @@ enum { MAX_WQE_BYTES = 512 };
 // What the NIC keeps in the `data` of a WQE, a QP and a CQ.
 enum { WQE_INDEX };
 enum { IS_CONNECTED, MSN, OWES_ACK, STOPS_SILENTLY };
-enum { POLLED, ARM_INDEX, EQ };
+enum { POLLED, ARM_INDEX, EQ, ANNOUNCED };
 
 static bool delays_acks;
 
@@ -48,7 +48,8 @@ static void read_sges(const struct ionic_v1_wqe* slot, u32 slot_bytes,
   }
 }
 
-static void read_atomic_operands(const struct ionic_v1_atomic_bdy* body, struct cq_wqe* wqe) {
+static void read_atomic_operands(const struct ionic_v1_atomic_bdy* body,
+                                 struct cq_wqe* wqe) {
   const u64 swap_add = joined(body->swap_add_high, body->swap_add_low);
   if (wqe->opcode == IB_WR_ATOMIC_FETCH_AND_ADD) {
     wqe->compare_add = swap_add;
@@ -157,10 +158,9 @@ static void write_cqe(struct cq_nic_qp* qp, enum cq_side side,
     return write_receive_cqe(qp, wqe, status);
   }
   const struct cq_nic_queue* queue = &qp->queues[CQ_SEND];
-  const bool is_acknowledged = status == IB_WC_SUCCESS &&
-                               qp->data[IS_CONNECTED] &&
-                               wqe->opcode != IB_WR_REG_MR &&
-                               wqe->opcode != IB_WR_LOCAL_INV;
+  const bool is_acknowledged =
+      status == IB_WC_SUCCESS && qp->data[IS_CONNECTED] &&
+      wqe->opcode != IB_WR_REG_MR && wqe->opcode != IB_WR_LOCAL_INV;
   if (status == IB_WC_REM_ACCESS_ERR || status == IB_WC_RETRY_EXC_ERR) {
     ++qp->data[MSN];
     return write_ack(qp, status);
