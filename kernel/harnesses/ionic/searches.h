@@ -1,5 +1,6 @@
 // ionic's default searches. The stock ones that drain after a fault are too
 // large here, where the poller is woken by the driver as well as by the NIC.
+// Some post only SENDs, so that what they find hides nothing about WRITEs.
 
 static const char* const searches[] = {
     // Posting.
@@ -42,14 +43,15 @@ static const char* const searches[] = {
     "drain=false",
     "wrs<=1 writes=false reads=false sends=true failed_commands=1",
     "wrs<=1 writes=false reads=false sends=true death=true",
-    "wrs<=2 reads=false receives=true death=true poller=direct drain=false",
+    "wrs<=2 writes=false reads=false sends=true receives=true death=true "
+    "poller=direct drain=false",
     // RESET, and destroying.
     "wrs<=2 reads=false receives=true resets=1 poller=direct drain=false",
     "wrs<=2 reads=false resets=1 modify_to_err=true drain=false",
     "wrs<=1 reads=false resets=1 queries=1 poller=own drain=false",
     "wrs<=1 reads=false receives=true destroy=true",
-    "wrs<=2 reads=false receives=true modify_to_err=true destroy=true "
-    "poller=direct drain=false",
+    "wrs<=2 writes=false reads=false sends=true receives=true "
+    "modify_to_err=true destroy=true poller=direct drain=false",
     "wrs<=1 reads=false faults=1 events=true destroy=true poller=direct "
     "drain=false",
     "wrs=0 death=true destroy=true poller=direct drain=false",
