@@ -30,9 +30,6 @@
 #include "kernel/guest/network.h"
 #include "kernel/guest/nic.h"
 
-// The NIC's own memory, which never runs out and is no leak.
-static void* allocate(size_t bytes) { return kzalloc(bytes, GFP_KERNEL); }
-
 // clang-format off
 #include "drivers/infiniband/hw/hns/hns_roce_common.h"
 #include "drivers/infiniband/hw/hns/hns_roce_device.h"
@@ -78,7 +75,8 @@ CQ_DEFINE(int, hns_roce_v2_profile, (struct hns_roce_dev * probed)) {
   caps->max_mtu = IB_MTU_4096;
   caps->max_sq_desc_sz = SEND_WQE_BYTES;
   caps->max_rq_desc_sz = HNS_ROCE_SGE_SIZE;
-  caps->qpc_sz = context_bytes = is_hip08 ? HNS_ROCE_V2_QPC_SZ : HNS_ROCE_V3_QPC_SZ;
+  caps->qpc_sz = context_bytes =
+      is_hip08 ? HNS_ROCE_V2_QPC_SZ : HNS_ROCE_V3_QPC_SZ;
   caps->cqe_sz = is_hip08 ? HNS_ROCE_V2_CQE_SIZE : HNS_ROCE_V3_CQE_SIZE;
   caps->ceqe_size = is_hip08 ? HNS_ROCE_CEQE_SIZE : HNS_ROCE_V3_EQE_SIZE;
   caps->aeqe_size = is_hip08 ? HNS_ROCE_AEQE_SIZE : HNS_ROCE_V3_EQE_SIZE;
@@ -168,6 +166,18 @@ static struct ib_device* probe(void) {
 // An event's work item holds memory until it has run.
 static void unload(void) { device->hw->cleanup_eq(device); }
 
+// Each of these has bugs of its own, whose causes would hide others.
+static void tag_causes(void) {
+  if (has_owner_mode) {
+    cq_tag_causes("in owner mode");
+  } else if (cq_first_qp()->qp_type == IB_QPT_GSI) {
+    cq_tag_causes("on a GSI QP");
+  } else if (cq_consumer_setting("destroy") &&
+             cq_first_qp()->send_cq->poll_ctx == IB_POLL_DIRECT) {
+    cq_tag_causes("with a direct CQ");
+  }
+}
+
 void cq_setup(void) {
   cq_summary("The tree's own hns, on a simulated NIC");
   cq_leaves_out(
@@ -179,8 +189,8 @@ void cq_setup(void) {
       cq_feature("owner_mode", "A HIP09 finds its sends by their owner bits",
                  false, false) &&
       !is_hip08;
-  has_records = cq_feature("records", "The device reads doorbell records", true,
-                           true);
+  has_records =
+      cq_feature("records", "The device reads doorbell records", true, true);
   if (!cq_feature("preempt", "Switch threads as switch_at says", true, true)) {
     cq_no_preemption();
   }
@@ -189,11 +199,10 @@ void cq_setup(void) {
   }
   cq_failing_allocations(0, 2);
   cq_start_nic(&nic);
-  cq_start_consumer_on_nic(&(struct cq_consumer){.device = probe(),
-                                                 .lacks = CQ_POOL, .own_searches = true, .unload = unload});
-  for (int i = 0; i < ARRAY_SIZE(searches); ++i) {
-    cq_default_search(searches[i]);
-  }
+  cq_start_consumer_on_nic(&(struct cq_consumer){
+      .device = probe(), .own_searches = true, .unload = unload});
+  declare_searches();
+  tag_causes();
   start_ethernet_driver();
   cq_worker("work");
   cq_worker("work");

@@ -1,7 +1,7 @@
 // hns's firmware, in place of posting a mailbox and waiting for its reply.
 
 // An address that a context holds in two fields, without its low bits.
-#define address_in(context, field, low_bits)      \
+#define address_in(context, field, low_bits)     \
   (((u64)hr_reg_read(context, field##_H) << 32 | \
     hr_reg_read(context, field##_L))             \
    << (low_bits))
@@ -18,7 +18,7 @@ static u32 pages_in(const struct cq_ring* ring) {
 static struct cq_ring read_table(u64 table, u32 slots, u32 slot_bytes) {
   struct cq_ring ring = {0, slots, slot_bytes, NULL, HNS_HW_PAGE_SIZE};
   const u32 bytes = pages_in(&ring) * sizeof(u64);
-  ring.pages = memcpy(allocate(bytes), cq_dma(table, bytes), bytes);
+  ring.pages = memcpy(kzalloc(bytes, GFP_KERNEL), cq_dma(table, bytes), bytes);
   return ring;
 }
 
@@ -30,11 +30,12 @@ static void create_eq(int vector, const struct hns_roce_eq_context* context) {
       hr_reg_read(context, EQC_EQE_SIZE) ? HNS_ROCE_V3_EQE_SIZE : small);
 }
 
-static void create_cq(u32 number, const struct hns_roce_v2_cq_context* context) {
+static void create_cq(u32 number,
+                      const struct hns_roce_v2_cq_context* context) {
   struct cq_nic_cq* cq = cq_nic_create_cq(number);
-  cq->ring = read_table(address_in(context, CQC_CQE_BA, 3),
-                        1 << hr_reg_read(context, CQC_SHIFT),
-                        HNS_ROCE_V2_CQE_SIZE << hr_reg_read(context, CQC_CQE_SIZE));
+  cq->ring = read_table(
+      address_in(context, CQC_CQE_BA, 3), 1 << hr_reg_read(context, CQC_SHIFT),
+      HNS_ROCE_V2_CQE_SIZE << hr_reg_read(context, CQC_CQE_SIZE));
   if (hr_reg_read(context, CQC_DB_RECORD_EN)) {
     cq->record = record_in(context, CQC_CQE_DB_RECORD_ADDR);
   }
@@ -57,7 +58,8 @@ static void create_srq(u32 number, const struct hns_roce_srq_context* context) {
 
 // ---- QPs. The device knows of one from its move to INIT. ----
 
-static void create_qp(u32 number, const struct hns_roce_v2_qp_context* context) {
+static void create_qp(u32 number,
+                      const struct hns_roce_v2_qp_context* context) {
   struct cq_nic_qp* qp = cq_nic_create_qp(number);
   struct cq_nic_queue* receives = &qp->queues[CQ_RECV];
   // The move to RTS clears this bit, as part of a field of HIP08's.
@@ -98,7 +100,7 @@ static u32 context_bytes;
 
 static int modify_qp(u32 number, const u32* words) {
   if (qp_memories[number] == NULL) {
-    qp_memories[number] = allocate(sizeof(struct qp_memory));
+    qp_memories[number] = kzalloc(sizeof(struct qp_memory), GFP_KERNEL);
   }
   struct hns_roce_v2_qp_context* context = &qp_memories[number]->context;
   const u32* mask = words + context_bytes / sizeof(u32);
@@ -144,10 +146,10 @@ static void query_qp(u32 number, struct hns_roce_v2_qp_context* context) {
 static int run_command(void* argument) {
   const struct hns_roce_mbox_msg* command = argument;
   const u32 number = command->tag;
-  void* box = command->in_param || command->out_param
-                  ? cq_dma(command->in_param ?: command->out_param,
-                           2 * context_bytes)
-                  : NULL;
+  void* box =
+      command->in_param || command->out_param
+          ? cq_dma(command->in_param ?: command->out_param, 2 * context_bytes)
+          : NULL;
   switch (command->cmd) {
     case HNS_ROCE_CMD_CREATE_AEQC:
       create_eq(AEQ_VECTOR, box);

@@ -1,5 +1,5 @@
-// hns's default searches. The usual one with a reset of the device is too large,
-// since each of a drain's steps may meet each of the reset's.
+// hns's default searches. The usual one with a reset of the device is too
+// large, since each of a drain's steps may meet each of the reset's.
 
 static const char* const searches[] = {
     // What is posted.
@@ -22,14 +22,14 @@ static const char* const searches[] = {
     "malformed=true drain=false",
 
     // Who posts and polls.
-    "wrs<=1 poller=direct",
-    "wrs<=1 reads=false poller=softirq",
+    "wrs<=1 poller=direct", "wrs<=1 reads=false poller=softirq",
     "wrs<=2 reads=false unsignaled=true poller=own drain=false",
     "wrs<=1 reads=false receives=true poller=own",
     "wrs<=2 reads=false receives=true posters=2 drain=false",
     "wrs<=2 reads=false posters=2 modify_to_err=true drain=false",
     "wrs=3 reads=false handler_posts=true poller=softirq drain=false",
     "wrs<=1 reads=false receives=true shared_cq=false",
+    "wrs<=1 reads=false cq_pool=true drain=false",
 
     // Errors and flushes.
     "wrs<=2 reads=false receives=true modify_to_err=true lists=true "
@@ -46,6 +46,7 @@ static const char* const searches[] = {
     "wrs<=2 reads=false receives=true resets=1 drain=false",
     "wrs<=1 reads=false resets=1 queries=1 poller=own "
     "drain=false",
+    "wrs<=1 reads=false resets=1 modify_to_err=true drain=false",
     "wrs<=2 reads=false qps=2 resets=1 poller=direct drain=false",
     "wrs<=1 reads=false receives=true destroy=true",
     "wrs<=1 reads=false receives=true modify_to_err=true destroy=true "
@@ -61,7 +62,8 @@ static const char* const searches[] = {
     // A reset of the device.
     "wrs<=2 reads=false receives=true death=true drain=false",
     "wrs<=1 reads=false death=true poller=own drain=false",
-    "wrs<=1 reads=false death=true destroy=true frees=true poller=direct drain=false",
+    "wrs<=1 reads=false death=true destroy=true frees=true poller=direct "
+    "drain=false",
     "wrs=0 death=true",
     "wrs<=1 reads=false receives=true death=true preempt=false",
     "wrs<=1 reads=false death=true poller=softirq preempt=false",
@@ -73,3 +75,11 @@ static const char* const searches[] = {
     "drain=false",
     "wrs<=2 reads=false modify_to_err=true owner_mode=true drain=false",
     "wrs=3 reads=false depth=2 owner_mode=true drain=false"};
+
+static void declare_searches(void) {
+  for (int i = 0; i < ARRAY_SIZE(searches); ++i) {
+    cq_default_search(searches[i]);
+  }
+  cq_also_fuzz("hip08=true registrations=false records=false");
+  cq_also_fuzz("owner_mode=true");
+}
