@@ -65,8 +65,9 @@ static const char* const searches[] = {
     "wrs<=1 reads=false death=true destroy=true frees=true poller=direct "
     "drain=false",
     "wrs=0 death=true",
-    "wrs<=1 reads=false receives=true death=true preempt=false",
-    "wrs<=1 reads=false death=true poller=softirq preempt=false",
+    "wrs<=1 reads=false receives=true depth=3 death=true preempt=false",
+    "wrs<=1 reads=false depth=3 death=true poller=softirq preempt=false",
+    "wrs<=1 reads=false death=true poller=direct preempt=false",
 
     // Other devices.
     "wrs<=1 reads=false receives=true lengths=2 sges=2 hip08=true",
