@@ -150,6 +150,11 @@ own-stand-in
 written-rwsem
 late-deadline               | no-warning | in miss_late_deadline
 delayed-clock
+short-delay early_timers=0  | no-warning | in expect_flag
+long-delay early_timers=0
+long-delay                  | no-warning | in expect_flag
+long-delay-cancelled early_timers=0
+long-delay-flushed early_timers=0 | no-warning | in expect_flag
 reclaim-idle
 per-cpu-limit               | no-warning | in run_alone
 per-cpu-deadlock            | eventually-completes no-deadlock
@@ -256,6 +261,12 @@ cpu-one-copy                | no-warning | in read_note
 cpu-one-copy other_cpus=0
 cpu-is-no-lock              | no-warning | in run_alone
 cpu-is-no-lock other_cpus=0
+cpu-unstable                | no-warning | by a thread that may move
+cpu-followed                | memory-safe | a wild pointer
+cpu-kfree                   | memory-safe | never allocated
+cpu-wrong-free              | memory-safe | never allocated
+cpu-third                   | no-warning | a CPU that does not exist
+cpu-unbalanced              | no-warning | enabled more often
 cpu-stays
 cpu-moves                   | no-warning | in expect_same_cpu
 cpu-of-work

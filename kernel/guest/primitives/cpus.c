@@ -71,15 +71,18 @@ static int known_cpu(void) {
 }
 
 STAND_IN(void, migrate_disable, (void)) {
-  set_affinity(cq_self(),
-               (struct affinity){affinities[cq_self()].pins + 1, known_cpu()});
+  affinities[cq_self()] =
+      (struct affinity){affinities[cq_self()].pins + 1, known_cpu()};
 }
 
 STAND_IN(void, migrate_enable, (void)) {
   const struct affinity old = affinities[cq_self()];
-  set_affinity(cq_self(), old.pins > 1
+  if (old.pins == 0) {
+    complain("migration is enabled more often than disabled");
+  }
+  affinities[cq_self()] = old.pins > 1
                               ? (struct affinity){old.pins - 1, old.cpu}
-                              : (struct affinity){});
+                              : (struct affinity){};
 }
 
 STAND_IN(void, kthread_bind, (struct task_struct * task, unsigned cpu)) {
@@ -184,13 +187,31 @@ noinline int cq_this_cpu(void) {
   return cpu;
 }
 
+int cq_stable_cpu(void) {
+  if (cq_nr_cpu_ids > 1 && !is_setting_up() && !is_atomic(my_context()) &&
+      affinities[cq_self()].pins == 0) {
+    complain("smp_processor_id() is used by a thread that may move");
+  }
+  return cq_this_cpu();
+}
+
+long cq_offset_of_cpu(unsigned cpu) {
+  if (cpu >= cq_nr_cpu_ids) {
+    complain("per-CPU data is used of a CPU that does not exist");
+    return 0;
+  }
+  return cq___per_cpu_offset[cpu];
+}
+
 // One object holds both copies.
 static void* allocate_per_cpu(size_t bytes, gfp_t flags) {
   const long offset = cq___per_cpu_offset[1];
   if (offset != 0 && bytes > offset) {
     cq_give_up("a per-CPU allocation of over 8 KiB needs other_cpus=0");
   }
-  return bytes != 0 ? allocate(offset + bytes, flags | __GFP_ZERO, 0) : NULL;
+  void* data =
+      bytes != 0 ? allocate(offset + bytes, flags | __GFP_ZERO, 0) : NULL;
+  return data != NULL ? data + CQ_PER_CPU_TAG : NULL;
 }
 
 #ifdef alloc_percpu_noprof
@@ -209,4 +230,6 @@ STAND_IN(void*, __alloc_percpu, (size_t bytes, size_t alignment)) {
 }
 #endif
 
-STAND_IN(void, free_percpu, (void* data)) { free_object(data, 0); }
+STAND_IN(void, free_percpu, (void* data)) {
+  free_object(data != NULL ? (void*)((long)data ^ CQ_PER_CPU_TAG) : NULL, 0);
+}

@@ -90,6 +90,12 @@ static void ask_then_mask(void) {
   expect_two_hits();
 }
 
+DO(ask_preemptibly, count = smp_processor_id())
+DO(follow_plainly, WRITE_ONCE(*(int __force*)dynamic_hits, 1))
+DO(kfree_per_cpu, kfree((void __force*)dynamic_hits))
+DO(free_as_per_cpu, free_percpu((void __percpu __force*)item))
+DO(use_third_cpu, count = per_cpu(hits, 2))
+
 static const struct scenario cpu_scenarios[] = {
     {"cpu-atomic", hit_atomically, hit_atomically},
     {"cpu-preempted", hit_preemptibly, hit_atomically},
@@ -104,6 +110,12 @@ static const struct scenario cpu_scenarios[] = {
     {"cpu-masked-late", mask_too_late, hit_in_hardirq},
     {"cpu-one-copy", leave_note, read_note},
     {"cpu-is-no-lock", alone_on_cpu, alone_on_cpu},
+    {"cpu-unstable", ask_preemptibly},
+    {"cpu-followed", follow_plainly, NULL, allocate_hits},
+    {"cpu-kfree", kfree_per_cpu, NULL, allocate_hits},
+    {"cpu-wrong-free", free_as_per_cpu},
+    {"cpu-third", use_third_cpu},
+    {"cpu-unbalanced", migrate_enable},
     {"cpu-stays", stay_atomic, stay_pinned},
     {"cpu-moves", unpin},
     {"cpu-of-work", work_on_second},

@@ -38,6 +38,15 @@ static void check_delay(struct work_struct* work) { expect_due(); }
 static DECLARE_DELAYED_WORK(late_work, check_delay);
 
 DO(delay_work, due = jiffies + HZ; schedule_delayed_work(&late_work, HZ))
+
+static DECLARE_DELAYED_WORK(delayed_action, first_action);
+
+DO(check_and_finish, expect_flag(); finish())
+DO(delay_action, actions[0] = check_and_finish;
+   schedule_delayed_work(&delayed_action, HZ))
+DO(outrun_delay, delay_action(); raise_flag(); await())
+DO(cancel_delay, delay_action(); cancel_delayed_work_sync(&delayed_action))
+DO(flush_delay, delay_action(); flush_delayed_work(&delayed_action))
 DO(destroy_stranger, destroy_workqueue(queues[1]))
 DO(destroy_from_work, run_and_drain(destroy_stranger))
 DO(per_cpu_queue, make_queue(0, 1))
@@ -104,6 +113,10 @@ static const struct scenario work_scenarios[] = {
     {"blank-work", cancel_blank},
     {"overwritten-work", init_pending},
     {"delayed-clock", delay_work},
+    {"short-delay", outrun_delay},
+    {"long-delay", outrun_delay, NULL, cq_long_delays},
+    {"long-delay-cancelled", cancel_delay, NULL, cq_long_delays},
+    {"long-delay-flushed", flush_delay, NULL, cq_long_delays},
     {"reclaim-idle", destroy_from_work, NULL, reclaim_queue},
     {"per-cpu-limit", queue_both, NULL, per_cpu_queue},
     {"per-cpu-deadlock", nest_on_queue, NULL, per_cpu_queue},

@@ -13,6 +13,16 @@ unsigned long cq_set_irq_flags(unsigned long flags);
 // Newer trees would otherwise inline migrate_disable(), run queue and all.
 #define INSTANTIATE_EXPORTED_MIGRATE_DISABLE
 
+// It is set in what alloc_percpu() gives, so that nothing else can use that.
+#define CQ_PER_CPU_TAG (1L << 42)
+long cq_offset_of_cpu(unsigned cpu);
+
+#undef per_cpu_offset
+#undef SHIFT_PERCPU_PTR
+#define per_cpu_offset(cpu) cq_offset_of_cpu(cpu)
+#define SHIFT_PERCPU_PTR(pointer, offset) \
+  RELOC_HIDE((typeof(*(pointer))*)((long)(pointer) & ~CQ_PER_CPU_TAG), offset)
+
 #undef __my_cpu_offset
 #undef arch_raw_cpu_ptr
 #define __my_cpu_offset per_cpu_offset(cq_this_cpu())

@@ -6,9 +6,11 @@
 
 #include_next <asm/smp.h>
 
+int cq_stable_cpu(void);
+
 #undef raw_smp_processor_id
 #undef __smp_processor_id
 #define raw_smp_processor_id() cq_this_cpu()
-#define __smp_processor_id() cq_this_cpu()
+#define __smp_processor_id() cq_stable_cpu()
 
 #endif  // CQCHECK_KERNEL_GUEST_INCLUDE_ASM_SMP_H_
