@@ -50,12 +50,22 @@ static void remove_device(void* unused) {
   mana_ib_remove(&auxiliary.adev);
 }
 
-CQ_DEFINE(void, ib_unregister_device, (void)) {
-  cq_await("waits for the consumer to go", is_true, &is_unloaded);
+static int (*driver_post_send)(struct ib_qp*, const struct ib_send_wr*,
+                               const struct ib_send_wr**);
+static bool has_late_send;
+
+// It tells a send that the removal had to know of from one that it may not.
+static int post_send(struct ib_qp* qp, const struct ib_send_wr* wr,
+                     const struct ib_send_wr** bad_wr) {
+  const int error = driver_post_send(qp, wr, bad_wr);
+  if (must_remove && !READ_ONCE(has_late_send)) {
+    has_late_send = true;
+  }
+  return error;
 }
 
-CQ_DEFINE(void, ib_dealloc_device, (struct ib_device * device)) {
-  kfree(device);
+CQ_DEFINE(void, ib_unregister_device, (void)) {
+  cq_await("waits for the consumer to go", is_true, &is_unloaded);
 }
 
 CQ_IGNORE(unregister_netdevice_notifier);
@@ -186,6 +196,21 @@ static void declare_searches(void) {
   }
 }
 
+// Otherwise a bug that needs one of these would hide those of plain traffic.
+static void tag_causes(void) {
+  if (cq_consumer_setting("posters") > cq_consumer_setting("qps")) {
+    cq_tag_causes("with two posters");
+  } else if (cq_consumer_setting("signal_all")) {
+    cq_tag_causes("with sq_sig_all");
+  } else if (cq_consumer_setting("unsignaled")) {
+    cq_tag_causes("with unsignaled sends");
+  } else if (must_remove) {
+    cq_tag_causes("with a removal");
+  } else if (cq_consumer_setting("resets") > 0) {
+    cq_tag_causes("with RESETs");
+  }
+}
+
 void cq_setup(void) {
   cq_summary("The tree's own mana_ib, on a simulated NIC");
   cq_leaves_out(
@@ -194,21 +219,25 @@ void cq_setup(void) {
   must_remove = cq_feature(
       "removal", "The driver may be removed from a live device", false, false);
   cq_shrink(EQ_SIZE, MANA_PAGE_SIZE);
+  cq_tag_after("after a send during the removal", has_late_send);
   cq_start_nic(&nic);
   declare_assumptions();
   make_context();
   cq_require_success("mana_ib_probe()", mana_ib_probe(&auxiliary.adev, NULL));
   struct mana_ib_dev* device = dev_get_drvdata(&auxiliary.adev.dev);
+  driver_post_send = device->ib_dev.ops.post_send;
+  device->ib_dev.ops.post_send = post_send;
   cq_start_consumer_on_nic(&(struct cq_consumer){
       .device = &device->ib_dev,
       .unload = unload,
-      .first_search = "qp_type=gsi sends=true receives=true writes=false "
-                      "reads=false drain=false",
+      .lacks_rc = true,
+      .first_search = "receives=true drain=false",
       .own_searches = true,
       .lacks = CQ_REMOTE_KEYS | CQ_FENCED_READS | CQ_IMMEDIATES | CQ_ATOMICS |
                CQ_REGISTRATIONS | CQ_SRQ | CQ_QUERIES | CQ_LIVE_MODIFY |
                CQ_POOL | CQ_INLINE});
   declare_searches();
+  tag_causes();
   cq_daemon("removal", remove_device, NULL);
 }
 

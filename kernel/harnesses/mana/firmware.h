@@ -21,7 +21,7 @@ struct region {
 static u64 create_region(const struct gdma_create_dma_region_req* request) {
   const u32 count = request->page_addr_list_len;
   struct region* region =
-      kzalloc(struct_size(region, pages, count), GFP_KERNEL | __GFP_NOFAIL);
+      kzalloc(struct_size(region, pages, count), GFP_KERNEL);
   region->bytes = request->length;
   region->is_available = true;
   memcpy(region->pages, request->page_addr_list, count * sizeof(u64));
