@@ -40,7 +40,8 @@ class KernelStepper final : public Stepper, private Witness {
       const int period = 1 << std::min<uint64_t>(8 * ring.consumed.bytes, 30);
       gauges_.push_back({.name = ring.name,
                          .max = ring.entries,
-                         .value = ReaderOf(ring_readings_[i].size, is_measured ? UINT64_MAX : 0),
+                         .value = ReaderOf(ring_readings_[i].size,
+                                           is_measured ? UINT64_MAX : 0),
                          .head = ReaderOf(ring_readings_[i].head, period - 1),
                          .capacity = period});
     }
@@ -76,7 +77,8 @@ class KernelStepper final : public Stepper, private Witness {
     if (!machine_.IsEnabled(thread)) {
       return false;
     }
-    const char* function = machine_.CallersOf(thread, 1)[0]->function.c_str();
+    const char* function =
+        callers_.At(Machine::SiteOfThread(thread)).function.c_str();
     listener_->Choose({.name = kFunctionChoice,
                        .type = ValueType::kEnum,
                        .sample = {.count = 1},
@@ -149,6 +151,7 @@ class KernelStepper final : public Stepper, private Witness {
 
   const std::shared_ptr<const Program> program_;
   Machine machine_;
+  InnermostCallers callers_{*program_->image};
   std::string mark_;
   std::string hashed_;
   std::vector<uint64_t> readings_;

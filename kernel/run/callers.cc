@@ -53,6 +53,22 @@ Callers CallersAt(const Image& image, Site site, size_t most) {
   return callers;
 }
 
+const Place& InnermostCallers::At(Site site) {
+  Site caller = site;
+  do {
+    const auto [entry, is_new] = shown_.try_emplace(caller.pc);
+    if (is_new) {
+      const std::span<const Place> places = PlacesAt(image_, caller);
+      const auto shown = std::ranges::find_if(places, &Place::shown);
+      entry->second = shown != places.end() ? &*shown : nullptr;
+    }
+    if (entry->second != nullptr) {
+      return *entry->second;
+    }
+  } while (GoToCaller(caller));
+  return *CallersAt(image_, site, 1).front();
+}
+
 std::string FieldAt(const Image& image, Site site) {
   do {
     for (const Place& place : PlacesAt(image, site)) {

@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <string>
 
+#include "absl/container/flat_hash_map.h"
 #include "absl/container/inlined_vector.h"
 #include "kernel/image.h"
 #include "kernel/run/cpu.h"
@@ -31,6 +32,19 @@ uint64_t HashOfCallers(Site site);
 inline const Place& PlaceAt(const Image& image, Site site) {
   return *CallersAt(image, site, 1)[0];
 }
+
+// The first of CallersAt(), for a caller that asks at every step.
+class InnermostCallers {
+ public:
+  explicit InnermostCallers(const Image& image) : image_(image) {}
+
+  const Place& At(Site site);
+
+ private:
+  const Image& image_;
+  absl::flat_hash_map<uint64_t, const Place*>
+      shown_;  // By address; may be null.
+};
 
 }  // namespace cq::kernel
 

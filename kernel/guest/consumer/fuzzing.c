@@ -10,7 +10,8 @@ static const char* const short_settings[] = {
 
 // IPoIB, NVMe and NFS have 128 requests or commands by default; iSER and QP1's
 // receive queue have 512. With no drain and no RESET, no ring of the second has
-// an entry to spare. The last wraps small rings often, and then tears them down.
+// an entry to spare. The last wraps small rings often, and then tears them
+// down.
 static const char* const long_settings[] = {
     "wrs=2048 depth=128 more_lengths=8 resets=0",
     "wrs=4096 depth=512 more_lengths=8 resets=0 drain=false shared_cq=false "
@@ -26,19 +27,25 @@ static void also_fuzz(const char* words) {
 }
 
 // All the buffers of a run must fit in one thread's heap.
-static u32 longest_allowed(void) { return cq_has_long_runs() ? SZ_512K / set.wrs : U32_MAX; }
+static u32 longest_allowed(void) {
+  return cq_has_long_runs() ? SZ_512K / set.wrs : U32_MAX;
+}
 
 static void declare_fuzzing(void) {
-  for (int i = 0; i < ARRAY_SIZE(short_settings); ++i) {
+  // A software driver's harness has a peer, which may not cope with these.
+  const bool is_hardware = harness.reports == CQ_HARDWARE_DEVICE;
+  for (int i = 0; is_hardware && i < ARRAY_SIZE(short_settings); ++i) {
     also_fuzz(short_settings[i]);
   }
-  for (int i = 0; i < ARRAY_SIZE(long_settings); ++i) {
-    if (harness.reports == CQ_HARDWARE_DEVICE && is_able(CQ_FULL_QUEUES | CQ_DEEP_QUEUES)) {
+  for (int i = 0; is_hardware && i < ARRAY_SIZE(long_settings); ++i) {
+    if (is_able(CQ_FULL_QUEUES | CQ_DEEP_QUEUES)) {
       also_fuzz(long_settings[i]);
     }
   }
   if (cq_has_long_runs()) {
     cq_long_runs();
-    cq_caveat("With over 16 requests, no length is tried that is over 512 KiB divided by `wrs`.");
+    cq_caveat(
+        "With over 16 requests, no length is tried that is over 512 KiB "
+        "divided by `wrs`.");
   }
 }
