@@ -44,8 +44,7 @@ erdma_doorbell_before_wqe() {
 }
 
 erdma_doorbell_before_record() {
-  edit $erdma/erdma_qp.c erdma_push_one_sqe 'qp->kern_qp.swr_tbl[^;]*;' \
-    'qp->kern_qp.swr_tbl[idx] = 0;'
+  edit $erdma/erdma_qp.c erdma_push_one_sqe 'qp->kern_qp.swr_tbl[^;]*;' ''
   edit $erdma/erdma_qp.c erdma_post_send "kick_sq_db$parentheses;" \
     'kick_sq_db(qp, sq_pi); qp->kern_qp.swr_tbl[first % qp->attrs.sq_size] = wr->wr_id;'
   edit $erdma/erdma_qp.c erdma_post_send 'while \(wr\) \{' 'while (wr) { u16 first = sq_pi;'

@@ -455,6 +455,12 @@ void cq_setup(void) {
     cq_default_search(
         "wrs=2 reads=false qps=2 resets=1 poller=direct drain=false");
   }
+  // A wrong wr_id shows in the core, whichever path it comes from.
+  if (cq_consumer_setting("receives")) {
+    cq_tag_causes("with receives");
+  } else if (cq_consumer_setting("resets") > 0) {
+    cq_tag_causes("with a RESET");
+  }
   cq_worker("tasklet");
   cq_worker("reflush");
 }
