@@ -11,6 +11,7 @@ unpacked() {
   # Of the rest, configuring needs only the Kconfig files.
   tar -xf "$1" -C "$scratch/original" --strip-components=1 --wildcards \
     --no-wildcards-match-slash '*/Makefile' '*/Kbuild' '*/arch/x86' \
+    '*/drivers/net/ethernet/'{hisilicon,mellanox/mlx5,microsoft,pensando} \
     '*/drivers/infiniband' '*/include' '*/kernel' '*/lib' '*/scripts' '*/tools/include' \
     --wildcards-match-slash '*/Kconfig*' || return
   echo "$scratch/original"
