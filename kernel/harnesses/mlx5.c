@@ -34,15 +34,6 @@
 static struct mlx5_core_dev core;
 static struct mlx5_ib_dev* device;
 
-// The driver frees a command, and the NIC keeps the list of pages in it.
-static noinline const u64* copy_pages(const __be64* given, int count) {
-  u64* pages = kcalloc(count, sizeof(*pages), GFP_KERNEL);
-  for (int i = 0; i < count; ++i) {
-    pages[i] = be64_to_cpu(given[i]);
-  }
-  return pages;
-}
-
 // clang-format off
 #include "kernel/harnesses/mlx5/queues.h"
 #include "kernel/harnesses/mlx5/firmware.h"
@@ -157,6 +148,7 @@ static void declare_searches(void) {
       "wrs<=1 reads=false receives=true failed_allocations=1",
       "wrs<=1 reads=false faults=1 events=true failed_allocations=1 "
       "drain=false",
+      "wrs<=1 reads=false resets=1 destroy=true failed_allocations=1 drain=false",
       "wrs<=1 qp_type=gsi failed_allocations=1 drain=false",
       "wrs=0 spares=true registrations=true srq=true destroy=true "
       "failed_allocations=1 drain=false"};
@@ -189,4 +181,6 @@ void cq_setup(void) {
   cq_start_consumer_on_nic(
       &(struct cq_consumer){.device = &device->ib_dev, .lacks = CQ_ATOMICS});
   declare_searches();
+  // Older trees run it after each interrupt.
+  cq_worker("tasklet");
 }

@@ -15,8 +15,12 @@ struct command {
 static struct cq_ring ring_of(const struct command* command, int fixed_bytes,
                               int log_page_size, int log_slots,
                               int slot_bytes) {
-  const u64* pages = copy_pages(command->in + fixed_bytes,
-                                (command->bytes - fixed_bytes) / sizeof(u64));
+  const __be64* given = command->in + fixed_bytes;
+  const int count = (command->bytes - fixed_bytes) / sizeof(*given);
+  u64* pages = kcalloc(count, sizeof(*pages), GFP_KERNEL);
+  for (int i = 0; i < count; ++i) {
+    pages[i] = be64_to_cpu(given[i]);
+  }
   return (struct cq_ring){0, BIT(log_slots), slot_bytes, pages,
                           MLX5_ADAPTER_PAGE_SIZE << log_page_size};
 }
