@@ -64,8 +64,8 @@ bug mlx5_flush_by_count mlx5 '6.12 7.3' adds 'registrations=true death'
 bug mlx5_verbs_qp_number mlx5 '6.12 7.3' adds 'qp_type=gsi qps=2'
 bug mlx5_gsi_index_wraps mlx5 '6.12 7.3' adds 'qp_type=gsi depth'
 bug mlx5_cancel_before_destroy mlx5 '6.12 7.3' adds 'receives=true destroy'
-bug mlx5_umr_no_barrier mlx5-umr '6.1 6.12 7.3' adds ''
-bug mlx5_umr_no_recovery mlx5-umr '6.1 6.12 7.3' adds ''
+bug mlx5_umr_no_barrier mlx5-umr '6.1 6.12 7.3' adds -
+bug mlx5_umr_no_recovery mlx5-umr '6.1 6.12 7.3' adds -
 
 # ---- Planted bugs. ----
 

@@ -50,10 +50,25 @@ static void handle_death(void) {
   mlx5_ib_handle_internal_error(device);
 }
 
-// A GSI QP is a wrapper, and the number of the QP within is not its qp_num.
+// A GSI QP is a wrapper.
+static struct mlx5_ib_qp* inner_qp(struct ib_qp* qp) {
+  return to_mqp(qp->qp_type == IB_QPT_GSI ? to_mqp(qp)->gsi.rx_qp : qp);
+}
+
 static u32 number_of(struct ib_qp* qp) {
-  return to_mqp(qp->qp_type == IB_QPT_GSI ? to_mqp(qp)->gsi.rx_qp : qp)
-      ->trans_qp.base.mqp.qpn;
+  return inner_qp(qp)->trans_qp.base.mqp.qpn;
+}
+
+// Two flaws for which the driver refuses a send. It has no atomics, and a GSI
+// QP does not say how many SGEs it has room for.
+static void prepare(const struct cq_request* request, struct ib_send_wr* wr) {
+  if (request->flaw == CQ_BAD_OPCODE && request->qp->qp_type == IB_QPT_RC &&
+      cq_maybe("atomic")) {
+    wr->opcode = IB_WR_ATOMIC_FETCH_AND_ADD;
+  }
+  if (request->flaw == CQ_TOO_MANY_SGES && request->qp->qp_type == IB_QPT_GSI) {
+    wr->num_sge = inner_qp(request->qp)->sq.max_gs + 1;
+  }
 }
 
 static const struct cq_nic nic = {
@@ -179,7 +194,13 @@ void cq_setup(void) {
   add_core_device();
   add_ib_device();
   cq_start_consumer_on_nic(
-      &(struct cq_consumer){.device = &device->ib_dev, .lacks = CQ_ATOMICS});
+      &(struct cq_consumer){.device = &device->ib_dev, .lacks = CQ_ATOMICS, .prepare = prepare});
+  // Both have bugs of their own, whose causes must not hide another's.
+  if (cq_consumer_setting("malformed") && cq_consumer_setting("lists")) {
+    cq_tag_causes("with malformed lists");
+  } else if (device->devr.ports[0].gsi != NULL) {
+    cq_tag_causes("on a GSI QP");
+  }
   declare_searches();
   // Older trees run it after each interrupt.
   cq_worker("tasklet");
