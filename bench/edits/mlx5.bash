@@ -67,6 +67,32 @@ bug mlx5_cancel_before_destroy mlx5 '6.12 7.3' adds 'receives=true destroy'
 bug mlx5_umr_no_barrier mlx5-umr '6.1 6.12 7.3' adds -
 bug mlx5_umr_no_recovery mlx5-umr '6.1 6.12 7.3' adds -
 
+# ---- Bugs that are live. ----
+
+mlx5_error_moves_last_poll() {
+  edit $mlx5/cq.c mlx5_poll_one 'if \(opcode == MLX5_CQE_REQ_ERR\) \{[^}]*\K' \
+    'wq->last_poll = wq->w_list[idx].next;'
+}
+
+mlx5_ring_for_accepted_wqe() {
+  edit $mlx5/wr.c mlx5_ib_post_send '(?=int num_sge;)' 'void *accepted = NULL; '
+  edit $mlx5/wr.c mlx5_ib_post_send 'skip_psv:\K' ' accepted = ctrl;'
+  edit $mlx5/wr.c mlx5_ib_post_send 'mlx5r_ring_db\(qp, nreq, \Kctrl' accepted
+}
+
+mlx5_test_death_under_lock() {
+  edit $mlx5/wr.c mlx5_ib_post_send '(?=for \(nreq = 0;)' \
+    'if (mdev->state == MLX5_DEVICE_STATE_INTERNAL_ERROR && !drain) {
+      spin_unlock_irqrestore(&qp->sq.lock, flags);
+      *bad_wr = wr;
+      return -EIO;
+    }'
+}
+
+bug mlx5_error_moves_last_poll mlx5 '6.12 7.3' removes 'failures=1 death'
+bug mlx5_ring_for_accepted_wqe mlx5 '6.12 7.3' removes 'malformed=true lists'
+bug mlx5_test_death_under_lock mlx5 '6.12 7.3' removes 'registrations=true death'
+
 # ---- Planted bugs. ----
 
 mlx5_ring='qp->db.db[MLX5_SND_DBR] = cpu_to_be32(qp->sq.cur_post + DIV_ROUND_UP(size, 4));
@@ -153,7 +179,7 @@ bug mlx5_dropped_completion mlx5 '6.12 7.3' adds 'receives=true lists'
 bug mlx5_no_arm mlx5 '6.12 7.3' adds ''
 bug mlx5_no_arm_count mlx5 '6.12 7.3' adds ''
 bug mlx5_no_event_after_death mlx5 '6.12 7.3' adds 'registrations=true death'
-bug mlx5_no_clean_at_destroy mlx5 '6.12 7.3' adds 'destroy=true drain=false'
+bug mlx5_no_clean_at_destroy mlx5 '6.12 7.3' adds 'qps=2 destroy'
 bug mlx5_no_wait_for_handler mlx5 '6.12 7.3' adds 'receives=true destroy'
 bug mlx5_no_lock_in_post mlx5 '6.12 7.3' adds posters=2
 bug mlx5_no_lock_in_poll mlx5 '6.12 7.3' adds resets=1

@@ -26,6 +26,12 @@
 // cqcheck-extern: get_num_eqs alloc_rmap in drivers/net/ethernet/mellanox/mlx5/core/eq.c
 // clang-format on
 
+#include <linux/version.h>
+
+#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 12, 0)
+#error "The harness mlx5 needs Linux 6.12 or later."
+#endif
+
 #include "drivers/infiniband/hw/mlx5/mlx5_ib.h"
 #include "drivers/infiniband/hw/mlx5/qp.h"
 #include "kernel/guest/network.h"
@@ -163,7 +169,8 @@ static void declare_searches(void) {
       "wrs<=1 reads=false receives=true failed_allocations=1",
       "wrs<=1 reads=false faults=1 events=true failed_allocations=1 "
       "drain=false",
-      "wrs<=1 reads=false resets=1 destroy=true failed_allocations=1 drain=false",
+      "wrs<=1 reads=false resets=1 destroy=true failed_allocations=1 "
+      "drain=false",
       "wrs<=1 qp_type=gsi failed_allocations=1 drain=false",
       "wrs=0 spares=true registrations=true srq=true destroy=true "
       "failed_allocations=1 drain=false"};
@@ -193,8 +200,8 @@ void cq_setup(void) {
   }
   add_core_device();
   add_ib_device();
-  cq_start_consumer_on_nic(
-      &(struct cq_consumer){.device = &device->ib_dev, .lacks = CQ_ATOMICS, .prepare = prepare});
+  cq_start_consumer_on_nic(&(struct cq_consumer){
+      .device = &device->ib_dev, .lacks = CQ_ATOMICS, .prepare = prepare});
   // Both have bugs of their own, whose causes must not hide another's.
   if (cq_consumer_setting("malformed") && cq_consumer_setting("lists")) {
     cq_tag_causes("with malformed lists");

@@ -79,6 +79,7 @@ CQ_DEFINE(void, mlx5_db_free, (void* dev, struct mlx5_db* db)) {
 
 CQ_IGNORE(alloc_rmap);
 CQ_IGNORE(cmd_status_log);
+CQ_IGNORE(ib_find_cached_pkey);
 CQ_IGNORE(mlx5_cmd_allowed_opcode);
 CQ_IGNORE(mlx5_cmd_dealloc_pd);
 CQ_IGNORE(mlx5_cmd_use_events);
@@ -92,13 +93,12 @@ CQ_IGNORE(mlx5_debug_qp_remove);
 CQ_IGNORE(mlx5_eq_debugfs_init);
 CQ_IGNORE(mlx5_get_flow_namespace);
 CQ_IGNORE(mlx5_ib_get_counters_id);
-CQ_IGNORE(mlx5_irq_table_get);
-CQ_IGNORE(mlx5_qp_debugfs_init);
-CQ_IGNORE(mlx5_lag_is_active);
-CQ_IGNORE(mlx5_is_roce_on);
 CQ_IGNORE(mlx5_irq_get_affinity_mask);
+CQ_IGNORE(mlx5_irq_table_get);
+CQ_IGNORE(mlx5_is_roce_on);
+CQ_IGNORE(mlx5_lag_is_active);
+CQ_IGNORE(mlx5_qp_debugfs_init);
 CQ_IGNORE(priv_to_devlink);
-CQ_IGNORE(ib_find_cached_pkey);
 
 // No QP has a rate limit.
 CQ_DEFINE(bool, mlx5_rl_are_equal, (void)) { return true; }
