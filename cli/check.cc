@@ -63,7 +63,7 @@ class CheckCommand final : public Command {
                  ? InTraceFile(result.status(), from_)
                  : result.status();
     }
-    NoteNeededDrops(*model, *result);
+    NoteNeededDrops(*model, *result, &options);
     Page page = session.NewPage();
     WriteResult(page, *result);
     if (races_) {

@@ -64,8 +64,10 @@ struct Finding {
   std::string path;    // Of the saved trace; empty until it is saved.
   bool known = false;  // Listed, but does not fail the run.
   std::optional<Minimality> minimality;  // From `fuzz` and `minimize`.
-  // If assumptions are dropped: those that its steps need to have dropped.
+  // If assumptions are dropped: the fewest with which its cause has been seen;
+  // and whether, within its bounds, it is gone once any of those is granted.
   std::optional<std::vector<std::string>> needs_dropped;
+  bool needs_are_proved = false;
   // If its check makes several searches: the settings of the first.
   std::optional<Settings> first_search;
 };

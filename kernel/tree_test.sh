@@ -267,6 +267,10 @@ stage 'timers, interrupts and the other primitives'
 # shellcheck source=kernel/testing/primitives.bash
 source "$here/testing/primitives.bash"
 
+stage 'assumptions'
+# shellcheck source=kernel/testing/assumptions.bash
+source "$here/testing/assumptions.bash"
+
 stage 'many threads'
 many=(check "$here/testing/many_threads.c" "${kernel[@]}")
 exits 0 "$cqcheck" "${many[@]}"

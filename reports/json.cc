@@ -124,6 +124,7 @@ Json FindingObject(const Finding& finding) {
                  {"known", finding.known}};
   if (finding.needs_dropped) {
     object["needs_dropped"] = *finding.needs_dropped;
+    object["needs_are_proved"] = finding.needs_are_proved;
   }
   if (finding.minimality) {
     object["minimized"] = finding.minimality != Minimality::kUnfinished;

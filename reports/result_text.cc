@@ -200,7 +200,7 @@ std::string VerdictRemark(const PropertyResult& property) {
 std::string LengthRemark(const Finding& finding) {
   return Counted(finding.trace.steps.size(), "step") +
          MinimalityRemark(finding) +
-         (finding.needs_dropped ? ", needing " + NeededDropsText(finding) : "");
+         (finding.needs_dropped ? ", and " + NeededDropsText(finding) : "");
 }
 
 std::string RangeText(const Proof::Choice& choice) {

@@ -178,7 +178,7 @@ void WriteBrokenRule(Page& page, const Result& result, const Finding& finding) {
   page.Paragraph(absl::StrCat("Broken rule (", finding.cause.property, "): ",
                               property != nullptr ? property->info.rule : ""));
   if (finding.needs_dropped) {
-    page.Paragraph("These steps need: " + NeededDropsText(finding));
+    page.Paragraph("The cause " + NeededDropsText(finding) + ".");
   }
 }
 
@@ -186,7 +186,8 @@ std::string NeededDropsText(const Finding& finding) {
   if (!finding.needs_dropped) {
     return "";
   }
-  return (finding.needs_dropped->empty()
+  return (finding.needs_are_proved ? "needs " : "shows with just ") +
+         (finding.needs_dropped->empty()
               ? "no assumption"
               : absl::StrJoin(*finding.needs_dropped, " and ")) +
          " dropped";

@@ -53,8 +53,8 @@ void WriteFinding(Page& page, const Result& result, const Finding& finding);
 // "mana v5".
 std::string Subject(const Result& result);
 
-// "a and b dropped", or "no assumption dropped". Empty if the finding does not
-// say.
+// "needs a and b dropped", or "shows with just a dropped". Empty if the finding
+// does not say.
 std::string NeededDropsText(const Finding& finding);
 
 }  // namespace cq

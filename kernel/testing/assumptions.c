@@ -33,7 +33,11 @@ static void driver(void* is_buggy) {
 void cq_setup(void) {
   const bool buggy = cq_parameter("bug", "Break the driver", NULL, 0, 1, 0, 0);
   const int misuse = cq_parameter("misuse", "Break a rule", NULL, 0, 3, 0, 0);
-  cq_default_search("bug=0");
+  cq_also_fuzz("bug=1");
+  if (buggy) {
+    cq_tag_after("after an answer", answer);
+    cq_tag_causes("with a bug");
+  }
   ordered = cq_assumption("ordered", CQ_STATED, "The flag is written last.",
                           "It may come first.", "The data sheet says so.");
   answers_once =

@@ -98,6 +98,15 @@ for pair in none:holds hidden_cqe:violated; do
   [[ $(verdict_of quiet-when-unsignaled) == "${pair#*:}" ]] || fail "$pair is not so"
 done
 
+# Only a long run fills so deep a queue.
+deep=(fuzz "${faulty[@]:1}" --set wrs=2000 --set depth=300 --set bug=narrow_count
+  --engine walks --time 30s --first --jobs 1 --seed 1 --out deep)
+exits 1 "$cqcheck" "${deep[@]}"
+says 'a queue that has room is called full'
+jq -e '.campaign.rings[0] | .length == 300 and .peak > 255' \
+  deep/result.json >/dev/null || fail 'the send queue did not fill'
+exits 1 "$cqcheck" replay "$(trace_of refusal-is-accurate deep)" "${kernel[@]}"
+
 # An allocation fails while the pool is filled.
 pooled=("${faulty[@]}" --set wrs=0 --set cq_pool=true --set spares=true --set destroy=true)
 exits 0 "$cqcheck" "${pooled[@]}"
