@@ -23,6 +23,11 @@ erdma_no_reflush_from_recv() {
   edit $erdma/erdma_qp.c erdma_post_recv 'qp->flags & ERDMA_QP_IN_FLUSHING' 0
 }
 
+erdma_no_reflush_from_modify() {
+  edit $erdma/erdma_qp.c erdma_modify_qp_state_rocev2 "mod_delayed_work$parentheses" ''
+}
+
+bug erdma_no_reflush_from_modify erdma '6.12 7.3' adds modify_to_err
 bug erdma_no_reflush_from_send erdma '6.12 7.3' adds ''
 bug erdma_no_reflush_from_recv erdma '6.12 7.3' adds modify_to_err
 
@@ -86,12 +91,16 @@ erdma_no_missed_events() {
   edit $erdma/erdma_cq.c erdma_req_notify_cq IB_CQ_REPORT_MISSED_EVENTS 0
 }
 
-# unlock FILE FUNCTION
+erdma_ignore_lap() { edit $erdma/erdma_cq.c get_next_valid_cqe 'return owner\K[^?]*' ' '; }
+erdma_no_lkey() { edit $erdma/erdma_qp.c erdma_post_recv_one 'rqe->stag =[^;]*' ''; }
+
+# erdma_unlock FILE FUNCTION
 erdma_unlock() {
   edit "$1" "$2" "spin_lock_irqsave$parentheses;" ''
   edit "$1" "$2" "spin_unlock_irqrestore$parentheses;" ''
 }
 erdma_no_lock_in_post() { erdma_unlock $erdma/erdma_qp.c erdma_post_send; }
+erdma_no_lock_in_post_recv() { erdma_unlock $erdma/erdma_qp.c erdma_post_recv; }
 erdma_no_lock_in_poll() { erdma_unlock $erdma/erdma_cq.c erdma_poll_cq; }
 
 bug erdma_doorbell_before_wqe erdma '6.1 6.12 7.3' adds ''
@@ -104,4 +113,7 @@ bug erdma_no_arm erdma '6.1 6.12 7.3' adds ''
 bug erdma_stale_arm erdma '6.1 6.12 7.3' adds 'poller=softirq'
 bug erdma_no_missed_events erdma '6.1 6.12 7.3' adds 'poller=softirq'
 bug erdma_no_lock_in_post erdma '6.1 6.12 7.3' adds posters=2
+bug erdma_no_lock_in_post_recv erdma '6.1 6.12 7.3' adds 'receives=true posters=2'
+bug erdma_ignore_lap erdma '6.1 6.12 7.3' adds 'wrs=5 reads'
+bug erdma_no_lkey erdma '6.1 6.12 7.3' adds 'sends=true receives=true lengths'
 bug erdma_no_lock_in_poll erdma '6.12 7.3' adds resets=1

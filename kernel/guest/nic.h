@@ -52,6 +52,8 @@ struct cq_wqe {
 
   // These are cq_add_sge()'s.
   u64 address;
+  u32 lkey;
+  bool has_lkey;
   bool has_bad_lkey;
   bool is_scattered;
 };
@@ -92,7 +94,7 @@ struct cq_nic_queue {
     u32 announced;
     u32 flush_end;
     u8 state;  // An enum cq_queue_state.
-    bool is_awake, is_busy, flushes_once;
+    bool is_awake, is_busy, flushes_once, is_stopped_by_driver;
     struct cq_wqe wqe;  // The one with which it is busy.
     const struct cq_request* request;
     u64 checksum;
@@ -129,6 +131,8 @@ enum cq_flush_style {
   CQ_FLUSHES_ALL,  // Every WQE, later ones too.
   // Those that were announced by then, and what the driver asks for.
   CQ_FLUSHES_KNOWN,
+  // The same after an error or a fault, but not after a move to ERR.
+  CQ_FLUSHES_KNOWN_AFTER_ERROR,
   CQ_FLUSHES_ON_REQUEST,  // Only what the driver asks for, if it ever does.
   // One CQE that is for no WQE, unless the queue's own error has stopped it.
   CQ_FLUSHES_BY_MARKER,
@@ -218,8 +222,8 @@ void cq_nic_modify(struct cq_nic_qp* qp, enum ib_qp_state state);
 // RESET, which stands for INIT too; RTR, RTS or ERR.
 enum ib_qp_state cq_nic_state(const struct cq_nic_qp* qp);
 
-// An index is a position, modulo `modulus`. Once the queue has stopped, the NIC
-// flushes up to there. An index that it has passed does nothing.
+// Flushes a queue up to an index, which is a position modulo `modulus`. It does
+// nothing to a queue that has not been stopped, or that has passed there.
 void cq_nic_flush_to(struct cq_nic_qp* qp, enum cq_side side, u32 index,
                      u32 modulus);
 // The same for the first WQE, if there is one. The driver does the rest.

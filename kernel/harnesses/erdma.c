@@ -16,6 +16,8 @@
 // cqcheck-shrink: ERDMA_DEFAULT_EQ_DEPTH ERDMA_MAX_PD in drivers/infiniband/hw/erdma/erdma_verbs.h
 // clang-format on
 
+#include <linux/version.h>
+
 #include "drivers/infiniband/hw/erdma/erdma_verbs.h"
 #include "kernel/guest/network.h"
 #include "kernel/guest/nic.h"
@@ -33,12 +35,22 @@ enum { HAS_ROCE = true, IWARP_RTS = ERDMA_QPS_IWARP_RTS };
 #else
 enum { HAS_ROCE = false, IWARP_RTS = ERDMA_QP_STATE_RTS };
 enum { ERDMA_REGS_DEV_PROTO_REG = -1, CMDQ_OPCODE_QUERY_QP = -1 };
-enum { CMDQ_OPCODE_DESTROY_AH = -2, CMDQ_OPCODE_REFLUSH = -3 };
+enum { CMDQ_OPCODE_DESTROY_AH = -2 };
 #define MORE_CAPABILITIES 0
+#define iwarp_state(qp) to_eqp(qp)->attrs.state
+#endif
+
+#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 10, 0)
 #define sq_dbrec_dma sq_db_info_dma_addr
 #define rq_dbrec_dma rq_db_info_dma_addr
 #define cq_dbrec_dma cq_db_info_addr
-#define iwarp_state(qp) to_eqp(qp)->attrs.state
+#endif
+
+// The command exists because a move to ERR may leave WQEs unflushed.
+#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 2, 0)
+enum { CMDQ_OPCODE_REFLUSH = -3, FLUSHES = CQ_FLUSHES_KNOWN };
+#else
+enum { FLUSHES = CQ_FLUSHES_KNOWN_AFTER_ERROR };
 #endif
 
 #ifdef ERDMA_CMD_CREATE_QP_TYPE_MASK
@@ -85,15 +97,15 @@ union sqe {
 
 // Its first SGE lies at sges[first].
 static void read_payload(const union sqe* sqe, int first, struct cq_wqe* wqe) {
-  const int count = GET(SQE_HDR_SGL_LEN, sqe->header);
+  u32 count = GET(SQE_HDR_SGL_LEN, sqe->header);
   if (wqe->is_inline) {
-    wqe->length = count;
-    return;
+    swap(wqe->length, count);
   }
   for (int i = first; i < min_t(int, first + count, ARRAY_SIZE(sqe->sges));
        ++i) {
     cq_add_sge(wqe, sqe->sges[i].addr, sqe->sges[i].length, sqe->sges[i].lkey);
   }
+  wqe->is_scattered |= wqe->length != sqe->write.length;
 }
 
 static void read_operands(const struct cq_nic_qp* qp, const union sqe* sqe,
@@ -222,11 +234,18 @@ static u64 read_register(u64 offset, int bytes) {
                                               : 0;
 }
 
-static void ring_queue(u32 number, enum cq_side side, u32 index) {
+// The NIC reads it when it has had to drop a doorbell.
+static void require_record(u64 record, u64 doorbell) {
+  cq_nic_require(*(u64*)cq_dma(record, sizeof(u64)) == doorbell,
+                 "a doorbell's record does not have its value");
+}
+
+static void ring_queue(u32 number, enum cq_side side, u64 value) {
   struct cq_nic_qp* qp = cq_nic_find_qp(number);
   cq_nic_require(qp != NULL, "a doorbell names no QP");
   if (qp != NULL) {
-    cq_nic_announce(&qp->queues[side], index, INDICES);
+    require_record(qp->queues[side].record, value);
+    cq_nic_announce(&qp->queues[side], (u16)value, INDICES);
   }
 }
 
@@ -241,12 +260,14 @@ static void write_register(u64 offset, u64 value, int bytes) {
   struct cq_nic_cq* cq = NULL;
   switch (offset) {
     case ERDMA_SDB_SHARED_PAGE_INDEX* PAGE_SIZE:
-      return ring_queue(GET(SQE_HDR_QPN, value), CQ_SEND,
-                        GET(SQE_HDR_WQEBB_INDEX, value));
+      return ring_queue(GET(SQE_HDR_QPN, value), CQ_SEND, value);
     case ERDMA_BAR_RQDB_SPACE_OFFSET:
-      return ring_queue(value >> 32, CQ_RECV, (u16)value);
+      return ring_queue(value >> 32, CQ_RECV, value);
     case ERDMA_BAR_CQDB_SPACE_OFFSET:
       cq = cq_nic_find_cq(GET(CQDB_CQN, value));
+      if (cq != NULL) {
+        require_record(cq->record, value);
+      }
       // An arm that has not seen the last event is stale.
       if (cq != NULL && GET(CQDB_ARM, value) && !GET(CQDB_SOL, value) &&
           GET(CQDB_CMDSN, value) == cq->events % 4) {
@@ -409,7 +430,7 @@ static const struct cq_nic nic = {
     .write_cqe = write_cqe,
     .write_event = write_event,
     .write_qp_event = write_qp_event,
-    .flushes = CQ_FLUSHES_KNOWN,
+    .flushes = (enum cq_flush_style)FLUSHES,
     .vague_statuses = BIT(IB_WC_LOC_PROT_ERR),
     .assumes = {
         [CQ_MODIFY_STOPS] = {CQ_INFERRED,
@@ -452,8 +473,6 @@ void cq_setup(void) {
     cq_default_search("iwarp=true wrs=1 reads=false destroy=true drain=false");
     cq_default_search(
         "wrs=1 reads=false modify_to_err=true resets=1 drain=false");
-    cq_default_search(
-        "wrs=2 reads=false qps=2 resets=1 poller=direct drain=false");
   }
   // A wrong wr_id shows in the core, whichever path it comes from.
   if (cq_consumer_setting("receives")) {

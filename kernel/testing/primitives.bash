@@ -47,6 +47,7 @@ lost-reply                  | no-warning | command=times_out
 teardown
 tables failed_allocations=0
 tables                      | no-warning | out_of_memory=true
+unlocked-table              | no-warning | without its lock
 unknown-id                  | no-warning | an ID is freed
 timer-fires early_timers=0
 timer-is-late early_timers=0

@@ -100,7 +100,9 @@ static void stop_queue_now(struct cq_nic_qp* qp, enum cq_side side) {
                        (progress->is_awake || progress->is_busy);
   forget_wqe(progress);
   progress->flushes_once |= nic->flushes == CQ_FLUSHES_BY_MARKER;
-  if (nic->flushes == CQ_FLUSHES_KNOWN) {
+  if (nic->flushes == CQ_FLUSHES_KNOWN ||
+      (nic->flushes == CQ_FLUSHES_KNOWN_AFTER_ERROR &&
+       !progress->is_stopped_by_driver)) {
     progress->flush_end = max(progress->flush_end, progress->announced);
   }
   if (qp->qp != NULL) {
@@ -123,6 +125,10 @@ static void stop_queue_soon(struct cq_nic_qp* qp, enum cq_side side,
 
 void cq_nic_stop(struct cq_nic_qp* qp) {
   if (qp != NULL) {
+    for_each_side(side) {
+      qp->queues[side].progress.is_stopped_by_driver =
+          nic->flushes == CQ_FLUSHES_KNOWN_AFTER_ERROR;
+    }
     stop_queue_soon(
         qp, CQ_SEND,
         qp->queues[CQ_SEND].progress.is_busy && !assumes(CQ_MODIFY_STOPS));
@@ -156,9 +162,13 @@ static u32 position_of(u32 index, u32 modulus, u32 position) {
          ((u64)index % modulus + modulus - position % modulus) % modulus;
 }
 
+static bool takes_flush(const struct cq_nic_qp* qp, enum cq_side side) {
+  return qp != NULL && qp->queues[side].progress.state > CQ_RUNNING;
+}
+
 void cq_nic_flush_to(struct cq_nic_qp* qp, enum cq_side side, u32 index,
                      u32 modulus) {
-  if (qp == NULL) {
+  if (!takes_flush(qp, side)) {
     return;
   }
   struct cq_nic_queue* queue = &qp->queues[side];
@@ -209,7 +219,7 @@ void cq_nic_wake(struct cq_nic_qp* qp, enum cq_side side) {
 }
 
 void cq_nic_flush_one(struct cq_nic_qp* qp, enum cq_side side) {
-  if (qp != NULL) {
+  if (takes_flush(qp, side)) {
     qp->queues[side].progress.flushes_once = true;
   }
 }

@@ -13,11 +13,11 @@ static u64 bus_address_in(const struct cq_ring* ring, u32 position,
   if (ring_bytes(ring) == 0) {
     cq_give_up("the NIC uses a ring whose size has not been set");
   }
-  const u64 place =
-      ring->start + ((u64)position * ring->slot_bytes + offset) % ring_bytes(ring);
-  return ring->pages == NULL ? place
-                             : ring->pages[place / ring->page_bytes] +
-                                   place % ring->page_bytes;
+  const u64 place = ring->start + ((u64)position * ring->slot_bytes + offset) %
+                                      ring_bytes(ring);
+  return ring->pages == NULL
+             ? place
+             : ring->pages[place / ring->page_bytes] + place % ring->page_bytes;
 }
 
 void* cq_slot(const struct cq_ring* ring, u32 position) {
@@ -81,6 +81,12 @@ void cq_add_sge(struct cq_wqe* wqe, u64 address, u32 length, u32 lkey) {
     wqe->address = address;
   }
   wqe->is_scattered |= address != wqe->address + wqe->length;
-  wqe->has_bad_lkey |= lkey == CQ_WRONG_KEY;
+  if (lkey == CQ_WRONG_KEY) {
+    wqe->has_bad_lkey = true;
+  } else {
+    wqe->is_scattered |= wqe->has_lkey && wqe->lkey != lkey;
+    wqe->has_lkey = true;
+    wqe->lkey = lkey;
+  }
   wqe->length += length;
 }

@@ -2,6 +2,7 @@
 
 static const struct cq_nic* nic;
 static u32 assumed;  // A set of enum cq_nic_assumption.
+static u32 local_key;
 static int wqe_is_valid, device_is_obeyed;
 
 static bool assumes(enum cq_nic_assumption assumption) {
@@ -93,6 +94,13 @@ static const char* mismatch(const struct cq_wqe* wqe,
       (wqe->address != (u64)request->buffer && !wqe->is_inline)) {
     return "the NIC fetches a WQE that has the wrong buffer";
   }
+  if (request->is_inline && !wqe->is_inline) {
+    return "the NIC fetches a WQE that is not inline, as its request is";
+  }
+  if (wqe->has_lkey && wqe->lkey != local_key &&
+      request->opcode != IB_WR_RDMA_READ_WITH_INV) {
+    return "the NIC fetches a WQE that has the wrong lkey";
+  }
   if (is_send && has_remote_range(wqe->opcode) && wqe->length != 0 &&
       (cq_request_at(wqe->remote_address) != request ||
        wqe->rkey != (request->flaw == CQ_BAD_RKEY ? CQ_WRONG_KEY : CQ_RKEY))) {
@@ -103,7 +111,7 @@ static const char* mismatch(const struct cq_wqe* wqe,
       (wqe->compare_add != CQ_COMPARE_ADD || (swaps && wqe->swap != CQ_SWAP))) {
     return "the NIC fetches an atomic that has the wrong operands";
   }
-  if (is_send && ((request->signaled && !wqe->signaled && !nic->signals_all) ||
+  if (is_send && ((request->signaled && !wqe->signaled) ||
                   (request->fenced && !wqe->fenced))) {
     return "the NIC fetches a WQE that lacks its signal or its fence";
   }

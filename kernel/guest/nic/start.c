@@ -146,6 +146,7 @@ static void connect_on_nic(struct ib_qp* qp) {
         "RTS; call cq_nic_create_qp() and cq_nic_modify() from the firmware");
   }
   own->qp = qp;
+  local_key = qp->pd->local_dma_lkey;
   cq_nic_serve(own);
   if (qp->qp_type != IB_QPT_RC && far_end_handle == NULL) {
     make_far_end_handle();
@@ -206,22 +207,6 @@ static void finish_device(struct ib_device* device) {
   }
 }
 
-static void declare_searches(void) {
-  cq_default_search("wrs<=2 reads=false receives=true failures=1 drain=false");
-  cq_default_search("wrs<=1 unsignaled=true failures=1");
-  cq_default_search("wrs<=1 reads=false failed_commands=1");
-  if (!(given.lacks & CQ_IMMEDIATES)) {
-    cq_default_search(
-        "wrs<=1 reads=false receives=true immediates=true drain=false");
-  }
-  if (nic->write_qp_event != NULL) {
-    cq_default_search("wrs<=1 reads=false faults=1 events=true");
-  }
-  if (nic->handle_death != NULL) {
-    cq_default_search("wrs<=1 reads=false receives=true death=true");
-  }
-}
-
 static void start_other_threads(void) {
   for_each_nic_cq(cq) {
     if (cq->exists && !assumes(CQ_EVENT_COMES_WITH_CQE)) {
@@ -256,7 +241,7 @@ void cq_start_consumer_on_nic(const struct cq_consumer* consumer) {
   own.lacks |= CQ_SQD;
   cq_start_consumer_with(&own);
   if (!given.own_searches) {
-    declare_searches();
+    declare_searches(given.lacks);
   }
   start_other_threads();
   declare_watches();

@@ -25,6 +25,18 @@ static void begin_call(struct xarray* array) {
   CQ_TRAP(ACCESS, &array->xa_head, sizeof(array->xa_head), 0, CQ_AT_ATOMICS);
 }
 
+static void begin_change(struct xarray* array) {
+  const u32* held = my_context()->spinlocks;
+  bool is_locked = false;
+  for (int i = 0; i < ARRAY_SIZE(my_context()->spinlocks); ++i) {
+    is_locked |= held[i] == (u32)(long)&array->xa_lock;
+  }
+  if (!is_locked && !is_setting_up()) {
+    complain("an XArray is changed without its lock");
+  }
+  begin_call(array);
+}
+
 static struct slot* find_slot(struct xarray* array, unsigned long index) {
   for_each_slot(slot, array) {
     if (slot->index == index) {
@@ -81,7 +93,7 @@ STAND_IN(void*, xa_load, (struct xarray * array, unsigned long index)) {
 }
 
 STAND_IN(void*, __xa_erase, (struct xarray * array, unsigned long index)) {
-  begin_call(array);
+  begin_change(array);
   void* old = entry_at(array, index);
   put_entry(array, index, NULL);
   return visible(old);
@@ -93,7 +105,7 @@ STAND_IN(void*, __xa_store,
   if (entry != NULL && find_slot(array, index) == NULL && lacks_memory(flags)) {
     return XA_ERROR(-ENOMEM);
   }
-  begin_call(array);
+  begin_change(array);
   void* old = entry_at(array, index);
   put_entry(array, index,
             entry
@@ -105,7 +117,7 @@ STAND_IN(void*, __xa_store,
 STAND_IN(void*, __xa_cmpxchg,
          (struct xarray * array, unsigned long index, void* expected,
           void* entry, gfp_t flags)) {
-  begin_call(array);
+  begin_change(array);
   void* old = entry_at(array, index);
   if (old == expected) {
     put_entry(array, index, entry);

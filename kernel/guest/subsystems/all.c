@@ -24,5 +24,6 @@
 #include "kernel/guest/nic/cqs.c"
 #include "kernel/guest/nic/qps.c"
 #include "kernel/guest/nic/engine.c"
+#include "kernel/guest/nic/searches.c"
 #include "kernel/guest/nic/start.c"
 // clang-format on

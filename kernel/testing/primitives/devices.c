@@ -126,6 +126,7 @@ static void use_tables(void) {
   ida_free(&ids, 3);
 }
 
+DO(erase_unlocked, __xa_erase(&array, 1))
 DO(free_unknown_id, ida_free(&ids, 3))
 
 static const struct scenario device_scenarios[] = {
@@ -155,6 +156,7 @@ static const struct scenario device_scenarios[] = {
     {"lost-reply", expect_no_effect},
     {"teardown", expect_teardown},
     {"tables", use_tables},
+    {"unlocked-table", erase_unlocked},
     {"unknown-id", free_unknown_id},
     {},
 };
