@@ -88,6 +88,10 @@ ionic_free_before_stop() {
   edit $ionic_control ionic_destroy_qp '(?=rc = ionic_destroy_qp_cmd)' 'ionic_qp_sq_destroy(dev, ctx, qp); '
 }
 
+ionic_no_wait_for_destroy() {
+  edit $ionic_control ionic_destroy_qp_cmd "ionic_admin_wait$parentheses" 0
+}
+
 ionic_flush_as_success() { edit $ionic_data ionic_flush_send IB_WC_WR_FLUSH_ERR IB_WC_SUCCESS; }
 
 # The rest of a merged ACK's sends are forgotten once the budget is used up.
@@ -95,15 +99,13 @@ ionic_dropped_completion() { edit $ionic_data ionic_poll_vcq_cq 'if \(peek\)' 'i
 
 ionic_no_arm() { edit $ionic_data ionic_req_notify_vcq_cq IONIC_CQ_RING_ARM IONIC_CQ_RING_SOL; }
 
-# ionic_unlock FUNCTION LOCK
+# ionic_unlock FUNCTION: takes out its first critical section's lock.
 ionic_unlock() {
-  local call
-  for call in "${@:3}"; do
-    edit $ionic_data "$1" "spin_$call\\(&$2[^;]*;" ';'
-  done
+  edit $ionic_data "$1" "spin_lock_irqsave$parentheses" 'local_irq_save(irqflags)'
+  edit $ionic_data "$1" "spin_unlock_irqrestore$parentheses" 'local_irq_restore(irqflags)'
 }
-ionic_no_lock_in_post() { ionic_unlock ionic_post_send_common 'qp->sq_lock' {,un}lock_irq'\w+'; }
-ionic_no_lock_in_poll() { ionic_unlock ionic_poll_vcq_cq 'cq->lock' {,un}lock_irq'\w+'; }
+ionic_no_lock_in_post() { ionic_unlock ionic_post_send_common; }
+ionic_no_lock_in_poll() { ionic_unlock ionic_poll_vcq_cq; }
 
 ionic_no_colour_flip() { edit $ionic_data ionic_poll_vcq_cq 'cq->color = [^;]*;' ''; }
 ionic_no_wake_for_flush() { edit $ionic_data ionic_post_send_common 'notify = true;' ''; }
@@ -117,11 +119,12 @@ bug ionic_doorbell_before_record ionic 7.3 adds ''
 bug ionic_flush_before_stop ionic 7.3 adds ''
 bug ionic_flush_before_lif_reset ionic 7.3 adds 'receives=true death'
 bug ionic_free_before_stop ionic 7.3 adds 'receives=true destroy'
+bug ionic_no_wait_for_destroy ionic 7.3 adds 'qps=2 destroy'
 bug ionic_flush_as_success ionic 7.3 adds ''
 bug ionic_dropped_completion ionic 7.3 adds 'late_acks=true poller=direct'
 bug ionic_no_arm ionic 7.3 adds ''
 bug ionic_no_lock_in_post ionic 7.3 adds posters=2
-bug ionic_no_lock_in_poll ionic 7.3 adds 'modify_to_err=true destroy'
+bug ionic_no_lock_in_poll ionic 7.3 adds 'qps=2 destroy'
 bug ionic_no_colour_flip ionic 7.3 adds ''
 bug ionic_no_wake_for_flush ionic 7.3 adds ''
 bug ionic_ignored_flush_cqe ionic 7.3 adds 'events=true drain=false'

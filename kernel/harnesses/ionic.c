@@ -82,7 +82,6 @@ CQ_IGNORE(ionic_stats_init);
 // ---- In place of the RDMA core. No packet is made, so no header is read. ----
 
 CQ_ALIAS(ib_device_get_netdev, ionic_lif_netdev);
-CQ_IGNORE(ib_dispatch_event);
 CQ_IGNORE(ib_ud_header_init);
 
 CQ_DEFINE(int, ib_ud_header_pack, (void)) {
@@ -124,10 +123,14 @@ static void prepare(const struct cq_request* request, struct ib_send_wr* wr) {
   }
 }
 
-// As the admin queue's watchdog does.
-static void handle_death(void) {
+// As the admin queue's watchdog does. The NIC may be dead by the time that this
+// work runs, or may go on until it resets the LIF.
+static void ask_for_reset(void) {
   queue_work(ionic_evt_workq, &device->reset_work);
 }
+
+// The driver has no other way to learn of it.
+static void ignore_death(void) {}
 
 static const struct cq_nic nic = {
     .read_wqe = read_wqe,
@@ -135,7 +138,8 @@ static const struct cq_nic nic = {
     .write_event = write_event,
     .write_qp_event = write_qp_event,
     .count_unpolled = count_unpolled,
-    .handle_death = handle_death,
+    .warn_of_death = ask_for_reset,
+    .handle_death = ignore_death,
     .flushes = CQ_FLUSHES_BY_MARKER,
     .signals_all = true,
     .assumes = {
@@ -196,6 +200,7 @@ void cq_setup(void) {
                                                  .prepare = prepare,
                                                  .lacks = CQ_SRQ,
                                                  .own_searches = true});
+  cq_daemon("firmware", run_firmware, NULL);
   if (merges_repeated_events) {
     cq_caveat(
         "With poller=softirq, arming raises at most one event for the same "

@@ -91,32 +91,55 @@ static bool is_killed(void* queue) {
   return ((struct ionic_aq*)queue)->admin_state.counter == IONIC_ADMIN_KILLED;
 }
 
-// The driver's own ionic_admin_wait() reads the outcome. A command that gets no
-// reply ends when the driver has reset the LIF, as the watchdog asks it to.
-CQ_DEFINE(void, ionic_admin_post,
-          (struct ionic_ibdev * device, struct ionic_admin_wr* request)) {
-  struct ionic_aq* queue = device->aq_vec[0];
-  const u8 opcode = request->wqe.op;
-  const bool destroys = opcode == IONIC_V1_ADMIN_DESTROY_QP ||
-                        opcode == IONIC_V1_ADMIN_DESTROY_CQ ||
-                        opcode == IONIC_V1_ADMIN_DESTROY_MR ||
-                        opcode == IONIC_V1_ADMIN_DESTROY_AH;
+// A command that gets no reply ends once the driver has reset the LIF, as its
+// watchdog asks it to.
+static void answer(struct ionic_admin_wr* request) {
+  cq_touch(request);
+  struct ionic_aq* queue = request->aq;
+  struct ionic_v1_admin_wqe wqe = request->wqe;
+  const bool destroys = wqe.op == IONIC_V1_ADMIN_DESTROY_QP ||
+                        wqe.op == IONIC_V1_ADMIN_DESTROY_CQ ||
+                        wqe.op == IONIC_V1_ADMIN_DESTROY_MR ||
+                        wqe.op == IONIC_V1_ADMIN_DESTROY_AH;
   int error = -ENODEV;
-  cq_yield("posts a command");
   if (queue->admin_state.counter == IONIC_ADMIN_ACTIVE) {
-    error = (destroys ? cq_run_teardown : cq_run_command)(run_command, &request->wqe);
+    error = (destroys ? cq_run_teardown : cq_run_command)(run_command, &wqe);
   }
   if (error == -ETIMEDOUT) {
-    queue_work(ionic_evt_workq, &device->reset_work);
+    queue_work(ionic_evt_workq, &queue->dev->reset_work);
   }
   if (error == -ETIMEDOUT || error == -ENODEV) {
     cq_await("waits for the LIF's reset", is_killed, queue);
-  } else if (error != 0) {
-    request->cqe.qid_type_flags = cpu_to_be32(IONIC_V1_CQE_ERROR);
   }
-  request->aq = queue;
+  cq_touch(request);
+  request->cqe.qid_type_flags = error ? cpu_to_be32(IONIC_V1_CQE_ERROR) : 0;
   request->status = queue->admin_state.counter;
   complete_all(&request->work);
+}
+
+static struct ionic_admin_wr* posted;
+
+static bool has_command(void* unused) { return posted != NULL; }
+static bool has_room(void* unused) { return posted == NULL; }
+
+static void run_firmware(void* unused) {
+  for (;;) {
+    cq_await("takes a command", has_command, NULL);
+    struct ionic_admin_wr* request = posted;
+    posted = NULL;
+    answer(request);
+  }
+}
+
+// The driver's own ionic_admin_wait() waits for the outcome.
+CQ_DEFINE(void, ionic_admin_post,
+          (struct ionic_ibdev * device, struct ionic_admin_wr* request)) {
+  request->aq = device->aq_vec[0];
+  if (cq_self() == CQ_MAX_THREADS) {
+    return answer(request);
+  }
+  cq_await("posts a command", has_room, NULL);
+  posted = request;
 }
 
 // Nothing makes the LIF's queues again, so the device is as good as dead.

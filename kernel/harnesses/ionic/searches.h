@@ -14,7 +14,10 @@ static const char* const searches[] = {
     "wrs<=2 reads=false receives=true malformed=true lists=true drain=false",
     "wrs=3 reads=false depth=2 unsignaled=true drain=false",
     "wrs=4 reads=false depth=1 signal_all=true drain=false",
-    "wrs<=2 reads=false receives=true posters=2 drain=false",
+    "wrs=4 writes=false reads=false receives=true depth=1 shared_cq=false "
+    "drain=false",
+    "wrs<=2 reads=false posters=2 drain=false",
+    "wrs<=2 writes=false reads=false receives=true posters=2 drain=false",
     "wrs<=2 reads=false qps=2 udmas=2 eq_budget=1 drain=false",
     "wrs<=2 sends=true receives=true immediates=true qp_type=ud drain=false",
     "wrs<=1 sends=true receives=true qp_type=gsi",
@@ -36,6 +39,9 @@ static const char* const searches[] = {
     "wrs<=2 reads=false receives=true modify_to_err=true drain=false",
     "wrs<=1 reads=false receives=true modify_to_err=true flush_cqes=true "
     "drain=false",
+    "wrs<=2 reads=false posters=2 modify_to_err=true drain=false",
+    "wrs<=2 reads=false unsignaled=true modify_to_err=true poller=direct "
+    "drain=false",
     "wrs<=1 receives=true shared_cq=false",
     "wrs<=2 writes=false reads=false sends=true failures=1 shared_cq=false "
     "poller=direct drain=false",
@@ -43,19 +49,24 @@ static const char* const searches[] = {
     "drain=false",
     "wrs<=1 writes=false reads=false sends=true failed_commands=1",
     "wrs<=1 writes=false reads=false sends=true death=true",
-    "wrs<=2 writes=false reads=false sends=true receives=true death=true "
-    "poller=direct drain=false",
+    "wrs<=1 reads=false receives=true death=true shared_cq=false drain=false",
     // RESET, and destroying.
-    "wrs<=2 reads=false receives=true resets=1 poller=direct drain=false",
-    "wrs<=2 reads=false resets=1 modify_to_err=true drain=false",
+    "wrs<=2 reads=false receives=true resets=1 shared_cq=false "
+    "failed_allocations=0 poller=direct drain=false",
+    "wrs<=2 reads=false resets=1 modify_to_err=true failed_allocations=0 "
+    "drain=false",
+    "wrs<=2 reads=false qps=2 resets=1 failed_allocations=0 poller=direct "
+    "drain=false",
     "wrs<=1 reads=false resets=1 queries=1 poller=own drain=false",
     "wrs<=1 reads=false receives=true destroy=true",
-    "wrs<=2 writes=false reads=false sends=true receives=true "
-    "modify_to_err=true destroy=true poller=direct drain=false",
-    "wrs<=1 reads=false faults=1 events=true destroy=true poller=direct "
-    "drain=false",
+    "wrs<=1 reads=false receives=true modify_to_err=true destroy=true "
+    "shared_cq=false poller=direct drain=false",
+    "wrs<=2 reads=false qps=2 destroy=true poller=direct drain=false",
+    "wrs=0 faults=1 events=true destroy=true poller=direct drain=false",
     "wrs=0 death=true destroy=true poller=direct drain=false",
-    "wrs=0 spares=true registrations=true udmas=2 failed_commands=1 "
-    "destroy=true poller=direct drain=false",
+    "wrs=0 spares=true registrations=true udmas=2 destroy=true poller=direct "
+    "drain=false",
+    "wrs=0 spares=true failed_commands=1 failed_allocations=0 destroy=true "
+    "poller=direct drain=false",
     "wrs=0 cq_pool=true spares=true destroy=true drain=false",
 };
