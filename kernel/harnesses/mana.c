@@ -50,20 +50,6 @@ static void remove_device(void* unused) {
   mana_ib_remove(&auxiliary.adev);
 }
 
-static int (*driver_post_send)(struct ib_qp*, const struct ib_send_wr*,
-                               const struct ib_send_wr**);
-static bool has_late_send;
-
-// It tells a send that the removal had to know of from one that it may not.
-static int post_send(struct ib_qp* qp, const struct ib_send_wr* wr,
-                     const struct ib_send_wr** bad_wr) {
-  const int error = driver_post_send(qp, wr, bad_wr);
-  if (must_remove && !READ_ONCE(has_late_send)) {
-    has_late_send = true;
-  }
-  return error;
-}
-
 CQ_DEFINE(void, ib_unregister_device, (void)) {
   cq_await("waits for the consumer to go", is_true, &is_unloaded);
 }
@@ -170,6 +156,7 @@ static void declare_searches(void) {
       "wrs<=2 failures=1",
       "wrs<=2 sges=2 malformed=true lists=true",
       "wrs=4 depth=2",
+      "wrs<=2 depth=128 scattered=true",
       "wrs<=2 resets=1",
       "wrs<=1 resets=1 poller=own",
       "wrs<=1 destroy=true",
@@ -194,6 +181,10 @@ static void declare_searches(void) {
   for (int i = 0; i < ARRAY_SIZE(searches); ++i) {
     cq_default_search(searches[i]);
   }
+  // The driver soon stalls with unsignaled sends.
+  cq_also_fuzz(
+      "wrs=2048 depth=128 more_lengths=8 resets=0 unsignaled=false "
+      "scattered=true");
 }
 
 // Otherwise a bug that needs one of these would hide those of plain traffic.
@@ -218,15 +209,16 @@ void cq_setup(void) {
       "be RC");
   must_remove = cq_feature(
       "removal", "The driver may be removed from a live device", false, false);
+  if (cq_feature("scattered", "No DMA memory is to be had of more than a page",
+                 false, false)) {
+    cq_limit_coherent_memory(PAGE_SIZE);
+  }
   cq_shrink(EQ_SIZE, MANA_PAGE_SIZE);
-  cq_tag_after("after a send during the removal", has_late_send);
   cq_start_nic(&nic);
   declare_assumptions();
   make_context();
   cq_require_success("mana_ib_probe()", mana_ib_probe(&auxiliary.adev, NULL));
   struct mana_ib_dev* device = dev_get_drvdata(&auxiliary.adev.dev);
-  driver_post_send = device->ib_dev.ops.post_send;
-  device->ib_dev.ops.post_send = post_send;
   cq_start_consumer_on_nic(&(struct cq_consumer){
       .device = &device->ib_dev,
       .unload = unload,
