@@ -185,6 +185,7 @@ static void declare_searches(void) {
   cq_also_fuzz(
       "wrs=2048 depth=128 more_lengths=8 resets=0 unsignaled=false "
       "scattered=true");
+  cq_also_fuzz("wrs=2048 depth=16 resets=0 unsignaled=false poller=direct");
 }
 
 // Otherwise a bug that needs one of these would hide those of plain traffic.
