@@ -210,7 +210,7 @@ void cq_setup(void) {
       "be RC");
   must_remove = cq_feature(
       "removal", "The driver may be removed from a live device", false, false);
-  if (cq_feature("scattered", "No DMA memory is to be had of more than a page",
+  if (cq_feature("scattered", "DMA allocations of more than one page all fail",
                  false, false)) {
     cq_limit_coherent_memory(PAGE_SIZE);
   }
@@ -226,6 +226,7 @@ void cq_setup(void) {
       .lacks_rc = true,
       .first_search = "receives=true drain=false",
       .own_searches = true,
+      // The pool would grow without end, since a CQ does not say its size.
       .lacks = CQ_REMOTE_KEYS | CQ_FENCED_READS | CQ_IMMEDIATES | CQ_ATOMICS |
                CQ_REGISTRATIONS | CQ_SRQ | CQ_QUERIES | CQ_LIVE_MODIFY |
                CQ_POOL | CQ_INLINE});
