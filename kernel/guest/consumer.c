@@ -384,6 +384,7 @@ static void consumer(void* is_second) {
 void cq_start_consumer_with(const struct cq_consumer* given) {
   harness = *given;
   harness.lacks &= CQ_ALL_ABILITIES;
+  harness.lacks |= harness.after_receives == NULL ? ON_NIC : 0;
   harness.mtu = given->mtu ?: 256;
   if (!is_power_of_2(harness.mtu) || harness.mtu < 2 || harness.mtu > 4096) {
     cq_give_up("the consumer's mtu must be a power of two, from 2 to 4096");

@@ -42,6 +42,8 @@ wrong_length   wrs=1 reads=false receives=true srq=true more_lengths=1 | wc-is-a
 short_sges     wrs=1 lengths=2 sges=2      | wc-is-accurate: a success has the wrong byte_len
 wrong_qp       qps=2                       | wc-is-accurate: a success names the wrong QP
 shared_ring    qps=2 drain=false poller=softirq | wc-is-accurate: a success names the wrong QP
+flush_without_qp wrs=1                     | wc-is-accurate: an error or a flush names the wrong QP
+stale_flags    wrs=1 receives=true drain=false | wc-is-accurate: a receive has the wrong wc_flags
 wrong_cq       wrs=1 shared_cq=false       | at-most-once: a completion arrives on the wrong CQ
 over_budget    poller=direct drain=false   | poll-within-budget:
 no_bad_wr      wrs=1 malformed=true        | refusal-is-accurate: bad_wr is not

@@ -16,7 +16,7 @@
   X(lost_error) X(wrong_status) X(ignored_lkey) X(wrong_opcode) \
   X(wrong_length) X(wrong_qp) X(wrong_cq) X(over_budget) X(no_bad_wr) \
   X(early_bad_wr) X(lost_tail) X(lost_cqe) X(last_slot) X(short_sges) \
-  X(narrow_count) \
+  X(narrow_count) X(flush_without_qp) X(stale_flags) \
   X(dropped_in_err) X(kept_at_reset) X(unlocked_post) X(shared_ring) \
   X(touches_buffer) X(stray_event) X(no_qp) X(no_reads) X(ignored_err) \
   X(refusal_flushes) X(no_missed) X(arms_only_if_asked) X(second_interrupt) \
@@ -57,6 +57,10 @@ static int faulty_poll_cq(struct ib_cq* cq, int budget, struct ib_wc* wc) {
   const int count = poll_cq(cq, budget + (bug == over_budget), wc);
   for (int i = 0; i < count; ++i) {
     spoil(&wc[i]);
+    wc[i].wc_flags = bug == stale_flags ? IB_WC_WITH_IMM : 0;
+    if (bug == flush_without_qp && wc[i].status != IB_WC_SUCCESS) {
+      wc[i].qp = NULL;
+    }
   }
   return bug == lost_cqe ? 0 : count;
 }
@@ -123,7 +127,8 @@ static int faulty_post_send(struct ib_qp* qp, const struct ib_send_wr* given,
   struct ib_send_wr* wr = (struct ib_send_wr*)given;
   const char* buffer = wr->num_sge > 0 ? (char*)wr->sg_list[0].addr : NULL;
   const u8 count = nic->sends.count;
-  if ((bug == last_slot && count == nic->sends.size - 1) || (bug == narrow_count && count == U8_MAX)) {
+  if ((bug == last_slot && count == nic->sends.size - 1) ||
+      (bug == narrow_count && count == U8_MAX)) {
     *bad_wr = wr;
     return -ENOMEM;
   }

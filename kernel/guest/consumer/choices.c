@@ -148,8 +148,7 @@ static const char* const flaw_names[] = {"none", "bad_lkey", "bad_rkey",
 // A NIC tells two posters' WQEs apart by their addresses, which a malformed one
 // may lack.
 static bool needs_address(const struct poster* poster) {
-  return harness.after_receives != NULL && set.posters > set.qps &&
-         poster->stream != 0;
+  return is_able(ON_NIC) && set.posters > set.qps && poster->stream != 0;
 }
 
 static enum cq_flaw choose_flaw(const struct poster* poster, enum call call) {

@@ -81,14 +81,19 @@ static int depth_of(enum cq_side side) {
 static void handle_event(struct ib_event* event, void* pair);
 static void handle_cq_event(struct ib_cq* cq, void* side);
 
-// A long run has as much room as a real consumer needs: for all that its queues
-// hold, in each life. A short one has room for a completion too many.
+// There is room for the drains' markers, and for a completion too many. With
+// `depth`, hardware gets only what a real consumer needs, so that its CQs wrap:
+// room for all that the queues hold, in each life.
 static int cq_entries(void) {
-  if (cq_has_long_runs() && set.depth != 0) {
-    return (depth_of(CQ_RECV) + set.shared_cq * depth_of(CQ_SEND)) * set.qps *
-           (set.resets + 1);
+  const int ample = 2 * set.wrs + 2 * (set.resets + 1);
+  if (set.depth == 0 ||
+      (harness.reports != CQ_HARDWARE_DEVICE && !cq_has_long_runs())) {
+    return ample;
   }
-  return 2 * set.wrs + 2 * (set.resets + 1);
+  const int sends = depth_of(CQ_SEND);
+  const int receives = set.receives ? depth_of(CQ_RECV) : 0;
+  return min(ample, (set.shared_cq ? sends + receives : max(sends, receives)) *
+                        set.qps * (set.resets + 1));
 }
 
 // Each of these may return an ERR_PTR.

@@ -75,6 +75,15 @@ static void judge_success(const struct request* request,
            "a success has the wrong opcode");
   cq_check(wc_is_accurate, has_length, "a success has the wrong byte_len");
   cq_check(wc_is_accurate, wc->qp == facts->qp, "a success names the wrong QP");
+  // Hardware receives only plain SENDs, and WRITEs with immediate data.
+  if (request->wc_opcode != 0 && harness.reports == CQ_HARDWARE_DEVICE) {
+    cq_check(
+        wc_is_accurate,
+        (wc->wc_flags & (IB_WC_WITH_IMM | IB_WC_WITH_INVALIDATE)) ==
+            (request->wc_opcode == IB_WC_RECV_RDMA_WITH_IMM ? IB_WC_WITH_IMM
+                                                            : 0),
+        "a receive has the wrong wc_flags");
+  }
 }
 
 static const char* status_name(enum ib_wc_status status) {
@@ -133,6 +142,8 @@ static void judge_completion(struct request* request, const struct ib_cq* cq,
   if (request->stage == POSTED && status == SUCCEEDED) {
     judge_success(request, wc);
   } else if (request->stage == POSTED) {
+    cq_check(wc_is_accurate, wc->qp == request->facts.qp,
+             "an error or a flush names the wrong QP");
     judge_bad_status(request, wc->status);
   }
   // A driver that is its own device has no CQEs but its completions.
@@ -183,8 +194,8 @@ static void judge_refusal(struct request** list, int count, int bad,
     list[i]->stage = REFUSED;
     give_slot_back(list[i]);
     if (uses_region(list[i])) {
- --region_uses;
-}
+      --region_uses;
+    }
   }
 }
 

@@ -1,12 +1,17 @@
 // The consumer's bounds and features, its default searches, and the properties
 // that a choice of settings rules out.
 
-enum { MOST_IN_SHORT_RUN = 16, MAX_DEPTH = 1024, MAX_SGES = 2, INLINE_BYTES = 8 };
+enum {
+  MOST_IN_SHORT_RUN = 16,
+  MAX_DEPTH = 1024,
+  MAX_SGES = 2,
+  INLINE_BYTES = 8
+};
 enum poller { SOFTIRQ, WORKQUEUE, DIRECT, OWN };
 enum transport { RC, UD, GSI };
 
 // Beside those of enum cq_ability.
-enum { CONNECTED = CQ_ALL_ABILITIES + 1 };
+enum { CONNECTED = CQ_ALL_ABILITIES + 1, ON_NIC = 2 * CONNECTED };
 
 static struct cq_consumer harness;
 
@@ -46,13 +51,15 @@ static const struct setting {
   u32 needs;
   struct cq_parameter parameter;
 } all_settings[] = {
-    BOUND(wrs, 0, "Requests that the consumer may post", 0, CQ_MAX_REQUESTS, 2, 8),
+    BOUND(wrs, 0, "Requests that the consumer may post", 0, CQ_MAX_REQUESTS, 2,
+          8),
     FEATURE(writes, CONNECTED, "Post WRITEs", true, true),
     FEATURE(reads, CONNECTED, "Post READs", true, true),
     FEATURE(sends, 0, "Post SENDs", false, true),
     FEATURE(receives, 0, "Post receives, and drain them", false, true),
     FEATURE(unsignaled, 0, "Post unsignaled sends", false, true),
-    FEATURE(fences, CONNECTED, "Post fenced sends, other than READs", false, true),
+    FEATURE(fences, CONNECTED, "Post fenced sends, other than READs", false,
+            true),
     FEATURE(drain, 0, "Drain the QP at the end", true, true),
     FEATURE(fenced_reads, CQ_FENCED_READS, "Post fenced READs", false, true),
     FEATURE(immediates, CQ_IMMEDIATES,
@@ -128,6 +135,9 @@ static const struct {
      "wrs<=2 writes=false sends=true unsignaled=true fences=true drain=false"},
     {CQ_FENCED_READS, "wrs<=2 fenced_reads=true drain=false"},
     {CQ_IMMEDIATES, "wrs<=1 immediates=true"},
+    {CQ_IMMEDIATES | ON_NIC,
+     "wrs<=1 writes=false reads=false receives=true immediates=true "
+     "drain=false"},
     {CQ_ATOMICS, "wrs<=2 reads=false atomics=true fences=true drain=false"},
     {CQ_REGISTRATIONS,
      "wrs<=2 reads=false registrations=true unsignaled=true fences=true "
@@ -140,6 +150,11 @@ static const struct {
     {CQ_MALFORMED | CQ_LISTS,
      "wrs<=2 reads=false receives=true malformed=true lists=true drain=false"},
     {CQ_FULL_QUEUES, "wrs=3 reads=false depth=2 unsignaled=true drain=false"},
+    // These are nearly serial, and wrap the smallest rings.
+    {CQ_FULL_QUEUES | ON_NIC, "wrs=5 reads=false depth=1 drain=false"},
+    {CQ_FULL_QUEUES | ON_NIC,
+     "wrs=5 writes=false reads=false sends=false receives=true depth=1 "
+     "shared_cq=false drain=false"},
     {CQ_MODIFY,
      "wrs<=2 reads=false receives=true modify_to_err=true drain=false"},
     {CQ_RESET, "wrs<=2 reads=false resets=1 drain=false"},
@@ -278,13 +293,15 @@ bool cq_has_long_runs(void) { return set.wrs > MOST_IN_SHORT_RUN; }
 
 // Copies `words` but for those that name a setting which is lacking, and go on
 // with `ending`.
-static const char* without_lacking(const char* words, const char* ending, char* kept, size_t room) {
+static const char* without_lacking(const char* words, const char* ending,
+                                   char* kept, size_t room) {
   char* end = kept;
   bool keeps = false;
   for (const char* at = words; *at != '\0'; ++at) {
     if (at == words || at[-1] == ' ') {
       const struct setting* setting = setting_at(at, '=');
-      keeps = setting == NULL || is_able(setting->needs) || after(after(at, setting->parameter.name), ending) == NULL;
+      keeps = setting == NULL || is_able(setting->needs) ||
+              after(after(at, setting->parameter.name), ending) == NULL;
     }
     if (end == kept + room - 1) {
       cq_give_up("a search's settings are too long");
@@ -300,7 +317,8 @@ static const char* without_lacking(const char* words, const char* ending, char* 
 
 void cq_default_search(const char* settings) {
   char kept[512];
-  CQ_TRAP(DEFAULT_SEARCH, without_lacking(settings, "=false", kept, sizeof(kept)), 0, 0, 0);
+  CQ_TRAP(DEFAULT_SEARCH,
+          without_lacking(settings, "=false", kept, sizeof(kept)), 0, 0, 0);
 }
 
 // With no RC, the values begin at UD and the default is GSI.
@@ -317,7 +335,8 @@ static void read_settings(void) {
     *all_settings[i].value = all_settings[i].parameter.check_default;
   }
   if (harness.lacks_rc) {
-    harness.lacks |= CONNECTED | CQ_REMOTE_KEYS | CQ_FENCED_READS | CQ_ATOMICS | CQ_REGISTRATIONS;
+    harness.lacks |= CONNECTED | CQ_REMOTE_KEYS | CQ_FENCED_READS | CQ_ATOMICS |
+                     CQ_REGISTRATIONS;
     harness.lacks &= ~CQ_DATAGRAMS;
     set.writes = set.reads = false;
     set.sends = true;
@@ -336,7 +355,8 @@ static void read_settings(void) {
   for (int i = 0; i < ARRAY_SIZE(default_searches); ++i) {
     if (!harness.own_searches && is_able(default_searches[i].needs)) {
       char kept[128];
-      cq_default_search(without_lacking(default_searches[i].settings, "", kept, sizeof(kept)));
+      cq_default_search(without_lacking(default_searches[i].settings, "", kept,
+                                        sizeof(kept)));
     }
   }
   for (int i = 0; i < ARRAY_SIZE(ability_names); ++i) {
