@@ -132,6 +132,8 @@ void cq_start_kthreads_early(void);
 // defaults than the usual ones, and return them. See docs/kernel-primitives.md.
 int cq_early_timers(int for_check, int for_fuzz);
 int cq_failing_allocations(int for_check, int for_fuzz);
+// Keeps a cause that follows a failed allocation apart from one that does not.
+void cq_tag_failed_allocations(void);
 // A wait's timeout expires as a timer does, and not at any moment.
 void cq_long_timeouts(void);
 // The same for the delay of a delayed work.

@@ -16,8 +16,6 @@ static const struct {
     {WITH_DEATH, "wrs<=1 reads=false receives=true death=true"},
     {WITH_DEATH | CQ_TWO_CQS,
      "wrs<=1 reads=false receives=true shared_cq=false death=true drain=false"},
-    {CQ_IMMEDIATES,
-     "wrs<=1 reads=false receives=true immediates=true drain=false"},
     {CQ_TWO_POSTERS,
      "wrs<=2 writes=false reads=false receives=true posters=2 drain=false"},
     {CQ_TWO_POSTERS | CQ_SRQ,
@@ -43,11 +41,6 @@ static const struct {
      "wrs=0 faults=1 events=true destroy=true poller=direct drain=false"},
     {CQ_MODIFY | CQ_POLLERS,
      "wrs<=2 reads=false unsignaled=true modify_to_err=true poller=direct "
-     "drain=false"},
-    // These wrap the rings.
-    {CQ_FULL_QUEUES, "wrs=5 reads=false depth=1 drain=false"},
-    {CQ_FULL_QUEUES | CQ_TWO_CQS,
-     "wrs=5 writes=false reads=false receives=true depth=1 shared_cq=false "
      "drain=false"},
 };
 

@@ -39,6 +39,8 @@ void cq_start_nic(const struct cq_nic* description) {
     cq_expect_warning("__ib_drain_rq");
     cq_expect_warning("__ib_drain_srq");
   }
+  // Many a command needs memory, so a driver has bugs that only this shows.
+  cq_tag_failed_allocations();
 }
 
 // ---- Faults. Each thread may also choose that there is none. ----

@@ -18,8 +18,11 @@ int cq_failing_allocations(int for_check, int for_fuzz) {
   failures_left = declare_bound("failed_allocations",
                                 "Allocations that may fail, after the set-up",
                                 100, for_check, for_fuzz);
-  cq_tag_after("after a failed allocation", failures_left);
   return failures_left;
+}
+
+void cq_tag_failed_allocations(void) {
+  cq_tag_after("after a failed allocation", failures_left);
 }
 
 static bool fails(gfp_t flags) {
