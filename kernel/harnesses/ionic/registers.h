@@ -67,15 +67,20 @@ static u32 count_unpolled(const struct cq_nic_cq* cq) {
   return cq->written - cq->data[POLLED];
 }
 
-// The softirq poller may arm from two CPUs. While one stands still before ring
-// 0's doorbell, the other would get events for the same CQEs without end.
-static bool has_news(struct cq_nic_cq* cq) {
-  if (count_unpolled(cq) == 0 || !merges_repeated_events) {
-    return count_unpolled(cq) != 0;
+// Each arming with the same unpolled CQEs raises an event, so a driver that
+// gets no further has a storm of them. The softirq poller may cause a harmless
+// one, from a second CPU, while the first stands still before its doorbell.
+static bool raises_event(struct cq_nic_cq* cq) {
+  if (count_unpolled(cq) == 0) {
+    return false;
   }
-  const bool is_repeated = cq->data[ANNOUNCED] == cq->written;
-  cq->data[ANNOUNCED] = cq->written;
-  return !is_repeated;
+  if (cq->data[REPEATS] == (merges_repeated_events ? 1 : 3)) {
+    cq_nic_require(merges_repeated_events,
+                   "a CQ is armed again and again, and its index never moves");
+    return false;
+  }
+  ++cq->data[REPEATS];
+  return true;
 }
 
 // Ring 0 has the driver's place. Ring 1 arms the CQ each time its index moves.
@@ -84,10 +89,13 @@ static void ring_cq(struct cq_nic_cq* cq, u32 ring, u32 index) {
     const u32 unpolled = (cq->written - index) % cq->ring.slots;
     cq_nic_require(unpolled <= count_unpolled(cq),
                    "a CQ's doorbell goes backwards, or past its last CQE");
-    cq->data[POLLED] = cq->written - min(unpolled, count_unpolled(cq));
+    if (unpolled < count_unpolled(cq)) {
+      cq->data[POLLED] = cq->written - unpolled;
+      cq->data[REPEATS] = 0;
+    }
   } else if (ring == IONIC_CQ_RING_ARM && index != cq->data[ARM_INDEX]) {
     cq->data[ARM_INDEX] = index;
-    cq_nic_arm(cq, has_news(cq));
+    cq_nic_arm(cq, raises_event(cq));
   }
 }
 

@@ -8,7 +8,7 @@ enum { MAX_WQE_BYTES = 512 };
 // What the NIC keeps in the `data` of a WQE, a QP and a CQ.
 enum { WQE_INDEX };
 enum { IS_CONNECTED, MSN, OWES_ACK, STOPS_SILENTLY };
-enum { POLLED, ARM_INDEX, EQ, ANNOUNCED };
+enum { POLLED, ARM_INDEX, EQ, REPEATS };
 
 static bool delays_acks;
 
@@ -119,6 +119,7 @@ static struct ionic_v1_cqe* add_cqe(struct cq_nic_cq* cq, u32 qp, u32 type,
       [IB_WC_RETRY_EXC_ERR] = IONIC_STS_RETRY_EXCEEDED};
   bool is_odd_lap;
   struct ionic_v1_cqe* cqe = cq_nic_next_cqe(cq, &is_odd_lap);
+  cq->data[REPEATS] = 0;
   cqe->status_length = cpu_to_be32(codes[status]);
   cqe->qid_type_flags = cpu_to_be32(
       qp << IONIC_V1_CQE_QID_SHIFT | type << IONIC_V1_CQE_TYPE_SHIFT |
