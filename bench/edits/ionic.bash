@@ -65,7 +65,7 @@ ionic_doorbell_before_wqe() {
   edit $ionic_data ionic_prep_rdma "ionic_prep_sq_wqe$parentheses;\\K" " $ionic_ring_sq"
 }
 
-# The send queue's lock would hide the record from the poller.
+# The wr_id is stored once the locks are gone, since the poller takes them too.
 ionic_doorbell_before_record() {
   edit $ionic_data ionic_prep_base 'meta->wrid = wr->wr_id;' 'meta->wrid = 0;'
   edit $ionic_data ionic_post_send_common 'int spend, rc = 0;\K' \
@@ -99,13 +99,16 @@ ionic_dropped_completion() { edit $ionic_data ionic_poll_vcq_cq 'if \(peek\)' 'i
 
 ionic_no_arm() { edit $ionic_data ionic_req_notify_vcq_cq IONIC_CQ_RING_ARM IONIC_CQ_RING_SOL; }
 
-# ionic_unlock FUNCTION: takes out its first critical section's lock.
-ionic_unlock() {
-  edit $ionic_data "$1" "spin_lock_irqsave$parentheses" 'local_irq_save(irqflags)'
-  edit $ionic_data "$1" "spin_unlock_irqrestore$parentheses" 'local_irq_restore(irqflags)'
+# With no lock at all it is caught too, but the search has millions of states.
+ionic_lock_dropped_in_post() {
+  edit $ionic_data ionic_prep_base '(?=ionic_queue_produce)' \
+    'spin_unlock(&qp->sq_lock); spin_lock(&qp->sq_lock); '
 }
-ionic_no_lock_in_post() { ionic_unlock ionic_post_send_common; }
-ionic_no_lock_in_poll() { ionic_unlock ionic_poll_vcq_cq; }
+
+ionic_no_lock_in_poll() {
+  edit $ionic_data ionic_poll_vcq_cq "spin_lock_irqsave$parentheses" 'local_irq_save(irqflags)'
+  edit $ionic_data ionic_poll_vcq_cq "spin_unlock_irqrestore$parentheses" 'local_irq_restore(irqflags)'
+}
 
 ionic_no_colour_flip() { edit $ionic_data ionic_poll_vcq_cq 'cq->color = [^;]*;' ''; }
 ionic_no_wake_for_flush() { edit $ionic_data ionic_post_send_common 'notify = true;' ''; }
@@ -123,7 +126,7 @@ bug ionic_no_wait_for_destroy ionic 7.3 adds 'qps=2 destroy'
 bug ionic_flush_as_success ionic 7.3 adds ''
 bug ionic_dropped_completion ionic 7.3 adds 'late_acks=true poller=direct'
 bug ionic_no_arm ionic 7.3 adds ''
-bug ionic_no_lock_in_post ionic 7.3 adds posters=2
+bug ionic_lock_dropped_in_post ionic 7.3 adds posters=2
 bug ionic_no_lock_in_poll ionic 7.3 adds 'qps=2 destroy'
 bug ionic_no_colour_flip ionic 7.3 adds ''
 bug ionic_no_wake_for_flush ionic 7.3 adds ''
