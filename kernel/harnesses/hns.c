@@ -38,8 +38,8 @@
 
 #include "kernel/harnesses/hns/queues.h"
 #include "kernel/harnesses/hns/doorbells.h"
-#include "kernel/harnesses/hns/mailbox.h"
 #include "kernel/harnesses/hns/reset.h"
+#include "kernel/harnesses/hns/mailbox.h"
 #include "kernel/harnesses/hns/searches.h"
 // clang-format on
 

@@ -74,7 +74,7 @@ static bool is_over(void* unused) { return reset_stage == IS_OVER; }
 
 CQ_DEFINE(ktime_t, ktime_get, (void)) { return now; }
 
-CQ_DEFINE(void, usleep_range_state, (void)) {
+static void await_reset(void) {
   might_sleep();
   cq_yield("sleeps");
   if (!ends_in_time && cq_maybe("times_out")) {
@@ -83,6 +83,8 @@ CQ_DEFINE(void, usleep_range_state, (void)) {
     cq_await("waits for the reset", is_over, NULL);
   }
 }
+
+CQ_DEFINE(void, usleep_range_state, (void)) { await_reset(); }
 
 CQ_DEFINE(void, msleep, (void)) {
   might_sleep();

@@ -14,9 +14,11 @@ static const char* const searches[] = {
     "wrs<=2 bad_lkeys=true bad_rkeys=true events=true drain=false",
     "wrs<=2 reads=false receives=true malformed=true lists=true drain=false",
     "wrs=3 reads=false depth=2 unsignaled=true lists=true drain=false",
-    "wrs<=2 sends=true receives=true lengths=2 more_lengths=1 sges=2 "
+    "wrs=5 reads=false depth=1 drain=false",
+"wrs=5 writes=false reads=false receives=true depth=1 shared_cq=false drain=false",
+"wrs<=2 sends=true receives=true lengths=2 more_lengths=1 sges=2 "
     "malformed=true qp_type=ud drain=false",
-    "wrs<=1 sends=true receives=true qp_type=gsi",
+    "wrs<=1 sends=true receives=true inlines=true qp_type=gsi",
     "wrs<=1 reads=false receives=true srq=true",
     "wrs=3 writes=false reads=false receives=true srq=true depth=2 lists=true "
     "malformed=true drain=false",
@@ -26,13 +28,14 @@ static const char* const searches[] = {
     "wrs<=2 reads=false unsignaled=true poller=own drain=false",
     "wrs<=1 reads=false receives=true poller=own",
     "wrs<=2 reads=false receives=true posters=2 drain=false",
-    "wrs<=2 reads=false posters=2 modify_to_err=true drain=false",
-    "wrs=3 reads=false handler_posts=true poller=softirq drain=false",
+    "wrs<=2 reads=false receives=true posters=2 modify_to_err=true drain=false",
+    "wrs<=2 writes=false reads=false receives=true posters=2 srq=true drain=false",
+"wrs=3 reads=false handler_posts=true poller=softirq drain=false",
     "wrs<=1 reads=false receives=true shared_cq=false",
     "wrs<=1 reads=false cq_pool=true drain=false",
 
     // Errors and flushes.
-    "wrs<=2 reads=false receives=true modify_to_err=true lists=true "
+    "wrs<=2 reads=false receives=true unsignaled=true modify_to_err=true lists=true "
     "drain=false",
     "wrs<=2 reads=false receives=true failures=1 drain=false",
     "wrs<=1 reads=false unsignaled=true failures=1",
@@ -47,7 +50,9 @@ static const char* const searches[] = {
     "wrs<=1 reads=false resets=1 queries=1 poller=own "
     "drain=false",
     "wrs<=1 reads=false resets=1 modify_to_err=true drain=false",
-    "wrs<=2 reads=false qps=2 resets=1 poller=direct drain=false",
+    "wrs<=2 reads=false receives=true resets=1 shared_cq=false poller=direct drain=false",
+"wrs<=2 writes=false reads=false receives=true srq=true depth=1 resets=1 poller=direct drain=false",
+"wrs<=2 reads=false qps=2 resets=1 poller=direct drain=false",
     "wrs<=1 reads=false receives=true destroy=true",
     "wrs<=1 reads=false receives=true modify_to_err=true destroy=true "
     "shared_cq=false poller=direct drain=false",
@@ -61,7 +66,8 @@ static const char* const searches[] = {
 
     // A reset of the device.
     "wrs<=2 reads=false receives=true death=true drain=false",
-    "wrs<=1 reads=false death=true poller=own drain=false",
+    "wrs<=1 reads=false receives=true shared_cq=false death=true drain=false",
+"wrs<=1 reads=false death=true poller=own drain=false",
     "wrs<=1 reads=false death=true destroy=true frees=true poller=direct "
     "drain=false",
     "wrs=0 death=true",
@@ -71,7 +77,7 @@ static const char* const searches[] = {
 
     // Other devices.
     "wrs<=1 reads=false receives=true lengths=2 sges=2 hip08=true",
-    "wrs=3 reads=false receives=true depth=2 records=false drain=false",
+    "wrs=4 reads=false receives=true depth=1 records=false drain=false",
     "wrs<=1 reads=false receives=true srq=true records=false hip08=true "
     "drain=false",
     "wrs<=2 reads=false modify_to_err=true owner_mode=true drain=false",
