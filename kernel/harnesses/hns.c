@@ -166,8 +166,10 @@ static struct ib_device* probe(void) {
 // An event's work item holds memory until it has run.
 static void unload(void) { device->hw->cleanup_eq(device); }
 
-// Each of these has bugs of its own, whose causes would hide others.
+// A cause that the tree already has must not hide another bug in other
+// settings.
 static void tag_causes(void) {
+  const bool has_immediates = cq_consumer_setting("immediates");
   if (has_owner_mode) {
     cq_tag_causes("in owner mode");
   } else if (cq_first_qp()->qp_type == IB_QPT_GSI) {
@@ -175,6 +177,8 @@ static void tag_causes(void) {
   } else if (cq_consumer_setting("destroy") &&
              cq_first_qp()->send_cq->poll_ctx == IB_POLL_DIRECT) {
     cq_tag_causes("with a direct CQ");
+  } else if (has_immediates != cq_consumer_setting("registrations")) {
+    cq_tag_causes(has_immediates ? "with immediate data" : "with a region");
   }
 }
 
