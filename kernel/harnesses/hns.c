@@ -201,7 +201,8 @@ void cq_setup(void) {
   if (has_owner_mode) {
     nic.notices[CQ_SEND] = CQ_BY_MEMORY_WHEN_WOKEN;
   }
-  cq_failing_allocations(0, 2);
+  // Each modify allocates, so only some searches and runs let that fail.
+  cq_failing_allocations(0, 0);
   cq_start_nic(&nic);
   cq_start_consumer_on_nic(&(struct cq_consumer){
       .device = probe(), .own_searches = true, .unload = unload});

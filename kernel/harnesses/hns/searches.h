@@ -70,6 +70,7 @@ static const char* const searches[] = {
 "wrs<=1 reads=false death=true poller=own drain=false",
     "wrs<=1 reads=false death=true destroy=true frees=true poller=direct "
     "drain=false",
+    "wrs=0 death=true queries=1 drain=false",
     "wrs=0 death=true",
     "wrs<=1 reads=false receives=true depth=3 death=true preempt=false",
     "wrs<=1 reads=false depth=3 death=true poller=softirq preempt=false",
@@ -88,5 +89,6 @@ static void declare_searches(void) {
     cq_default_search(searches[i]);
   }
   cq_also_fuzz("hip08=true registrations=false records=false");
+  cq_also_fuzz("failed_allocations=2");
   cq_also_fuzz("owner_mode=true");
 }
