@@ -172,6 +172,9 @@ void cq_faulted(struct ib_qp* qp);
 // The device runs no more of this queue, so all that is left is owed a flush.
 // A RESET starts it again.
 void cq_stopped(struct ib_qp* qp, enum cq_side side);
+// A fault that no RESET mends: the driver has been warned of its device's
+// death.
+void cq_will_die(struct ib_qp* qp);
 // For good, and its CQEs may be lost.
 void cq_died(struct ib_qp* qp);
 

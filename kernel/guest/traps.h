@@ -90,6 +90,7 @@
 #define CQ_TRAP_CONTEXT 40   // returns CQ_CONTEXT_BYTES of the thread's own
 #define CQ_TRAP_IN_TREE 41   // returns whether the tree called this primitive
 #define CQ_TRAP_LEAKS 42     // the property that a leak breaks
+#define CQ_TRAP_MISHAP 58    // returns whether a cq_tag_after() has come about
 #define CQ_TRAP_CALLS_ON 43  // a spare thread that now has something to do
 // A byte, or 0. The thread runs only while that holds its number plus 1.
 #define CQ_TRAP_RUNS_ON 64
@@ -167,7 +168,7 @@
 #define CQ_EVENT_MODIFY_RETURNED 5  // a QpState, succeeded
 #define CQ_EVENT_DRAIN_CALLED 6
 #define CQ_EVENT_DRAIN_RETURNED 7  // whether it may have given up
-#define CQ_EVENT_CREATED 8  // the send CQ, the receive CQ
+#define CQ_EVENT_CREATED 8         // the send CQ, the receive CQ
 #define CQ_EVENT_POLLED_REFUSED 9
 #define CQ_EVENT_POLL_RETURNED 10  // budget, completions
 #define CQ_EVENT_DESTROY_CALLED 11

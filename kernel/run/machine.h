@@ -120,6 +120,8 @@ class Machine {
   void ReportFault(Witness& witness);
   void Report(int property, const char* clause, Site site, Witness& witness,
               const std::string& tag = "");
+  // Null if the run has met none.
+  const Program::Mishap* FirstMishap() const;
   // Adds the first mishap that the run has met, and the harness's phrases.
   std::string WithCircumstances(std::string tag) const;
   [[noreturn]] void GiveUp(const std::string& reason, Site site) const;

@@ -50,18 +50,24 @@ void Machine::ReportFault(Witness& witness) {
   }
 }
 
+const Program::Mishap* Machine::FirstMishap() const {
+  for (const Program::Mishap& mishap : program_.mishaps) {
+    if (log != nullptr) {
+      log->Add(mishap.variable.address, mishap.variable.bytes, CQ_READS);
+    }
+    if (mishap.variable.Read() != mishap.at_first) {
+      return &mishap;
+    }
+  }
+  return nullptr;
+}
+
 std::string Machine::WithCircumstances(std::string tag) const {
   const auto add = [&](const std::string& phrase) {
     tag += tag.empty() ? phrase : ", " + phrase;
   };
-  for (const auto& [variable, at_first] : program_.mishaps) {
-    if (log != nullptr) {
-      log->Add(variable.address, variable.bytes, CQ_READS);
-    }
-    if (variable.Read() != at_first) {
-      add(variable.name);
-      break;
-    }
+  if (const Program::Mishap* mishap = FirstMishap()) {
+    add(mishap->variable.name);
   }
   std::ranges::for_each(program_.tag_phrases, add);
   return tag;

@@ -108,6 +108,8 @@ std::optional<int64_t> Machine::Serve(int self, const Frame& frame,
       return static_cast<int64_t>(AddressOf(&Memory::record(self).context));
     case CQ_TRAP_IN_TREE:
       return CallFromTree(*program_.image, SiteOf(frame)) != 0 ? 1 : 0;
+    case CQ_TRAP_MISHAP:
+      return FirstMishap() != nullptr ? 1 : 0;
     case CQ_TRAP_LEAKS:
       CheckLeaks(program_.harness_properties.at(frame.a), witness);
       return 0;

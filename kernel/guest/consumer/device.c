@@ -179,7 +179,8 @@ void cq_uses(const struct cq_request* facts) {
     report_on(USED, request, !is_software());
   } else if (facts != NULL) {
     // A refused request has given its number back.
-    report(USED, ((struct request*)facts)->stream, facts->side, CQ_NO_REQUEST, false);
+    report(USED, ((struct request*)facts)->stream, facts->side, CQ_NO_REQUEST,
+           false);
   }
 }
 
@@ -230,6 +231,11 @@ void cq_stopped(struct ib_qp* qp, enum cq_side side) {
 
 void cq_lanes_stopped(struct ib_qp* qp, int lanes) {
   stop_queue(reported_pair(qp), CQ_SEND, lanes & ALL_LANES);
+}
+
+void cq_will_die(struct ib_qp* qp) {
+  reported_pair(qp)->has_died = true;
+  cq_faulted(qp);
 }
 
 void cq_died(struct ib_qp* qp) {

@@ -177,7 +177,8 @@ static void judge_refusal(struct request** list, int count, int bad,
       error != -ENOMEM || set.depth == 0 || list[bad]->facts.flaw != CQ_NO_FLAW,
       "a queue that has room is called full");
   bool is_excused = error == -ENOMEM || harness.reports == CQ_NO_REPORTS ||
-                    pair_of(list[bad]->stream)->may_refuse;
+                    pair_of(list[bad]->stream)->may_refuse ||
+                    pair_of(list[bad]->stream)->has_died;
   for (int i = 0; i < count; ++i) {
     is_excused |= list[i]->facts.flaw != CQ_NO_FLAW || list[i]->errors != 0;
   }

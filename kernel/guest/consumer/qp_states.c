@@ -31,7 +31,11 @@ static void report_state(struct queue_pair* pair, bool is_error) {
 static bool read_attributes(struct ib_qp_attr* attr, int mask) {
   struct ib_qp_init_attr init_attr = {};
   const int error = ib_query_qp(pairs[0].qp, attr, mask, &init_attr);
-  return error != -ENOMEM && has_succeeded("ib_query_qp()", error);
+  // A driver may give another errno for an allocation that has failed.
+  if (error == -ENOMEM || (error != 0 && CQ_TRAP(MISHAP, 0, 0, 0, 0))) {
+    return false;
+  }
+  return has_succeeded("ib_query_qp()", error);
 }
 
 static bool is_unused_since_reset(void) {
