@@ -149,6 +149,7 @@ static void declare_searches(void) {
       "wrs<=2 reads=false registrations=true death=true drain=false",
       "wrs<=2 reads=false unsignaled=true failures=1 death=true drain=false",
       "wrs<=1 reads=false poller=softirq death=true",
+      "wrs<=1 reads=false poller=direct death=true drain=false",
       "wrs<=1 reads=false destroy=true death=true drain=false",
       // A RESET and a destroy take a QP's CQEs from among the others.
       "wrs<=2 reads=false qps=2 destroy=true drain=false",
