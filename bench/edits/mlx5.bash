@@ -118,13 +118,13 @@ mlx5_receive_before_wr_id() {
     'WRITE_ONCE(*qp->db.db, cpu_to_be32(qp->rq.head + nreq + 1)); barrier(); '
 }
 
-# Poll flushes in software as soon as the driver has decided on ERR.
+# The driver makes up a flush as soon as it has decided on ERR.
 mlx5_flush_before_stop() {
-  edit $mlx5/cq.c mlx5_ib_poll_cq '(?=mdev->state ==)' 'cq->private_flags >> 7 || '
   edit $mlx5/qp.c __mlx5_ib_modify_qp '(?=op = optab)' \
-    'if (new_state == IB_QPS_ERR) {
-      send_cq->private_flags |= 1 << 7;
-      send_cq->mcq.comp(&send_cq->mcq, NULL);
+    'if (new_state == IB_QPS_ERR && qp->sq.head != qp->sq.tail) {
+      struct ib_wc wc = {.wr_id = qp->sq.wrid[qp->sq.last_poll % qp->sq.wqe_cnt],
+                         .status = IB_WC_WR_FLUSH_ERR, .qp = ibqp};
+      mlx5_ib_generate_wc(&send_cq->ibcq, &wc);
     }'
 }
 

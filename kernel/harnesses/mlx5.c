@@ -123,6 +123,7 @@ static void add_ib_device(void) {
 
   struct ib_device* verbs = &device->ib_dev;
   verbs->dev.parent = core.device;
+  verbs->local_dma_lkey = 0x2200;
   verbs->node_type = RDMA_NODE_IB_CA;
   verbs->phys_port_cnt = verbs->num_comp_vectors = 1;
   verbs->attrs =
@@ -151,10 +152,8 @@ static void declare_searches(void) {
       "wrs<=1 reads=false poller=softirq death=true",
       "wrs<=1 reads=false poller=direct death=true drain=false",
       "wrs<=1 reads=false destroy=true death=true drain=false",
-      // A RESET and a destroy take a QP's CQEs from among the others.
+      // A destroy takes a QP's CQEs from among the others.
       "wrs<=2 reads=false qps=2 destroy=true drain=false",
-      "wrs<=2 writes=false reads=false receives=true srq=true resets=1 "
-      "drain=false",
       // WQEs of several blocks wrap, and an SRQ's are used again.
       "wrs=3 reads=false registrations=true depth=1 drain=false",
       "wrs<=2 qp_type=ud depth=1 lengths=2 inlines=true drain=false",

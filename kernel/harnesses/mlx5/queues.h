@@ -32,11 +32,11 @@ static const struct {
                {MLX5_OPCODE_SEND_INVAL, IB_WR_SEND_WITH_INV},
                {MLX5_OPCODE_UMR, IB_WR_REG_MR}};
 
-#define read_at(type, queue, position, offset)                            \
-  ({                                                                      \
-    struct type segment;                                                  \
+#define read_at(type, queue, position, offset)                                 \
+  ({                                                                           \
+    struct type segment;                                                       \
     cq_read_ring(&(queue)->ring, position, offset, &segment, sizeof(segment)); \
-    segment;                                                              \
+    segment;                                                                   \
   })
 
 // A count of 0 means 2 GiB, which is why a send leaves out its empty SGEs.
@@ -228,8 +228,14 @@ static void arm_cq(u32 command, u32 number) {
   if (cq == NULL || (command & MLX5_CQ_DB_REQ_NOT_SOL)) {
     return;
   }
-  if (command >> 28 == cq->events % 4 ||
-      (!ignores_stale_arms && cq_maybe("arms"))) {
+  const bool is_current = command >> 28 == cq->events % 4;
+  // Another thread's stale arm may have overwritten the record.
+  if (is_current && cq_self() != CQ_MAX_THREADS) {
+    const u32 recorded = read_record(cq->record + sizeof(__be32)) >> 28;
+    cq_nic_require((cq->events - recorded) % 4 <= 1,
+                   "a CQ's doorbell rings before its record is written");
+  }
+  if (is_current || (!ignores_stale_arms && cq_maybe("arms"))) {
     cq_nic_arm(cq, (command - cq->written) & LOW_24_BITS);
   }
 }
