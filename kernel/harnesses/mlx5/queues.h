@@ -236,7 +236,10 @@ static void arm_cq(u32 command, u32 number) {
                    "a CQ's doorbell rings before its record is written");
   }
   if (is_current || (!ignores_stale_arms && cq_maybe("arms"))) {
-    cq_nic_arm(cq, (command - cq->written) & LOW_24_BITS);
+    const u32 unpolled = (cq->written - command) & LOW_24_BITS;
+    cq_nic_require(unpolled <= LOW_24_BITS / 2,
+                   "a CQ is armed with an index beyond its last CQE");
+    cq_nic_arm(cq, unpolled != 0 && unpolled <= LOW_24_BITS / 2);
   }
 }
 
