@@ -65,7 +65,7 @@ static void declare_assumptions(void) {
       "tail-is-current", CQ_INFERRED,
       "The second generation's shadow area shows each WQE that it has fetched",
       "leave an older tail there, as the third generation does",
-      "Up to Linux 6.18, the driver skips a doorbell on the strength of it.");
+      "Linux 6.12 skips a doorbell on the strength of it.");
   enabling_sees_events = cq_assumption(
       "enabling-sees-events", CQ_INFERRED,
       "An event that comes while its vector is masked interrupts afterwards",
@@ -189,9 +189,9 @@ void cq_setup(void) {
   cq_long_timeouts();
   cq_long_delays();
   cq_early_timers(0, 2);
-  cq_failing_allocations(0, 1);
   declare_assumptions();
   cq_start_nic(&nic);
+  cq_failing_allocations(0, 1);
   device = add_device();
   cq_start_consumer_on_nic(&(struct cq_consumer){
       .device = &device->ibdev,
