@@ -210,8 +210,12 @@ void Features::Summarize(Totals totals, CampaignResult& campaign) const {
     const std::string& name = watch.gauge->name;
     if (watch.gauge->is_ring()) {
       const std::string counter = CounterName(*watch.gauge);
-      const RingUse ring{name, watch.gauge->max, totals["peak " + counter],
-                         totals["full " + counter], totals["wrap " + counter], watch.gauge->value.mask != 0};
+      const RingUse ring{name,
+                         watch.gauge->max,
+                         totals["peak " + counter],
+                         totals["full " + counter],
+                         totals["wrap " + counter],
+                         watch.gauge->value.mask != 0};
       if (std::ranges::count(stats.rings, ring) == 0) {
         stats.rings.push_back(ring);
       }

@@ -21,7 +21,8 @@ Message ShiftMessage(size_t slot, const Shift& shift) {
   writer.Number(static_cast<uint64_t>(shift.engine))
       .Number(shift.effort)
       .Number(shift.seed)
-      .Number(shift.settings).Number(shift.most_time.count());
+      .Number(shift.settings)
+      .Number(shift.most_time.count());
   for (const auto& [action, until] : shift.shunned) {
     writer.Text(action);
   }
@@ -31,7 +32,8 @@ Message ShiftMessage(size_t slot, const Shift& shift) {
 Shift ShiftOf(const Message& message) {
   WireReader reader(message.parts.at(1));
   Shift shift{static_cast<Engine>(reader.Number()), reader.Number(),
-              reader.Number(), reader.Number(), std::chrono::milliseconds(reader.Number())};
+              reader.Number(), reader.Number(),
+              std::chrono::milliseconds(reader.Number())};
   while (!reader.at_end()) {
     shift.shunned.emplace(reader.Text(), 0);
   }

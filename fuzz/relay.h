@@ -23,7 +23,7 @@ struct Shift {
   Engine engine = Engine::kWalks;
   uint64_t effort = 0;
   uint64_t seed = 0;
-  size_t settings = 0;                    // An index into a Briefing's systems.
+  size_t settings = 0;  // An index into a Briefing's systems.
   std::chrono::milliseconds most_time = std::chrono::years(1);
   std::map<std::string, double> shunned;  // As in a Briefing.
 };

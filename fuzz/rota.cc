@@ -39,7 +39,9 @@ Rota::Turn Rota::Next(size_t slot, double now) {
   std::ranges::transform(used, shares_, used.begin(), std::divides());
   const size_t neediest = std::ranges::min_element(used) - used.begin();
   // Each shift of the first settings has to play their corpus again.
-  const double most_seconds = shares_.size() == 1 ? kForEver : std::max(now / 32, 1.0) * (neediest == 0 ? 4 : 1);
+  const double most_seconds =
+      shares_.size() == 1 ? kForEver
+                          : std::max(now / 32, 1.0) * (neediest == 0 ? 4 : 1);
   return turns_[slot].emplace(neediest, now, most_seconds);
 }
 

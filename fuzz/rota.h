@@ -23,7 +23,8 @@ class Rota {
   // `has_long_runs` is for each of the settings, the first included.
   Rota(const std::vector<bool>& has_long_runs, size_t slots);
 
-  // Ends the slot's shift, if it had one, and gives its next. `now` is in seconds.
+  // Ends the slot's shift, if it had one, and gives its next. `now` is in
+  // seconds.
   Turn Next(size_t slot, double now);
 
  private:

@@ -199,7 +199,8 @@ absl::Status Supervisor::StartShift(size_t slot) {
   // Further settings have no corpus, and so only walks.
   const Rota::Turn turn = rota_.Next(slot, Elapsed());
   const size_t settings = turn.settings;
-  const std::chrono::milliseconds most_time(std::llround(1000 * turn.most_seconds));
+  const std::chrono::milliseconds most_time(
+      std::llround(1000 * turn.most_seconds));
   Engine engine = Engine::kWalks;
   uint64_t effort = kFurtherShiftEffort;
   if (settings == 0) {
@@ -218,8 +219,8 @@ absl::Status Supervisor::StartShift(size_t slot) {
       worker.Fuzz(engine, effort, most_time);
     });
   } else {
-    relay_.Start(slot - slots_.size(),
-                 {engine, effort, briefing_.seed, settings, most_time, shunned_});
+    relay_.Start(slot - slots_.size(), {engine, effort, briefing_.seed,
+                                        settings, most_time, shunned_});
   }
   std::erase_if(shunned_,
                 [&](const auto& action) { return action.second < Elapsed(); });

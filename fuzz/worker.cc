@@ -148,7 +148,8 @@ void Worker::OpenOne(const Starter& starter) {
   }
 }
 
-void Worker::Fuzz(Engine engine, uint64_t effort, std::chrono::milliseconds most_time) {
+void Worker::Fuzz(Engine engine, uint64_t effort,
+                  std::chrono::milliseconds most_time) {
   end_of_shift_ = Clock::now() + most_time;
   fuzzing_ = true;
   effort_left_ = next_naming_ = static_cast<int64_t>(effort);

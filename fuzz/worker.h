@@ -63,8 +63,10 @@ class Worker {
   void Open(std::span<const Starter> starters, size_t first,
             std::chrono::steady_clock::time_point deadline);
 
-  // Ends the process after about `effort` steps, where a run counts as several more; or after `most_time`.
-  [[noreturn]] void Fuzz(Engine engine, uint64_t effort, std::chrono::milliseconds most_time);
+  // Ends the process after about `effort` steps, where a run counts as several
+  // more; or after `most_time`.
+  [[noreturn]] void Fuzz(Engine engine, uint64_t effort,
+                         std::chrono::milliseconds most_time);
 
   // For a run during which a worker died. The first sends the steps as it goes,
   // and the second replays them. Dying in both convicts the model.

@@ -98,10 +98,12 @@ std::vector<Row> ReachRows(const CampaignStats& stats) {
   std::vector<Row> rows = {
       {{"Ring or number"}, {"Peak"}, {"Full"}, {"Wrapped"}}};
   for (const RingUse& ring : stats.rings) {
-    rows.push_back({{ring.name},
-                    {absl::StrCat(ring.is_measured ? absl::StrCat(ring.peak) : "?", "/", ring.length)},
-                    ring.is_measured ? runs(ring.full_runs) : Cell{},
-                    runs(ring.wrapped_runs)});
+    rows.push_back(
+        {{ring.name},
+         {absl::StrCat(ring.is_measured ? absl::StrCat(ring.peak) : "?", "/",
+                       ring.length)},
+         ring.is_measured ? runs(ring.full_runs) : Cell{},
+         runs(ring.wrapped_runs)});
   }
   for (const SequenceUse& sequence : stats.sequences) {
     rows.push_back({{sequence.name}, {}, {}, runs(sequence.wrapped_runs)});
@@ -168,11 +170,12 @@ Json StatsObject(const CampaignResult& campaign) {
                                  {"steps", further.steps}});
   }
   for (const RingUse& ring : stats.rings) {
-    object["rings"].push_back({{"name", ring.name},
-                               {"length", ring.length},
-                               {"peak", ring.is_measured ? Json(ring.peak) : Json()},
-                               {"full_runs", ring.is_measured ? Json(ring.full_runs) : Json()},
-                               {"wrapped_runs", ring.wrapped_runs}});
+    object["rings"].push_back(
+        {{"name", ring.name},
+         {"length", ring.length},
+         {"peak", ring.is_measured ? Json(ring.peak) : Json()},
+         {"full_runs", ring.is_measured ? Json(ring.full_runs) : Json()},
+         {"wrapped_runs", ring.wrapped_runs}});
   }
   for (const SequenceUse& sequence : stats.sequences) {
     object["sequences"].push_back(

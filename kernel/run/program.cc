@@ -135,7 +135,8 @@ class Declarer final : public Witness {
         if (frame.b == 0) {
           program_.tag_phrases.push_back(TextAt(frame.a));
         } else {
-          program_.mishaps.push_back({{TextAt(frame.a), frame.b, std::min<uint64_t>(frame.c, 8)}});
+          program_.mishaps.push_back(
+              {{TextAt(frame.a), frame.b, std::min<uint64_t>(frame.c, 8)}});
         }
         break;
       case CQ_TRAP_ALSO_FUZZ:

@@ -78,7 +78,7 @@ struct Program {
   std::vector<Watch> watches;
   std::vector<Ring> rings;
   std::vector<Mishap> mishaps;
-  std::vector<std::string> tag_phrases;  // For every cause.
+  std::vector<std::string> tag_phrases;     // For every cause.
   std::vector<uint64_t> warning_addresses;  // Sorted.
   std::vector<std::string> expected_warnings;
 

@@ -108,10 +108,12 @@ static bool is_local(enum ib_wr_opcode opcode) {
 }
 
 static bool uses_region(const struct request* request) {
-  return is_local(request->facts.opcode) || request->facts.opcode == IB_WR_RDMA_READ_WITH_INV;
+  return is_local(request->facts.opcode) ||
+         request->facts.opcode == IB_WR_RDMA_READ_WITH_INV;
 }
 
-static bool is_in_queue_of(const struct request* one, const struct request* other) {
+static bool is_in_queue_of(const struct request* one,
+                           const struct request* other) {
   return one->stream == other->stream && one->facts.side == other->facts.side;
 }
 
@@ -126,8 +128,9 @@ static struct request* uncompleted_before(struct request* request) {
 }
 
 // A completion also gives back the unsignaled sends before it.
-#define for_each_given_back_with(last, one) \
-  for (struct request* one = (last); set.unsignaled && (one = uncompleted_before(one)) != NULL;) \
+#define for_each_given_back_with(last, one)                        \
+  for (struct request* one = (last);                               \
+       set.unsignaled && (one = uncompleted_before(one)) != NULL;) \
     if (!one->facts.signaled && one->stage == POSTED)
 
 static u64 remote_address(const struct request* request) {
@@ -135,13 +138,15 @@ static u64 remote_address(const struct request* request) {
 }
 
 static struct request* request_if_used(u64 index) {
-  return index < set.wrs && requests[index].stage != UNUSED ? &requests[index] : NULL;
+  return index < set.wrs && requests[index].stage != UNUSED ? &requests[index]
+                                                            : NULL;
 }
 
 static struct request* find_request(const struct ib_cqe* cqe) {
   if (!set.frees) {
     const u64 offset = (u64)cqe - (u64)lasting_cqes;
-    return offset % sizeof(*cqe) == 0 ? request_if_used(offset / sizeof(*cqe)) : NULL;
+    return offset % sizeof(*cqe) == 0 ? request_if_used(offset / sizeof(*cqe))
+                                      : NULL;
   }
   for_each_request(request) {
     if (request->stage != UNUSED && request->cqe == cqe) {
@@ -160,7 +165,8 @@ const struct cq_request* cq_request_at(u64 address) {
     return (struct cq_request*)request_if_used((address >> 32) - 1);
   }
   for_each_request(request) {
-    if (request->stage != UNUSED && address - (u64)request->facts.buffer < request->facts.length) {
+    if (request->stage != UNUSED &&
+        address - (u64)request->facts.buffer < request->facts.length) {
       return &request->facts;
     }
   }
@@ -187,7 +193,8 @@ const struct cq_request* cq_nth_request(struct ib_qp* qp, enum cq_side side,
 // For each stream and side: the index after that of the last one fetched.
 static u16 fetched_to[2][2];
 
-static bool awaits_fetch(const struct request* request, int stream, enum cq_side side) {
+static bool awaits_fetch(const struct request* request, int stream,
+                         enum cq_side side) {
   return request->stream == stream && request->facts.side == side &&
          (request->stage == IN_SRQ ||
           ((request->stage == POSTED || request->stage == COMPLETED) &&
@@ -197,7 +204,8 @@ static bool awaits_fetch(const struct request* request, int stream, enum cq_side
 // Of those in its queue, as far as `last`.
 static int count_unfetched(const struct request* last) {
   int count = 0;
-  for (int i = fetched_to[last->stream][last->facts.side]; &requests[i] <= last; ++i) {
+  for (int i = fetched_to[last->stream][last->facts.side]; &requests[i] <= last;
+       ++i) {
     count += awaits_fetch(&requests[i], last->stream, last->facts.side);
   }
   return count;
@@ -209,7 +217,8 @@ const struct cq_request* cq_fetch_request(struct ib_qp* qp, enum cq_side side,
   if (find_pair(qp) == NULL) {
     return NULL;
   }
-  const struct request* named = set.posters > set.qps ? (struct request*)cq_request_at(address) : NULL;
+  const struct request* named =
+      set.posters > set.qps ? (struct request*)cq_request_at(address) : NULL;
   const int stream = named != NULL ? named->stream : find_pair(qp) - pairs;
   for (int i = fetched_to[stream][side]; i < set.wrs; ++i) {
     if (awaits_fetch(&requests[i], stream, side)) {

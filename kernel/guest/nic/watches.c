@@ -29,8 +29,10 @@ static void watch_cq(enum cq_side side, const struct cq_nic_cq* cq) {
 
 static void watch_queue(enum cq_side side, const struct cq_nic_queue* queue) {
   const struct cq_progress* progress = &queue->progress;
-  const u32* shown = nic->notices[side] == CQ_BY_INDEX ? &progress->announced : &progress->next;
-  cq_watch_ring(side == CQ_SEND ? "nic.sq" : "nic.rq", *shown, progress->next, queue->ring.slots);
+  const u32* shown = nic->notices[side] == CQ_BY_INDEX ? &progress->announced
+                                                       : &progress->next;
+  cq_watch_ring(side == CQ_SEND ? "nic.sq" : "nic.rq", *shown, progress->next,
+                queue->ring.slots);
 }
 
 static void watch_rings(const struct cq_nic_qp* qp) {
