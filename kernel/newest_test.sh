@@ -28,9 +28,10 @@ passes() {
 }
 
 passes mlx5-umr --set faults=0
-for harness in core siw rxe; do
+for harness in core siw rxe erdma hns ionic irdma mlx5; do
   passes "$harness" --set wrs=1 --set reads=false --set drain=false
 done
+passes mana --set wrs=2
 
 exits 0 "$cqcheck" new erdma --kernel "$tree"
 says 'cqcheck check erdma.c --kernel'

@@ -67,7 +67,7 @@ static void cause_death(void* unused) {
   if (nic->warn_of_death != NULL) {
     for_each_nic_qp(qp) {
       if (qp->qp != NULL) {
-        cq_faulted(qp->qp);
+        cq_will_die(qp->qp);
       }
     }
     nic->warn_of_death();
