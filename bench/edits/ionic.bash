@@ -18,6 +18,18 @@ ionic_paths=(
   "$ionic_admin":ionic_flush_qs
 )
 
+# ---- Bugs that were fixed upstream. ----
+
+# With one DMA engine, a queue's number must not be rearranged.
+ionic_striped_numbers() {
+  local function
+  for function in ionic_bitid_to_qid ionic_qid_to_bitid; do
+    edit "${ionic_data%/*}/ionic_res.h" $function '!qgrp_shift' 0
+  done
+}
+
+bug ionic_striped_numbers ionic 7.3 adds 'gsi destroy'
+
 # ---- Bugs that are live. ----
 
 ionic_keep_atomic_operands() {

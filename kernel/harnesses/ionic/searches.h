@@ -68,5 +68,6 @@ static const char* const searches[] = {
     "drain=false",
     "wrs=0 spares=true failed_commands=1 failed_allocations=0 destroy=true "
     "poller=direct drain=false",
+    "wrs=0 qp_type=gsi destroy=true poller=direct drain=false",
     "wrs=0 cq_pool=true spares=true destroy=true drain=false",
 };
