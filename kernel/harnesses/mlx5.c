@@ -159,6 +159,9 @@ static void declare_searches(void) {
       "wrs<=2 qp_type=ud depth=1 lengths=2 inlines=true drain=false",
       "wrs=3 writes=false reads=false receives=true srq=true depth=1 "
       "drain=false",
+      // A shared receive fails, or is refused.
+      "wrs<=2 writes=false reads=false receives=true srq=true failures=1 "
+      "malformed=true lists=true drain=false",
       // GSI has a second ring and a second CQ.
       "wrs<=2 receives=true qp_type=gsi qps=2 drain=false",
       "wrs=3 qp_type=gsi depth=1 malformed=true drain=false",
@@ -209,6 +212,4 @@ void cq_setup(void) {
     cq_tag_causes("on a GSI QP");
   }
   declare_searches();
-  // Older trees run it after each interrupt.
-  cq_worker("tasklet");
 }

@@ -55,6 +55,13 @@ CQ_DEFINE(int, mlx5_irq_get_index, (struct atomic_notifier_head * vector)) {
 CQ_ALIAS(mlx5_irq_attach_nb, atomic_notifier_chain_register);
 CQ_DEFINE(int, get_num_eqs, (void)) { return 1; }
 
+// Older trees schedule an EQ's tasklet after each interrupt. It serves only the
+// CQs of user space, and to run it with no work would multiply the states.
+CQ_IGNORE(__tasklet_schedule);
+CQ_DEFINE(void, mlx5_add_cq_to_tasklet, (void)) {
+  cq_give_up("a kernel CQ uses the EQ's tasklet, which the harness leaves out");
+}
+
 // It gives the size of an EQ, to which the driver adds 128.
 CQ_DEFINE(int, devl_param_driverinit_value_get,
           (void* devlink, u32 parameter, u32* value)) {
