@@ -91,7 +91,9 @@ erdma_no_missed_events() {
   edit $erdma/erdma_cq.c erdma_req_notify_cq IB_CQ_REPORT_MISSED_EVENTS 0
 }
 
-erdma_ignore_lap() { edit $erdma/erdma_cq.c get_next_valid_cqe 'return owner\K[^?]*' ' '; }
+erdma_one_lap() {
+  edit $erdma/erdma_cq.c get_next_valid_cqe 'return owner\K[^?]*' ' && cq->kern_cq.ci < cq->depth '
+}
 erdma_no_lkey() { edit $erdma/erdma_qp.c erdma_post_recv_one 'rqe->stag =[^;]*' ''; }
 
 # erdma_unlock FILE FUNCTION
@@ -114,6 +116,6 @@ bug erdma_stale_arm erdma '6.1 6.12 7.3' adds 'poller=softirq'
 bug erdma_no_missed_events erdma '6.1 6.12 7.3' adds 'poller=softirq'
 bug erdma_no_lock_in_post erdma '6.1 6.12 7.3' adds posters=2
 bug erdma_no_lock_in_post_recv erdma '6.1 6.12 7.3' adds 'receives=true posters=2'
-bug erdma_ignore_lap erdma '6.1 6.12 7.3' adds 'wrs=5 reads'
+bug erdma_one_lap erdma '6.1 6.12 7.3' adds 'wrs=5 reads'
 bug erdma_no_lkey erdma '6.1 6.12 7.3' adds 'sends=true receives=true lengths'
 bug erdma_no_lock_in_poll erdma '6.12 7.3' adds resets=1

@@ -476,7 +476,9 @@ void cq_setup(void) {
   }
   // A wrong wr_id shows in the core, whichever path it comes from.
   if (cq_consumer_setting("receives")) {
-    cq_tag_causes("with receives");
+    cq_tag_causes(cq_consumer_setting("depth") != 0
+                      ? "with a short receive queue"
+                      : "with receives");
   } else if (cq_consumer_setting("resets") > 0) {
     cq_tag_causes("with a RESET");
   }
