@@ -87,19 +87,6 @@ static void cause_death(void* unused) {
 // ---- The consumer's callbacks. ----
 
 void cq_connect(struct ib_qp* qp) {
-  static const int connected_masks[] = {
-      [IB_QPS_INIT] = IB_QP_PKEY_INDEX | IB_QP_PORT | IB_QP_ACCESS_FLAGS,
-      [IB_QPS_RTR] = IB_QP_AV | IB_QP_PATH_MTU | IB_QP_DEST_QPN | IB_QP_RQ_PSN |
-                     IB_QP_MAX_DEST_RD_ATOMIC | IB_QP_MIN_RNR_TIMER,
-      [IB_QPS_RTS] = IB_QP_TIMEOUT | IB_QP_RETRY_CNT | IB_QP_RNR_RETRY |
-                     IB_QP_SQ_PSN | IB_QP_MAX_QP_RD_ATOMIC};
-  static const int datagram_masks[] = {
-      [IB_QPS_INIT] = IB_QP_PKEY_INDEX | IB_QP_PORT | IB_QP_QKEY,
-      [IB_QPS_RTS] = IB_QP_SQ_PSN};
-  const int* masks =
-      qp->qp_type == IB_QPT_RC ? connected_masks : datagram_masks;
-  // A GSI QP is its port's already.
-  const int fixed = qp->qp_type == IB_QPT_GSI ? IB_QP_PORT : 0;
   for (int state = IB_QPS_INIT; state <= IB_QPS_RTS; ++state) {
     struct ib_qp_attr attr = {
         .qp_state = state,
@@ -114,8 +101,7 @@ void cq_connect(struct ib_qp* qp) {
         .min_rnr_timer = 1,
         .timeout = 14,
         .retry_cnt = 6};
-    const int error =
-        ib_modify_qp(qp, &attr, IB_QP_STATE | (masks[state] & ~fixed));
+    const int error = ib_modify_qp(qp, &attr, cq_mask_for(qp, state));
     if (error != 0) {
       return cq_not_connected(qp, "ib_modify_qp()", error);
     }

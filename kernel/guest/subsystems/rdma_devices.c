@@ -142,3 +142,20 @@ CQ_DEFINE(void, ib_unregister_device, (void)) {
     cq_give_up("ib_unregister_device() is defined only for a probe that fails");
   }
 }
+
+int cq_mask_for(const struct ib_qp* qp, enum ib_qp_state state) {
+  static const int connected_masks[] = {
+      [IB_QPS_INIT] = IB_QP_PKEY_INDEX | IB_QP_PORT | IB_QP_ACCESS_FLAGS,
+      [IB_QPS_RTR] = IB_QP_AV | IB_QP_PATH_MTU | IB_QP_DEST_QPN | IB_QP_RQ_PSN |
+                     IB_QP_MAX_DEST_RD_ATOMIC | IB_QP_MIN_RNR_TIMER,
+      [IB_QPS_RTS] = IB_QP_TIMEOUT | IB_QP_RETRY_CNT | IB_QP_RNR_RETRY |
+                     IB_QP_SQ_PSN | IB_QP_MAX_QP_RD_ATOMIC};
+  static const int datagram_masks[] = {
+      [IB_QPS_INIT] = IB_QP_PKEY_INDEX | IB_QP_PORT | IB_QP_QKEY,
+      [IB_QPS_RTS] = IB_QP_SQ_PSN};
+  const int* masks =
+      qp->qp_type == IB_QPT_RC ? connected_masks : datagram_masks;
+  // A GSI QP is its port's already.
+  return IB_QP_STATE |
+         (masks[state] & ~(qp->qp_type == IB_QPT_GSI ? IB_QP_PORT : 0));
+}

@@ -40,18 +40,6 @@ static void add_device(struct host* host) {
 // Takes a QP from RESET to RTS. A `timeout` of 0 means that it never resends.
 static void bring_up(const struct host* host, const struct host* other, u32 psn,
                      int timeout) {
-  static const int masks[] = {
-      [IB_QPS_INIT] = IB_QP_PKEY_INDEX | IB_QP_PORT | IB_QP_ACCESS_FLAGS,
-      [IB_QPS_RTR] = IB_QP_AV | IB_QP_PATH_MTU | IB_QP_DEST_QPN | IB_QP_RQ_PSN |
-                     IB_QP_MAX_DEST_RD_ATOMIC | IB_QP_MIN_RNR_TIMER,
-      [IB_QPS_RTS] = IB_QP_TIMEOUT | IB_QP_RETRY_CNT | IB_QP_RNR_RETRY |
-                     IB_QP_SQ_PSN | IB_QP_MAX_QP_RD_ATOMIC};
-  static const int datagram_masks[] = {
-      [IB_QPS_INIT] = IB_QP_PKEY_INDEX | IB_QP_PORT | IB_QP_QKEY,
-      [IB_QPS_RTS] = IB_QP_SQ_PSN};
-  const enum ib_qp_type type = host->qp->qp_type;
-  // A GSI QP is its port's already.
-  const int fixed = type == IB_QPT_GSI ? IB_QP_PORT : 0;
   struct ib_qp_attr attr = {.port_num = 1,
                             .qkey = GSI_QKEY,
                             .qp_access_flags = REMOTE_ACCESS,
@@ -68,10 +56,9 @@ static void bring_up(const struct host* host, const struct host* other, u32 psn,
                             .rnr_retry = RNR_RETRIES};
   for (int state = IB_QPS_INIT; state <= IB_QPS_RTS; ++state) {
     attr.qp_state = state;
-    const int mask = type == IB_QPT_RC ? masks[state] : datagram_masks[state];
     cq_require_success(
         "ib_modify_qp()",
-        ib_modify_qp(host->qp, &attr, IB_QP_STATE | (mask & ~fixed)));
+        ib_modify_qp(host->qp, &attr, cq_mask_for(host->qp, state)));
   }
 }
 
