@@ -153,6 +153,14 @@ VMALLOC(vmalloc_user, bytes, __GFP_ZERO, unsigned long bytes)
 VMALLOC(vcalloc, size_mul(count, bytes), __GFP_ZERO, size_t count, size_t bytes)
 VMALLOC(vmalloc_array, size_mul(count, bytes), 0, size_t count, size_t bytes)
 
+ALLOCATOR(alloc_pages_exact, (size_t bytes, gfp_t flags)) {
+  return cq_allocate(bytes, flags, 0, PAGE_SIZE);
+}
+
+STAND_IN(void, free_pages_exact, (void* object, size_t bytes)) {
+  free_object(object, 0);
+}
+
 STAND_IN(void, kfree, (const void* object)) {
   free_object(object, CQ_FROM_KMALLOC);
 }
