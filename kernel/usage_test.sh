@@ -27,12 +27,12 @@ refuses 'add --kernel DIR' siw
 refuses 'add --kernel DIR' mine.c
 refuses '--patch needs a kernel source tree' mana --patch fix.patch
 [[ $(uname -m) == x86_64 ]] || exit 0
-refuses 'valid: core, mlx5-umr, rxe, siw' mana --kernel linux
+refuses 'valid: core, erdma, hns, ionic, irdma, mana, mlx5, mlx5-umr, rxe, siw' qpflush --kernel linux
 refuses 'nowhere is not a kernel source tree' siw --kernel nowhere
 refuses 'old is Linux 5.10, which is not supported' siw --kernel old
 exits 2 "$cqcheck" new mine2 --kernel nowhere
 says 'nowhere is not a kernel source tree'
-exits 2 "$cqcheck" new mine2 --from mana --kernel linux
+exits 2 "$cqcheck" new mine2 --from qpflush --kernel linux
 says 'unknown harness'
 exits 2 "$cqcheck" new mine --kernel linux
 says 'mine.c exists already'

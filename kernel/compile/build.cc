@@ -60,8 +60,9 @@ absl::StatusOr<std::vector<Unit>> ListUnits(const BuildRequest& request,
     }
     if (const auto names = recipe.externs.find(source);
         names != recipe.externs.end()) {
-      flags.insert(flags.end(),
-                   {"-mllvm", "-cq-extern=" + absl::StrJoin(names->second, ",")});
+      flags.insert(
+          flags.end(),
+          {"-mllvm", "-cq-extern=" + absl::StrJoin(names->second, ",")});
     }
     units.push_back({Unit::Kind::kTree, path, source, std::move(flags)});
   }

@@ -106,7 +106,8 @@ std::vector<std::string> IncludeFolders(const std::string& makefile) {
     if (!absl::StartsWith(absl::StripPrefix(line, "subdir-"), "ccflags-y")) {
       continue;
     }
-    for (absl::string_view word : absl::StrSplit(line, absl::ByAnyChar(" \t="))) {
+    for (absl::string_view word :
+         absl::StrSplit(line, absl::ByAnyChar(" \t="))) {
       if (absl::ConsumePrefix(&word, "-I$(srctree)/") &&
           !absl::StrContains(word, '$')) {
         folders.emplace_back(word);

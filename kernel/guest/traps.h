@@ -232,7 +232,9 @@ struct cq_watched_ring {
 };
 
 // The vendor has stated it; it follows from the driver; or nobody knows.
-enum cq_evidence { CQ_STATED, CQ_INFERRED, CQ_UNKNOWN };
+#define CQ_STATED 0
+#define CQ_INFERRED 1
+#define CQ_UNKNOWN 2
 
 struct cq_assumption {
   const char* name;

@@ -132,12 +132,7 @@ class Declarer final : public Witness {
         AddRing(*At<cq_watched_ring>(frame.a));
         break;
       case CQ_TRAP_TAG:
-        if (frame.b == 0) {
-          program_.tag_phrases.push_back(TextAt(frame.a));
-        } else {
-          program_.mishaps.push_back(
-              {{TextAt(frame.a), frame.b, std::min<uint64_t>(frame.c, 8)}});
-        }
+        AddTag(frame);
         break;
       case CQ_TRAP_ALSO_FUZZ:
         description_.also_fuzzed.push_back(TextAt(frame.a));
@@ -197,6 +192,15 @@ class Declarer final : public Witness {
         throw std::logic_error("it makes a trap that does not exist");
     }
     return 0;
+  }
+
+  void AddTag(const Frame& frame) {
+    if (frame.b == 0) {
+      program_.tag_phrases.push_back(TextAt(frame.a));
+    } else {
+      program_.mishaps.push_back(
+          {{TextAt(frame.a), frame.b, std::min<uint64_t>(frame.c, 8)}});
+    }
   }
 
   void AddThread(const Frame& frame) {

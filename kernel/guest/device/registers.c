@@ -27,7 +27,8 @@ void __iomem* cq_add_registers(u64 bytes,
 static const struct cq_registers* registers_at(const volatile void* address,
                                                int bytes) {
   const u64 index = ((u64)address - CQ_REGISTERS) >> 32;
-  if (index >= MAX_REGIONS || (u64)(u32)address + bytes > regions[index].bytes) {
+  if (index >= MAX_REGIONS ||
+      (u64)(u32)address + bytes > regions[index].bytes) {
     cq_note("no register lies there");
     cq_touch_bytes(address, bytes, 0);
   }
@@ -36,11 +37,11 @@ static const struct cq_registers* registers_at(const volatile void* address,
 
 // Others may run on both sides, or what the driver does next would seem to be
 // done by the time that the device acts.
-#define ACCESS(what, access)       \
-  do {                             \
-    cq_yield(what " a register");  \
-    access;                        \
-    cq_yield("goes on");           \
+#define ACCESS(what, access)      \
+  do {                            \
+    cq_yield(what " a register"); \
+    access;                       \
+    cq_yield("goes on");          \
   } while (0)
 
 static u64 read_at_once(const volatile void* address, int bytes) {
@@ -101,12 +102,12 @@ CQ_DEFINE(void, memcpy_toio, (void* to, const void* from, size_t bytes)) {
   cq_copy_to_registers(to, from, bytes / unit, unit);
 }
 
-#define IOMAP_ACCESS(bits, size, reorder)            \
-  CQ_DEFINE(u32, ioread##bits, (const void* address)) {             \
-    return reorder(read##size(address));                        \
-  }                                                                 \
-  CQ_DEFINE(void, iowrite##bits, (u32 value, void* address)) {      \
-    write##size(reorder(value), address);                         \
+#define IOMAP_ACCESS(bits, size, reorder)                      \
+  CQ_DEFINE(u32, ioread##bits, (const void* address)) {        \
+    return reorder(read##size(address));                       \
+  }                                                            \
+  CQ_DEFINE(void, iowrite##bits, (u32 value, void* address)) { \
+    write##size(reorder(value), address);                      \
   }
 
 IOMAP_ACCESS(8, b, )

@@ -191,7 +191,8 @@ static bool destroys(const struct hns_roce_mbox_msg* command) {
 CQ_DEFINE(int, hns_roce_cmd_mbox_wait,
           (struct hns_roce_dev * device, struct hns_roce_mbox_msg* command)) {
   might_sleep();
-  const int error = (destroys(command) ? cq_run_teardown : cq_run_command)(run_command, command);
+  const int error = (destroys(command) ? cq_run_teardown : cq_run_command)(
+      run_command, command);
   // The driver waits 10 seconds for a reply that a reset has lost.
   if (error == -ENODEV) {
     await_reset();

@@ -51,7 +51,8 @@ static bool has_owner_bit(const struct cq_ring* ring, u32 position) {
 static void read_payload(const struct cq_nic_qp* qp,
                          const struct hns_roce_v2_rc_send_wqe* send,
                          struct cq_wqe* wqe) {
-  const bool is_connected = hr_reg_read(context_of(qp), QPC_TST) == SERV_TYPE_RC;
+  const bool is_connected =
+      hr_reg_read(context_of(qp), QPC_TST) == SERV_TYPE_RC;
   const u32 inside = is_connected ? HNS_ROCE_SGE_IN_WQE : 0;
   const u32 first = hr_reg_read(send, RC_SEND_WQE_MSG_START_SGE_IDX);
   wqe->is_inline = hr_reg_read(send, RC_SEND_WQE_INLINE);

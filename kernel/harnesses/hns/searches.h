@@ -15,8 +15,9 @@ static const char* const searches[] = {
     "wrs<=2 reads=false receives=true malformed=true lists=true drain=false",
     "wrs=3 reads=false depth=2 unsignaled=true lists=true drain=false",
     "wrs=5 reads=false depth=1 drain=false",
-"wrs=5 writes=false reads=false receives=true depth=1 shared_cq=false drain=false",
-"wrs<=2 sends=true receives=true lengths=2 more_lengths=1 sges=2 "
+    "wrs=5 writes=false reads=false receives=true depth=1 shared_cq=false "
+    "drain=false",
+    "wrs<=2 sends=true receives=true lengths=2 more_lengths=1 sges=2 "
     "malformed=true qp_type=ud drain=false",
     "wrs<=1 sends=true receives=true inlines=true qp_type=gsi",
     "wrs<=1 reads=false receives=true srq=true",
@@ -29,13 +30,15 @@ static const char* const searches[] = {
     "wrs<=1 reads=false receives=true poller=own",
     "wrs<=2 reads=false receives=true posters=2 drain=false",
     "wrs<=2 reads=false receives=true posters=2 modify_to_err=true drain=false",
-    "wrs<=2 writes=false reads=false receives=true posters=2 srq=true drain=false",
-"wrs=3 reads=false handler_posts=true poller=softirq drain=false",
+    "wrs<=2 writes=false reads=false receives=true posters=2 srq=true "
+    "drain=false",
+    "wrs=3 reads=false handler_posts=true poller=softirq drain=false",
     "wrs<=1 reads=false receives=true shared_cq=false",
     "wrs<=1 reads=false cq_pool=true drain=false",
 
     // Errors and flushes.
-    "wrs<=2 reads=false receives=true unsignaled=true modify_to_err=true lists=true "
+    "wrs<=2 reads=false receives=true unsignaled=true modify_to_err=true "
+    "lists=true "
     "drain=false",
     "wrs<=2 reads=false receives=true failures=1 drain=false",
     "wrs<=1 reads=false unsignaled=true failures=1",
@@ -50,9 +53,11 @@ static const char* const searches[] = {
     "wrs<=1 reads=false resets=1 queries=1 poller=own "
     "drain=false",
     "wrs<=1 reads=false resets=1 modify_to_err=true drain=false",
-    "wrs<=2 reads=false receives=true resets=1 shared_cq=false poller=direct drain=false",
-"wrs<=2 writes=false reads=false receives=true srq=true depth=1 resets=1 poller=direct drain=false",
-"wrs<=2 reads=false qps=2 resets=1 poller=direct drain=false",
+    "wrs<=2 reads=false receives=true resets=1 shared_cq=false poller=direct "
+    "drain=false",
+    "wrs<=2 writes=false reads=false receives=true srq=true depth=1 resets=1 "
+    "poller=direct drain=false",
+    "wrs<=2 reads=false qps=2 resets=1 poller=direct drain=false",
     "wrs<=1 reads=false receives=true destroy=true",
     "wrs<=1 reads=false receives=true modify_to_err=true destroy=true "
     "shared_cq=false poller=direct drain=false",
@@ -67,11 +72,10 @@ static const char* const searches[] = {
     // A reset of the device.
     "wrs<=2 reads=false receives=true death=true drain=false",
     "wrs<=1 reads=false receives=true shared_cq=false death=true drain=false",
-"wrs<=1 reads=false death=true poller=own drain=false",
+    "wrs<=1 reads=false death=true poller=own drain=false",
     "wrs<=1 reads=false death=true destroy=true frees=true poller=direct "
     "drain=false",
-    "wrs=0 death=true queries=1 drain=false",
-    "wrs=0 death=true",
+    "wrs=0 death=true queries=1 drain=false", "wrs=0 death=true",
     "wrs<=1 reads=false receives=true depth=3 death=true preempt=false",
     "wrs<=1 reads=false depth=3 death=true poller=softirq preempt=false",
     "wrs<=1 reads=false death=true poller=direct preempt=false",
