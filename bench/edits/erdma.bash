@@ -96,6 +96,29 @@ erdma_one_lap() {
 }
 erdma_no_lkey() { edit $erdma/erdma_qp.c erdma_post_recv_one 'rqe->stag =[^;]*' ''; }
 
+# erdma_post_before_error COUNT SGES: a move to ERR first posts WRITEs of its own.
+erdma_post_before_error() {
+  edit $erdma/erdma_verbs.c erdma_modify_qp 'down_write' \
+    "for (int i = 0; attr->qp_state == IB_QPS_ERR && i < $1; i++) {
+      struct ib_sge sge = {.length = 1, .lkey = ibqp->pd->local_dma_lkey};
+      struct ib_rdma_wr own = {.wr = {.sg_list = &sge, .num_sge = $2}};
+      ib_post_send(ibqp, &own.wr, NULL);
+    }
+    down_write"
+}
+erdma_write_in_drain() { erdma_post_before_error 1 1; }
+erdma_two_markers() { erdma_post_before_error 2 0; }
+
+erdma_marker_rings_backwards() {
+  edit $erdma/erdma_qp.c erdma_post_send 'kick_sq_db\(qp, \Ksq_pi' 'wr->num_sge ? sq_pi : sq_pi - 3'
+}
+
+# Once any modify has failed, each send is refused, and so is a drain's marker.
+erdma_no_drain_after_failure() {
+  edit $erdma/erdma_verbs.c erdma_modify_qp 'up_write' 'if (ret) qp->attrs.max_send_sge = 0; up_write'
+  edit $erdma/erdma_qp.c erdma_post_send 'if \(\K\(u16\)' '!qp->attrs.max_send_sge || (u16)'
+}
+
 # erdma_unlock FILE FUNCTION
 erdma_unlock() {
   edit "$1" "$2" "spin_lock_irqsave$parentheses;" ''
@@ -118,4 +141,7 @@ bug erdma_no_lock_in_post erdma '6.1 6.12 7.3' adds posters=2
 bug erdma_no_lock_in_post_recv erdma '6.1 6.12 7.3' adds 'receives=true posters=2'
 bug erdma_one_lap erdma '6.1 6.12 7.3' adds 'wrs=5 reads'
 bug erdma_no_lkey erdma '6.1 6.12 7.3' adds 'sends=true receives=true lengths'
+bug erdma_write_in_drain erdma '6.1 6.12 7.3' adds ''
+bug erdma_two_markers erdma '6.1 6.12 7.3' adds ''
+bug erdma_marker_rings_backwards erdma '6.1 6.12 7.3' adds ''
 bug erdma_no_lock_in_poll erdma '6.12 7.3' adds resets=1

@@ -71,11 +71,14 @@ static void report_modified(struct queue_pair* pair, enum target target,
     // Hardware's event may be on its way still.
     pair->has_fault &= harness.reports == CQ_HARDWARE_DEVICE;
     pair->is_in_error = pair->has_sq_ended = false;
-    pair->is_draining = false;
+    pair->may_have_marker[CQ_SEND] = pair->may_have_marker[CQ_RECV] = false;
   } else if (succeeded) {
     pair->may_refuse = false;
   }
 }
+
+// For each thread, since its drain began.
+static bool was_refused_by_firmware[CQ_MAX_THREADS + 1];
 
 // A drain moves the QP to ERR from within the core.
 static int modify_qp(struct ib_qp* qp, struct ib_qp_attr* attr, int mask,
@@ -89,6 +92,10 @@ static int modify_qp(struct ib_qp* qp, struct ib_qp_attr* attr, int mask,
   report_modify(pair, target);
   const int error = driver_modify_qp(qp, attr, mask, udata);
   report_modified(pair, target, error == 0);
+  // The command may have failed in a thread of the driver's, or long before.
+  if (error != 0 && error != -ENOMEM && cq_device_has_failed()) {
+    was_refused_by_firmware[cq_self()] = true;
+  }
   return error;
 }
 
@@ -204,11 +211,24 @@ static noinline bool reset(void) {
   return !pairs[0].is_unconnected;
 }
 
-// No drain can do its job if the firmware refuses its modify.
-#define report_drain(event, side)         \
-  for_each_stream(stream, &pairs[0])      \
-      report(DRAIN_##event, stream, side, \
-             cq_device_has_failed() && !cq_device_is_dead(), 0)
+#define report_drain(event, side, is_excused) \
+  for_each_stream(stream, &pairs[0])          \
+      report(DRAIN_##event, stream, side, is_excused, 0)
+
+// Returns how many of this thread's commands have failed so far.
+static int begin_drain(enum cq_side side) {
+  pairs[0].may_have_marker[side] = is_able(ON_NIC);
+  was_refused_by_firmware[cq_self()] = false;
+  report_drain(CALLED, side, 0);
+  return cq_own_failed_commands();
+}
+
+// No drain can do its job if a living device fails the drain's own command.
+static bool may_give_up(int earlier_failures) {
+  return (was_refused_by_firmware[cq_self()] ||
+          cq_own_failed_commands() != earlier_failures) &&
+         !cq_device_is_dead();
+}
 
 static noinline void drain(void) {
   await_room(&pairs[0]);
@@ -222,21 +242,22 @@ static noinline void drain(void) {
     report_modify(&pairs[0], TO_ERR);
     report_modified(&pairs[0], TO_ERR, /*succeeded=*/false);
   }
-  pairs[0].is_draining = harness.after_receives != NULL;
-  report_drain(CALLED, CQ_SEND);
+  int failures = begin_drain(CQ_SEND);
   if (set.srq) {
     ib_drain_qp(pairs[0].qp);
   } else {
     ib_drain_sq(pairs[0].qp);
   }
-  report_drain(RETURNED, CQ_SEND);
+  report_drain(RETURNED, CQ_SEND, may_give_up(failures));
   if (set.receives) {
     // This covers all that the QP has taken from an SRQ by now.
-    report_drain(CALLED, CQ_RECV);
-    if (!set.srq) {
+    if (set.srq) {
+      report_drain(CALLED, CQ_RECV, 0);
+    } else {
+      failures = begin_drain(CQ_RECV);
       ib_drain_rq(pairs[0].qp);
     }
-    report_drain(RETURNED, CQ_RECV);
+    report_drain(RETURNED, CQ_RECV, may_give_up(failures));
   }
   if (set.poller == DIRECT) {
     is_poller_paused = false;

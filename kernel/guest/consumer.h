@@ -145,8 +145,9 @@ const struct cq_request* cq_nth_request(struct ib_qp* qp, enum cq_side side,
 // the QP, `address` says whose; it is one for cq_request_at(), or 0.
 const struct cq_request* cq_fetch_request(struct ib_qp* qp, enum cq_side side,
                                           u64 address);
-// Whether a drain may have posted its marker, since the last RESET.
-bool cq_is_draining(struct ib_qp* qp);
+// Whether a drain of the queue has begun since the last RESET. It is true once
+// for each, since a drain has one marker.
+bool cq_fetch_marker(struct ib_qp* qp, enum cq_side side);
 
 // ---- What really happens. None is a scheduling point, and null is ignored. --
 

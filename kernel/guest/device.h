@@ -71,5 +71,7 @@ void cq_kill_device(void);
 bool cq_device_is_dead(void);
 // Whether it is dead, or a command has failed.
 bool cq_device_has_failed(void);
+// How many commands have failed in this thread, other than by a death.
+int cq_own_failed_commands(void);
 
 #endif  // CQCHECK_KERNEL_GUEST_DEVICE_H_

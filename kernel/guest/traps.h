@@ -89,6 +89,7 @@
 #define CQ_TRAP_WORK 17      // the work that a worker starts, or 0 at its end
 #define CQ_TRAP_CONTEXT 40   // returns CQ_CONTEXT_BYTES of the thread's own
 #define CQ_TRAP_IN_TREE 41   // returns whether the tree called this primitive
+#define CQ_TRAP_MADE_BY 59   // an address in an object; returns its CQ_FROM_*
 #define CQ_TRAP_LEAKS 42     // the property that a leak breaks
 #define CQ_TRAP_MISHAP 58    // returns whether a cq_tag_after() has come about
 #define CQ_TRAP_CALLS_ON 43  // a spare thread that now has something to do

@@ -108,6 +108,11 @@ std::optional<int64_t> Machine::Serve(int self, const Frame& frame,
       return static_cast<int64_t>(AddressOf(&Memory::record(self).context));
     case CQ_TRAP_IN_TREE:
       return CallFromTree(*program_.image, SiteOf(frame)) != 0 ? 1 : 0;
+    case CQ_TRAP_MADE_BY:
+      if (log != nullptr) {
+        log->Add({frame.a, frame.a + 1}, AccessKind::kTouch);
+      }
+      return Memory::AllocatorAround(frame.a);
     case CQ_TRAP_MISHAP:
       return FirstMishap() != nullptr ? 1 : 0;
     case CQ_TRAP_LEAKS:

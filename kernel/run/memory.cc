@@ -321,6 +321,16 @@ int Memory::AllocatorOf(uint64_t address) {
   return IsInHeap(address) ? (Mark(address) & ~kWatched) >> kAllocatorShift : 0;
 }
 
+int Memory::AllocatorAround(uint64_t address) {
+  if (!IsInHeap(address) || Mark(address) == 0 || Mark(address) == kFreed) {
+    return StackAt(address) >= 0 ? CQ_FROM_EITHER : 0;
+  }
+  while (Mark(address - kGranule) != 0) {
+    address -= kGranule;
+  }
+  return AllocatorOf(address);
+}
+
 const char* Memory::Free(uint64_t address, uint64_t allocator) {
   if (address == kEmptyObject) {
     return nullptr;

@@ -138,6 +138,8 @@ class Memory {
   static uint64_t ObjectBytes(uint64_t address);
   // CQ_FROM_KMALLOC or its kin, for a live object; or 0.
   static int AllocatorOf(uint64_t address);
+  // The same for any address within one. A stack may come from either.
+  static int AllocatorAround(uint64_t address);
   // These say what is wrong, as a clause, or return null.
   const char* Free(uint64_t address, uint64_t allocator);
   const char* Misuse(uint64_t address, uint64_t bytes, bool writes) const;

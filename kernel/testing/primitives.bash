@@ -34,7 +34,12 @@ widths
 mapped
 unmapped                    | memory-safe | a bus address that is not mapped
 unmapped-twice              | no-warning | that is not mapped
+mapped-kmalloc
+mapped-vmalloc              | no-warning | in map_within
+mapped-kvmalloc             | no-warning | in map_within
+mapped-stack                | no-warning | in map_within
 dma-pool
+busy-dma-pool               | no-warning | with blocks in use
 irq-freed
 irq-synchronized            | memory-safe | freed memory is touched, in use
 irq-disabled

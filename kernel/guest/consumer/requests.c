@@ -53,8 +53,8 @@ static struct queue_pair {
   bool may_refuse;   // It has had a fault, or has been asked to leave RTS.
   bool is_in_error;  // A modify to ERR has returned.
   bool has_died;
-  bool has_sq_ended;  // Since its move to SQD, it has drained or failed.
-  bool is_draining;
+  bool has_sq_ended;        // Since its move to SQD, it has drained or failed.
+  bool may_have_marker[2];  // For each side.
   bool is_unconnected;
   bool is_destroyed;
 } pairs[2];
@@ -231,7 +231,14 @@ const struct cq_request* cq_fetch_request(struct ib_qp* qp, enum cq_side side,
 
 struct ib_qp* cq_first_qp(void) { return pairs[0].qp; }
 
-bool cq_is_draining(struct ib_qp* qp) { return find_pair(qp)->is_draining; }
+bool cq_fetch_marker(struct ib_qp* qp, enum cq_side side) {
+  struct queue_pair* pair = find_pair(qp);
+  if (pair == NULL || !pair->may_have_marker[side]) {
+    return false;
+  }
+  pair->may_have_marker[side] = false;
+  return true;
+}
 
 static void* allocate(size_t bytes) {
   return kzalloc(bytes,

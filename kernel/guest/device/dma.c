@@ -109,6 +109,7 @@ STAND_IN(void, dma_free_attrs,
 struct dma_pool {
   u32 bytes;
   u32 alignment;
+  u32 blocks;
 };
 
 // A block that is aligned to its size crosses no boundary.
@@ -125,18 +126,34 @@ CQ_DEFINE(struct dma_pool*, dma_pool_create,
 }
 CQ_ALIAS(dma_pool_create_node, dma_pool_create);
 
-CQ_DEFINE(void, dma_pool_destroy, (struct dma_pool * pool)) { kfree(pool); }
+CQ_DEFINE(void, dma_pool_destroy, (struct dma_pool * pool)) {
+  if (pool == NULL) {
+    return;
+  }
+  cq_yield("destroys a DMA pool");
+  cq_touch(pool);
+  if (pool->blocks != 0) {
+    complain("a DMA pool is destroyed with blocks in use");
+  }
+  kfree(pool);
+}
 
 CQ_DEFINE(void*, dma_pool_alloc,
           (struct dma_pool * pool, gfp_t flags, dma_addr_t* bus_address)) {
   cq_touch(pool);
-  return allocate_coherent(pool->bytes, pool->alignment, flags, bus_address);
+  void* memory =
+      allocate_coherent(pool->bytes, pool->alignment, flags, bus_address);
+  cq_touch(pool);
+  pool->blocks += memory != NULL;
+  return memory;
 }
 
 CQ_DEFINE(void, dma_pool_free,
           (struct dma_pool * pool, void* memory, dma_addr_t bus_address)) {
   cq_touch(pool);
   free_coherent(memory, pool->bytes, bus_address);
+  cq_touch(pool);
+  pool->blocks -= memory != NULL;
 }
 
 // ---- Streaming mappings. No buffer bounces, so a sync has nothing to do. ----
@@ -209,8 +226,11 @@ CQ_IGNORE(__dma_sync_single_for_device);
 CQ_IGNORE(dma_set_mask);
 CQ_IGNORE(dma_set_coherent_mask);
 
-// dma_map_single() refuses such an address, and all of ours can be mapped.
-CQ_IGNORE(is_vmalloc_addr);
+// It is true of all that may be so on some machine, since dma_map_single() then
+// refuses it.
+STAND_IN(bool, is_vmalloc_addr, (const void* address)) {
+  return CQ_TRAP(MADE_BY, address, 0, 0, 0) & CQ_FROM_VMALLOC;
+}
 
 CQ_DEFINE(struct page*, vmalloc_to_page, (const void* address)) {
   return virt_to_page(address);

@@ -4,6 +4,7 @@
 #include "kernel/guest/primitives/stand_in.h"
 
 static int command_failures_left;
+static u8 failed_commands_of[CQ_MAX_THREADS + 1];
 static bool teardown_may_fail, has_failed_command, is_dead;
 
 int cq_failing_commands(int for_check, int for_fuzz) {
@@ -25,6 +26,7 @@ bool cq_commands_may_fail(void) { return command_failures_left > 0; }
 void cq_kill_device(void) { is_dead = true; }
 bool cq_device_is_dead(void) { return is_dead; }
 bool cq_device_has_failed(void) { return is_dead || has_failed_command; }
+int cq_own_failed_commands(void) { return failed_commands_of[cq_self()]; }
 
 static int run_or_fail(int (*run)(void*), void* argument, bool may_fail) {
   enum { SUCCEEDS, IS_REFUSED, TIMES_OUT };
@@ -39,6 +41,7 @@ static int run_or_fail(int (*run)(void*), void* argument, bool may_fail) {
     return run(argument);
   }
   --command_failures_left;
+  ++failed_commands_of[cq_self()];
   has_failed_command = true;
   if (outcome == IS_REFUSED) {
     return -EIO;

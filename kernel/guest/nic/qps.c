@@ -181,10 +181,12 @@ void cq_nic_flush_to(struct cq_nic_qp* qp, enum cq_side side, u32 index,
 void cq_nic_announce(struct cq_nic_queue* queue, u32 index, u32 modulus) {
   struct cq_progress* progress = &queue->progress;
   const u32 end = position_of(index, modulus, progress->announced);
-  // A flush may have gone past what was announced, or be the driver's own.
+  // A flush may have gone past what was announced. One in software makes room
+  // that the NIC does not know of, but never more than a ring at a time.
   const bool fits =
       (int)(end - progress->next) <= (int)queue->ring.slots ||
-      (progress->state == CQ_STOPPED && nic->flushes != CQ_FLUSHES_ALL);
+      (progress->state == CQ_STOPPED && nic->flushes != CQ_FLUSHES_ALL &&
+       end - progress->announced <= queue->ring.slots);
   cq_nic_require(fits, "a doorbell goes backwards, or overfills its ring");
   if (fits) {
     progress->announced = end;

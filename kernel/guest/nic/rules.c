@@ -128,7 +128,7 @@ static const struct cq_request* identify(const struct cq_nic_qp* qp,
   const struct cq_request* request =
       cq_fetch_request(qp->qp, side, wqe->address ?: wqe->remote_address);
   const char* wrong = request != NULL ? mismatch(wqe, request)
-                      : cq_is_draining(qp->qp)
+                      : wqe->length == 0 && cq_fetch_marker(qp->qp, side)
                           ? NULL
                           : "the NIC fetches a WQE that nobody has posted";
   cq_check(wqe_is_valid, wrong == NULL, wrong);

@@ -113,9 +113,7 @@ static void ring_doorbell(u64 offset, u64 value, int bytes) {
     struct cq_nic_qp* qp = cq_nic_find_qp(number);
     cq_nic_require(qp != NULL, "a doorbell names no QP");
     const enum cq_side side = doorbell == SEND_DOORBELL ? CQ_SEND : CQ_RECV;
-    // The driver flushes a stopped queue itself, and may go round it many
-    // times.
-    if (qp != NULL && qp->queues[side].progress.state != CQ_STOPPED) {
+    if (qp != NULL) {
       struct cq_nic_queue* queue = &qp->queues[side];
       cq_nic_announce(queue, index, queue->ring.slots);
     }

@@ -3,6 +3,7 @@
 #include <linux/dmapool.h>
 #include <linux/idr.h>
 #include <linux/pci.h>
+#include <linux/vmalloc.h>
 
 #include "kernel/guest/device.h"
 
@@ -70,6 +71,18 @@ DO(ring_mapped, map_item(); ring(); unmap_item())
 DO(ring_unmapped, map_item(); unmap_item(); ring())
 DO(unmap_twice, map_item(); unmap_item(); unmap_item())
 
+static void map_within(char* memory) {
+  static struct device device = {.init_name = "device"};
+  if (memory != NULL) {
+    dma_map_single(&device, memory + 40, 8, DMA_TO_DEVICE);
+  }
+}
+
+DO(map_kmalloc, map_within(kmalloc(2 * PAGE_SIZE, GFP_KERNEL)))
+DO(map_vmalloc, map_within(vmalloc(64)))
+DO(map_kvmalloc, map_within(kvmalloc(2 * PAGE_SIZE, GFP_KERNEL)))
+DO(map_stack, char bytes[64]; map_within(bytes))
+
 static void use_pool(void) {
   struct dma_pool* pool = dma_pool_create("pool", NULL, 8, 512, 0);
   block = pool != NULL ? dma_pool_alloc(pool, GFP_KERNEL, &bus_address) : NULL;
@@ -79,6 +92,13 @@ static void use_pool(void) {
     ring();
     dma_pool_free(pool, block, bus_address);
   }
+  dma_pool_destroy(pool);
+}
+
+static void destroy_busy_pool(void) {
+  struct dma_pool* pool = dma_pool_create("pool", NULL, 8, 8, 0);
+  block = pool != NULL ? dma_pool_alloc(pool, GFP_KERNEL, &bus_address) : NULL;
+  dma_pool_destroy(pool);
 }
 
 static irqreturn_t handle_irq(int irq, void* cookie) {
@@ -145,7 +165,12 @@ static const struct scenario device_scenarios[] = {
     {"mapped", ring_mapped, NULL, add_device},
     {"unmapped", ring_unmapped, NULL, add_device},
     {"unmapped-twice", unmap_twice},
+    {"mapped-kmalloc", map_kmalloc},
+    {"mapped-vmalloc", map_vmalloc},
+    {"mapped-kvmalloc", map_kvmalloc},
+    {"mapped-stack", map_stack},
     {"dma-pool", use_pool, NULL, add_device},
+    {"busy-dma-pool", destroy_busy_pool},
     {"irq-freed", interrupt, free_irq_first, add_irq},
     {"irq-synchronized", interrupt, only_synchronize, add_irq},
     {"irq-disabled", interrupt, disable_first, add_irq},
