@@ -68,6 +68,13 @@ counts=$(searched --set switch_at=locks --threads 1)
   fail 'remembered steps or threads change the counts'
 ((entries == $(compiled))) || fail 'something was compiled again'
 
+stage 'a cache that has been moved is configured again'
+mkdir -p "$scratch/moved/cqcheck" stubs
+cp -a "$XDG_CACHE_HOME"/cqcheck/kernels-* "$scratch/moved/cqcheck"
+ln -s /bin/false stubs/make
+XDG_CACHE_HOME=$scratch/moved PATH=$PWD/stubs:$PATH exits 2 "$cqcheck" "${reads[@]}"
+says 'cannot configure'
+
 stage 'a trace in single steps names a stand-in as the kernel does'
 printf '%s\n' 'cqcheck-trace: 1' 'model: siw' 'set: switch_at=atomics' '' \
   'consumer in=consumer next=WRITE' 'consumer in=consumer next=stop' \

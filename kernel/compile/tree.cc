@@ -189,7 +189,8 @@ std::string Tree::DigestOfInputs() const {
       inputs.emplace_back(line);
     }
   }
-  std::string digests;
+  // The flags name the folder, so a cache that has been moved is of no use.
+  std::string digests = folder_.native();
   for (const std::string& input : inputs) {
     digests += DigestOf(ReadFile(view() / input).value_or(""));
   }
