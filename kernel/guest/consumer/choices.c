@@ -46,6 +46,7 @@ static const enum ib_wr_opcode opcodes[CALLS] = {
 struct poster {
   u16 next;  // Its requests are those from here to `end`.
   u16 end;
+  u16 late_posts;  // In a long run, those on a QP that has left RTS.
   u8 stream;
   u8 resets;
   u8 queries;
@@ -223,6 +224,10 @@ static noinline struct request* build_request(struct poster* poster,
   struct cq_request* facts = &request->facts;
   const struct queue_pair* pair = pair_of(poster->stream);
   const bool is_send = call != POST_RECV;
+  if (cq_has_long_runs() && pair->may_refuse &&
+      ++poster->late_posts == MOST_LATE_POSTS) {
+    poster->end = poster->next;
+  }
   facts->signaled = !is_send || !set.unsignaled ||
                     room_in(pair, CQ_SEND) == 1 || cq_either("signaled");
   facts->qp = pair->qp;

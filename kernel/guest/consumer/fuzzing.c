@@ -31,6 +31,9 @@ static u32 longest_allowed(void) {
   return cq_has_long_runs() ? SZ_512K / set.wrs : U32_MAX;
 }
 
+// So must a command for each request that is flushed, as in hns.
+enum { MOST_LATE_POSTS = 512 };
+
 static void declare_fuzzing(void) {
   // A software driver's harness has a peer, which may not cope with these.
   const bool is_hardware = harness.reports == CQ_HARDWARE_DEVICE;
@@ -46,6 +49,7 @@ static void declare_fuzzing(void) {
     cq_long_runs();
     cq_caveat(
         "With over 16 requests, no length is tried that is over 512 KiB "
-        "divided by `wrs`.");
+        "divided by `wrs`, and a poster stops after 512 on a QP that has left "
+        "RTS.");
   }
 }
