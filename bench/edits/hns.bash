@@ -98,7 +98,7 @@ bug hns_flush_destroy hns '6.12 7.3' adds 'modify_to_err=true destroy=true'
 hns_soft_wc_arm() {
   edit $hns_v2 hns_roce_v2_req_notify_cq 'return 1;' 'return 0;'
 }
-bug hns_soft_wc_arm hns 7.3 adds 'wrs=0 death=true'
+bug hns_soft_wc_arm hns '6.12 7.3' adds 'death=true poller=softirq drain=false'
 
 hns_drain_reset() {
   edit $hns_v2 '' '\.drain_rq = \w+,\s*\.drain_sq = \w+,' ''

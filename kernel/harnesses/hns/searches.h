@@ -73,6 +73,7 @@ static const char* const searches[] = {
     "wrs<=2 reads=false receives=true death=true drain=false",
     "wrs<=1 reads=false receives=true shared_cq=false death=true drain=false",
     "wrs<=1 reads=false death=true poller=own drain=false",
+    "wrs<=2 reads=false death=true poller=softirq drain=false",
     "wrs<=1 reads=false death=true destroy=true frees=true poller=direct "
     "drain=false",
     "wrs=0 death=true queries=1 drain=false", "wrs=0 death=true",
