@@ -41,7 +41,9 @@ absl::StatusOr<size_t> UnmergeLoop(Expander& expander, std::vector<Step> from,
     CQ_ASSIGN_OR_RETURN(const Key state, expander.StateAfter(from));
     CQ_ASSIGN_OR_RETURN(const Inspection stuck, expander.Inspect(state));
     for (const Inspection::Transition& transition : stuck.transitions) {
-      steps.push_back(expander.StepOf(transition.label));
+      if (transition.fair) {
+        steps.push_back(expander.StepOf(transition.label));
+      }
     }
   }
   return stem.size();

@@ -78,6 +78,11 @@ class Stepper {
   // freely, since they do not bring its end nearer.
   virtual uint32_t routine_picks() const { return 1; }
 
+  // While a choice is being made: 0, unless a run can afford its second value
+  // only now and then, and fairness does not ask for that. Then it is about how
+  // many such choices a walk should pass over for each that it takes.
+  virtual uint32_t rarity() const { return 0; }
+
   // All that follows belongs inside this call, which begins with Reset(). A
   // fault in the model ends `steps` with an Internal error.
   virtual absl::Status Guard(absl::FunctionRef<void()> steps) = 0;

@@ -83,6 +83,9 @@ Pick LongWalker::PickFor(const abi::Choice& choice, int /*position*/) {
   if (count == 1) {
     return 0;
   }
+  if (const uint32_t rarity = player_.stepper().rarity()) {
+    return random_.OneIn(rarity << Random(habits_ + rarity).Below(12)) ? 1 : 0;
+  }
   const uint32_t routine = player_.stepper().routine_picks();
   if (routine == 0 || (whim_period_ != 0 && random_.OneIn(whim_period_))) {
     return random_.Below(count);

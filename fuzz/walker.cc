@@ -144,6 +144,10 @@ void Walker::WalkStretch(int steps, int period) {
 
 Pick Walker::PickFor(const abi::Choice& choice, int position) {
   const uint64_t count = PickCount(choice);
+  // Some runs take such a value early, and others late.
+  if (const uint32_t rarity = player_.stepper().rarity()) {
+    return random_.OneIn(rarity << Random(habits_ + rarity).Below(4)) ? 1 : 0;
+  }
   if (habits_ == 0) {
     return random_.Below(count);
   }

@@ -20,21 +20,25 @@ cqcheck_library(kernel
     compile/warnings.cc
     compile/workshop.cc
     coverage.cc
+    dependencies.cc
     kernel_model.cc
     kernel_system.cc
     run/access_log.cc
     run/callers.cc
     run/cause_tags.cc
     run/cpu.cc
+    run/load_window.cc
     run/machine.cc
     run/machine_faults.cc
     run/machine_services.cc
     run/machine_waits.cc
     run/memory.cc
     run/program.cc
+    run/reorderer.cc
     run/requests.cc
     run/unset_memory.cc
     search/expander.cc
+    search/footprint.cc
     search/key_codec.cc
     search/lock_order.cc
     search/lock_queues.cc
@@ -42,6 +46,7 @@ cqcheck_library(kernel
     search/persistent_set.cc
     search/points.cc
     search/races.cc
+    search/racing_windows.cc
     search/reference_counts.cc
     search/relations.cc
     search/sharing.cc
@@ -56,6 +61,7 @@ cqcheck_library(kernel
     trace/current_state.cc
     trace/folding.cc
     trace/race_finder.cc
+    trace/reordered_pairs.cc
     trace/runner.cc
     trace/summary.cc
   DEPS cqcheck_loader absl::flat_hash_map absl::inlined_vector absl::str_format

@@ -9,6 +9,8 @@
 #include <string>
 #include <vector>
 
+#include "kernel/dependencies.h"
+
 namespace cq::kernel {
 
 // A line of a C file, in a function that may have been inlined.
@@ -47,7 +49,8 @@ struct Image {
   std::string data;                   // At CQ_DATA.
   std::vector<uint16_t> frame_sizes;  // At CQ_FRAME_SIZES.
   std::map<std::string, uint64_t> symbols;
-  uint64_t enter = 0;  // Where threads begin.
+  uint64_t enter = 0;             // Where threads begin.
+  uint64_t reordering_count = 0;  // The address of a byte of the state.
   // In the order of their addresses.
   std::vector<std::string> unmodelled;
   // Those of them that cq_setup() leads to, if every branch could be taken.
@@ -58,6 +61,7 @@ struct Image {
   std::optional<std::vector<MarkedLine>> changed_lines;  // If it is patched.
   // For each function, call and WARN, by address: where it is, innermost first.
   std::map<uint64_t, std::vector<Place>> places;
+  Dependencies dependencies;
 };
 
 }  // namespace cq::kernel

@@ -13,7 +13,7 @@
 namespace cq::kernel {
 namespace {
 
-std::vector<std::string> ReductionsOf(const Races& races) {
+std::vector<std::string> ReductionsOf(const Races& races, bool reorders) {
   const Reductions& reductions = races.reductions;
   std::vector<std::string> names;
   for (const auto& [is_used, name] :
@@ -23,7 +23,9 @@ std::vector<std::string> ReductionsOf(const Races& races) {
         std::pair(reductions.lookahead, "steps that commute"),
         std::pair(reductions.lock_queues, "queues for locks"),
         std::pair(races.may_put_off(), "persistent sets"),
-        std::pair(reductions.reference_counts, "reference counts")}) {
+        std::pair(reductions.reference_counts, "reference counts"),
+        std::pair(reductions.racing_windows && reorders,
+                  "reorderings with no race")}) {
     if (is_used) {
       names.emplace_back(name);
     }
@@ -89,7 +91,7 @@ class KernelSystem final : public System {
     if (races_ != nullptr && program_->switch_at == CQ_AT_RACES) {
       if (races_->trusts_hooks()) {
         code.races = races_->List();
-        result.reductions = ReductionsOf(*races_);
+        result.reductions = ReductionsOf(*races_, program_->reorderings != 0);
       } else {
         result.notes.emplace_back(
             "Inline assembly makes accesses of unknown extent, so threads "

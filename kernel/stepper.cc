@@ -53,6 +53,8 @@ class KernelStepper final : public Stepper, private Witness {
   uint64_t exercised() const override { return machine_.exercised; }
   uint32_t routine_picks() const override { return machine_.routine_picks; }
 
+  uint32_t rarity() const override { return rarity_; }
+
   absl::Status Guard(absl::FunctionRef<void()> steps) override {
     return machine_.Use(steps);
   }
@@ -60,6 +62,10 @@ class KernelStepper final : public Stepper, private Witness {
   void Reset(StepListener& listener) override {
     listener_ = &listener;
     machine_.exercised = 0;
+    for (LoadWindow& window : machine_.reorderer.windows.of_thread) {
+      window.Clear();
+    }
+    machine_.reorderer.windows.open = 0;
     Load(program_->initial_state);
   }
 
@@ -85,6 +91,7 @@ class KernelStepper final : public Stepper, private Witness {
                        .names = Names(&function, 1),
                        .legal = 1,
                        .sampled = 1});
+    thread_ = thread;
     machine_.Step(thread, *this);
     ReadGauges();
     return true;
@@ -97,8 +104,14 @@ class KernelStepper final : public Stepper, private Witness {
     return XXH3_64bits(hashed_.data(), hashed_.size());
   }
 
-  void Mark() override { Machine::memory().Save(mark_); }
-  void RewindToMark() override { Load(mark_); }
+  void Mark() override {
+    Machine::memory().Save(mark_);
+    marked_windows_ = machine_.reorderer.windows;
+  }
+  void RewindToMark() override {
+    Load(mark_);
+    machine_.reorderer.windows = marked_windows_;
+  }
 
  private:
   static constexpr uint64_t kWatchedValues = 16;
@@ -140,6 +153,19 @@ class KernelStepper final : public Stepper, private Witness {
     return listener_->Choose(choice);
   }
 
+  // Most stores could be delayed. An old load shows most after a new one.
+  bool Reorders(Reordering reordering) override {
+    const Reorderer& reorderer = machine_.reorderer;
+    if (reordering == Reordering::kOldLoad) {
+      rarity_ = reorderer.windows.of_thread[thread_].has_raced ? 2 : 32;
+    } else {
+      rarity_ = reorderer.facts().is_silent ? 4096 : 32;
+    }
+    const int64_t value = listener_->Choose(YesOrNo(reordering));
+    rarity_ = 0;
+    return value != 0;
+  }
+
   void Violated(const Violation& violation, bool fatal) override {
     const auto index =
         std::ranges::find(causes_, violation.cause) - causes_.begin();
@@ -153,6 +179,9 @@ class KernelStepper final : public Stepper, private Witness {
   Machine machine_;
   InnermostCallers callers_{*program_->image};
   std::string mark_;
+  Reorderer::Windows marked_windows_;
+  int thread_ = 0;  // That takes the step.
+  uint32_t rarity_ = 0;
   std::string hashed_;
   std::vector<uint64_t> readings_;
   std::vector<RingReading> ring_readings_;

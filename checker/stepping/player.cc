@@ -28,11 +28,17 @@ class FixedPicker final : public Picker {
 };
 
 struct SamplePicker final : Picker {
+  explicit SamplePicker(const Stepper& stepper) : stepper(stepper) {}
+
   Pick PickFor(const abi::Choice& choice, int position) override {
+    if (stepper.rarity() != 0) {
+      return 0;
+    }
     return position == 0 && budget != 0 ? budget
                                         : odometer.Draw(choice) - choice.low;
   }
 
+  const Stepper& stepper;
   Pick budget = 0;
   Odometer odometer;
 };
@@ -154,7 +160,7 @@ std::optional<Moves> Player::FairMoves(Pick budget) {
     if (!actions_[action].fair) {
       continue;
     }
-    SamplePicker picker;
+    SamplePicker picker(*stepper_);
     picker.budget = actions_[action].has_budget ? budget : 0;
     do {
       if (shunned(action) || moves.size() == kMaxFairMoves) {

@@ -44,6 +44,7 @@ SECTIONS {
     cq_per_cpu_end = .;
     . += . > cq_per_cpu ? ALIGN(. - cq_per_cpu, %d) : 0;
     *(.data .data.* .*.data .bss .bss.* COMMON)
+    KEEP(*(.cq_reorderings))
   }
   /DISCARD/ : { *(.init_array* .discard* .note* .comment .eh_frame) }
 }
@@ -133,7 +134,8 @@ absl::StatusOr<std::string> LinkAndRead(Workshop& shop, const Words& objects) {
   facts["undefined"] = undefined;
   for (const auto& [name, section] : facts["sections"].items()) {
     const bool is_wanted = name == ".text" || name == ".rodata" ||
-                           name == ".data" || name == ".cq_fields";
+                           name == ".data" || name == ".cq_fields" ||
+                           name == ".cq_flows";
     if (is_wanted) {
       facts["contents"][name] =
           section["is_blank"]
@@ -212,6 +214,7 @@ void ReadSymbols(const Json& symbols, const PathNames& names, Image& image) {
     }
   }
   image.enter = image.symbols["cq_enter"];
+  image.reordering_count = image.symbols["cq_reorderings"];
 }
 
 }  // namespace
@@ -235,6 +238,7 @@ absl::StatusOr<Image> Link(Workshop& shop,
   std::erase(image.unmodelled_in_use, "__tsan_init");
   image.mark_count =
       facts["sections"].value(".cq_marks", Json::object()).value("bytes", 0);
+  image.dependencies = Dependencies(contents.value(".cq_flows", ""));
   ReadPlaces(facts, names, image);
   ReadFrameSizes(facts["frame_sizes"], image);
   ReadSymbols(facts["symbols"], names, image);

@@ -68,6 +68,30 @@ FUNCTION cq_track
   mov $CQ_AT_UNCHECKED, %r8d
   jmp cq_trap
 
+// (what it orders)
+FUNCTION cq_barrier
+  cmpb $0, CQ_REORDERS
+  jne 1f
+  ret
+1:
+  mov %edi, %esi
+  mov $CQ_TRAP_BARRIER, %edi
+  .irp register, edx, ecx, r8d
+  xor %\register, %\register
+  .endr
+  jmp cq_trap
+
+// (how, its node), after a copy or an atomic of the tree's.
+FUNCTION cq_wrote
+  cmpb $0, CQ_REORDERS
+  jne 1f
+  ret
+1:
+  mov %rsi, %rdx
+  mov %rdi, %rsi
+  mov $CQ_TRAP_WROTE, %edi
+  jmp cq_trap
+
 // The tree's code calls this where it uses an unset bit. It keeps all registers.
 FUNCTION cq_uses_unset
   .irp register, rax, rcx, rdx, rsi, rdi, r8, r9, r10, r11
@@ -132,5 +156,13 @@ FUNCTION __sw_hweight32
 FUNCTION __sw_hweight64
   popcnt %rdi, %rax
   ret
+
+// How many reorderings this run has had. A step that does not depend on that
+// must share no chunk with it.
+.section .cq_reorderings, "aw"
+  .balign 64
+  .globl cq_reorderings
+cq_reorderings:
+  .zero 64
 
 .section .note.GNU-stack, "", @progbits

@@ -1,6 +1,7 @@
 // What a harness is written with; docs/kernel.md shows how. A harness is kernel
 // C, compiled against the tree's headers, that defines cq_setup(). Its own
-// loads and stores are never scheduling points, though they count in races.
+// loads and stores are never scheduling points, and are never reordered, though
+// they count in races.
 
 #ifndef CQCHECK_KERNEL_GUEST_HARNESS_H_
 #define CQCHECK_KERNEL_GUEST_HARNESS_H_
@@ -156,8 +157,11 @@ extern const char* cq_set_up_error;
 #define CQ_IN_PRIMITIVES 0
 #endif
 
-// A scheduling point.
+// A scheduling point, and a full barrier.
 #define cq_yield(what) CQ_TRAP(POINT, what, 0, 0, CQ_IN_PRIMITIVES)
+// One that orders only this: 0, CQ_ORDERS_STORES or CQ_ORDERS_LOADS.
+#define cq_yield_ordering(what, orders) \
+  CQ_TRAP(POINT, what, 0, 0, CQ_IN_PRIMITIVES + 2 * (CQ_ORDERS_ALL - (orders)))
 // One that lasts until `ready(argument)`, which must change nothing, is true.
 static inline void cq_await(const char* what, bool (*ready)(void*),
                             void* argument) {

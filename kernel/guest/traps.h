@@ -13,6 +13,8 @@
 #define CQ_LOOPS_LEFT (CQ_GATE + 24)
 // Which bits of the value that was last loaded are unset.
 #define CQ_LOADED_UNSET (CQ_GATE + 32)
+// Not 0 if the checker wants to hear of barriers.
+#define CQ_REORDERS (CQ_GATE + 40)
 // For each 16 bytes of code, how many words of stack its function takes.
 #define CQ_FRAME_SIZES 0x20100000
 // A byte for each function and line whose coverage is wanted.
@@ -66,12 +68,34 @@
 #define CQ_PRIVATE 2048  // No other thread can reach the variable.
 #define CQ_MOST_REFERENCES (1 << 30)
 
-// The traps at which a thread may be set aside.
+// What a barrier orders. The first two together make a full one.
+#define CQ_ORDERS_STORES 1  // Earlier stores are seen before what follows.
+#define CQ_ORDERS_LOADS 2   // Later loads are not made before it.
+#define CQ_ORDERS_ALL 3
+// Up to the next of these two, the thread runs the code of a device's register.
+#define CQ_ENTERS_DEVICE 4
+#define CQ_LEAVES_DEVICE 8
+
+// How a copy or an atomic has written, and so how it can be delayed.
+#define CQ_WROTE_BYTES 0
+#define CQ_WROTE_SUM 1
+#define CQ_WROTE_BITS 2
+#define CQ_WROTE_AT_ONCE 3  // It has a result, and cannot be.
+
+// The low bits of a node in the graph of dependencies, unless it is an
+// instruction's.
+#define CQ_NODE_PARAMETER 1
+#define CQ_NODE_RESULT 2
+
+// The traps at which a thread may be set aside. In the tree's code, the high
+// half of an access's switch_at is its node in the graph of dependencies.
 #define CQ_TRAP_ACCESS 0  // address, bytes, what it does, the least switch_at
 #define CQ_TRAP_LOAD 1    // The same, without CQ_READS; returns the value.
 #define CQ_TRAP_STORE 2   // The same, with the value, and then its mask.
 #define CQ_TRAP_UPDATE 3  // A store of what a load with CQ_UPDATES gave.
-// what, the function to show or 0, whether it spins, whether it is a stand-in's
+// What, the function to show or 0, whether it spins, and whether it is a
+// stand-in's. It is a full barrier, as a wait is, less any CQ_ORDERS_* that is
+// doubled and added to the last.
 #define CQ_TRAP_POINT 4
 #define CQ_TRAP_WAIT 5  // what, ready(), its argument, holders() or 0
 
@@ -95,6 +119,9 @@
 #define CQ_TRAP_CALLS_ON 43  // a spare thread that now has something to do
 // A byte, or 0. The thread runs only while that holds its number plus 1.
 #define CQ_TRAP_RUNS_ON 64
+
+#define CQ_TRAP_BARRIER 65  // CQ_ORDERS_*
+#define CQ_TRAP_WROTE 66    // CQ_WROTE_* of the latest write, its node
 
 // Each goes with an access to the same bytes, in the same step.
 #define CQ_TRAP_FILLS_UNSET 60   // address, bytes, the mask of each

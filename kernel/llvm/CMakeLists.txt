@@ -18,8 +18,8 @@ target_compile_definitions(cqcheck_kernel PRIVATE
   CQCHECK_LLVM_MAJOR=${llvm_major})
 
 add_library(cqcheck_plugin MODULE
-  access_hooks.cc count_marks.cc coverage_marks.cc field_names.cc line_marks.cc
-  plugin.cc unset_bits.cc unset_masks.cc)
+  access_hooks.cc barriers.cc count_marks.cc coverage_marks.cc dependencies.cc
+  field_names.cc line_marks.cc plugin.cc unset_bits.cc unset_masks.cc)
 set_target_properties(cqcheck_plugin PROPERTIES CQCHECK_LLVM_MAJOR ${llvm_major})
 add_executable(cqcheck_read_image read_image.cc)
 separate_arguments(llvm_libs)

@@ -6,6 +6,7 @@
 
 #include "kernel/guest/traps.h"
 #include "kernel/llvm/count_marks.h"
+#include "kernel/llvm/hook_calls.h"
 #include "llvm/Analysis/CFG.h"
 #include "llvm/Analysis/CaptureTracking.h"
 #include "llvm/Analysis/ValueTracking.h"
@@ -14,7 +15,6 @@
 #include "llvm/IR/InlineAsm.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
-#include "llvm/Support/Regex.h"
 
 namespace cq::kernel {
 namespace {
@@ -47,8 +47,9 @@ llvm::StoreInst* StoreOfUpdate(llvm::LoadInst& load) {
 
 class FunctionHooker {
  public:
-  explicit FunctionHooker(llvm::Function& function)
+  FunctionHooker(llvm::Function& function, const FlowNodes& nodes)
       : function_(function),
+        nodes_(nodes),
         module_(*function.getParent()),
         builder_(function.getContext()),
         in_tree_(function.hasFnAttribute(llvm::Attribute::SanitizeThread)) {}
@@ -78,6 +79,7 @@ class FunctionHooker {
     for (Instruction* instruction : instructions) {
       if (!replaced_.contains(instruction)) {
         builder_.SetInsertPoint(instruction);
+        node_ = nodes_.lookup(instruction);
         Hook(*instruction);
       }
     }
@@ -161,14 +163,15 @@ class FunctionHooker {
       // The count stays out of the caller's registers, and so of the state.
       auto* sum = llvm::cast<Instruction>(store->getValueOperand());
       builder_.SetInsertPoint(store);
+      node_ = nodes_.lookup(store);
       Call("cq_add",
            {pointer, bytes, sum->getOperand(sum->getOperand(0) == &load),
-            Number(level)});
+            LevelAndNode(level)});
       replaced_.insert({&load, sum, store});
     } else {
       Value* word =
           Call("cq_trap", {Number(CQ_TRAP_LOAD), pointer, bytes,
-                           Number(CountEffectOf(load)), Number(level)});
+                           Number(CountEffectOf(load)), LevelAndNode(level)});
       load.replaceAllUsesWith(
           load.getType()->isPointerTy()
               ? builder_.CreateIntToPtr(word, load.getType())
@@ -187,7 +190,7 @@ class FunctionHooker {
       Announce(pointer, bytes, CQ_WRITES | PrivacyOf(pointer), level);
     } else {
       Call("cq_store", {Number(CQ_TRAP_STORE), pointer, bytes, value,
-                        Number(level), Number(0)});
+                        LevelAndNode(level), Number(0)});
       replaced_.insert(&store);
     }
   }
@@ -204,6 +207,12 @@ class FunctionHooker {
   void HookCopy(llvm::MemIntrinsic& copy) {
     Value* target = copy.getRawDest();
     auto* transfer = dyn_cast<llvm::MemTransferInst>(&copy);
+    if (in_tree_) {
+      const llvm::IRBuilderBase::InsertPointGuard guard(builder_);
+      builder_.SetInsertPoint(copy.getNextNode());
+      builder_.SetCurrentDebugLocation(copy.getDebugLoc());
+      Call("cq_wrote", {Number(CQ_WROTE_BYTES), Number(node_)});
+    }
     Announce(
         target, copy.getLength(),
         CQ_WRITES | PrivacyOf(target) | (transfer != nullptr ? CQ_COPIES : 0),
@@ -321,8 +330,7 @@ class FunctionHooker {
   void HookAssembly(llvm::CallBase& call, const llvm::InlineAsm& code) {
     const llvm::StringRef text = llvm::StringRef(code.getAsmString()).trim();
     const auto has = [&](const char* instruction) {
-      return llvm::Regex(std::string("(^|[[:space:];])") + instruction)
-          .match(text);
+      return HasInstruction(text, instruction);
     };
     if (text.empty() || has("prefetch")) {
       return;
@@ -390,27 +398,17 @@ class FunctionHooker {
            {pointer, bytes, Number(effects | (IsInLocks() ? CQ_IN_LOCK : 0))});
     } else {
       Call("cq_trap", {Number(CQ_TRAP_ACCESS), pointer, bytes, Number(effects),
-                       Number(level)});
+                       LevelAndNode(level)});
     }
   }
 
-  // Every argument is passed as a word, and so is the result.
   Value* Call(const char* name, std::vector<Value*> arguments) {
-    llvm::Type* word = builder_.getInt64Ty();
-    for (Value*& argument : arguments) {
-      argument = argument->getType()->isPointerTy()
-                     ? builder_.CreatePtrToInt(argument, word)
-                     : builder_.CreateZExt(argument, word);
-    }
-    const std::vector<llvm::Type*> types(arguments.size(), word);
-    llvm::CallInst* call = builder_.CreateCall(
-        module_.getOrInsertFunction(
-            name, llvm::FunctionType::get(word, types, /*isVarArg=*/false)),
-        arguments);
-    for (unsigned i = 0; i < arguments.size(); ++i) {
-      call->addParamAttr(i, llvm::Attribute::NoUndef);
-    }
-    return call;
+    return CallHook(builder_, name, std::move(arguments));
+  }
+
+  // Of the instruction that is being hooked.
+  Value* LevelAndNode(int level) {
+    return Number(uint64_t{node_} << 32 | level);
   }
 
   Value* Number(uint64_t value) { return builder_.getInt64(value); }
@@ -420,6 +418,7 @@ class FunctionHooker {
   }
 
   llvm::Function& function_;
+  const FlowNodes& nodes_;
   llvm::Module& module_;
   llvm::IRBuilder<> builder_;
   // The tree's files are compiled as for KCSAN, whose own hooks are off.
@@ -427,13 +426,14 @@ class FunctionHooker {
   std::vector<llvm::AllocaInst*> escaping_;
   std::vector<llvm::AllocaInst*> private_;
   std::set<Instruction*> replaced_;
+  uint32_t node_ = 0;
 };
 
 }  // namespace
 
-void HookAccesses(llvm::Module& module) {
+void HookAccesses(llvm::Module& module, const FlowNodes& nodes) {
   for (llvm::Function& function : module) {
-    FunctionHooker(function).Run();
+    FunctionHooker(function, nodes).Run();
   }
 }
 

@@ -9,12 +9,13 @@
 #ifndef CQCHECK_KERNEL_LLVM_ACCESS_HOOKS_H_
 #define CQCHECK_KERNEL_LLVM_ACCESS_HOOKS_H_
 
+#include "kernel/llvm/dependencies.h"
 #include "llvm/IR/Module.h"
 
 namespace cq::kernel {
 
 // Runs after the optimiser, so that the accesses are those of the real kernel.
-void HookAccesses(llvm::Module& module);
+void HookAccesses(llvm::Module& module, const FlowNodes& nodes);
 
 }  // namespace cq::kernel
 

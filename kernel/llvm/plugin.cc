@@ -5,7 +5,9 @@
 #include <utility>
 
 #include "kernel/llvm/access_hooks.h"
+#include "kernel/llvm/barriers.h"
 #include "kernel/llvm/coverage_marks.h"
+#include "kernel/llvm/dependencies.h"
 #include "kernel/llvm/field_names.h"
 #include "kernel/llvm/line_marks.h"
 #include "kernel/llvm/unset_bits.h"
@@ -52,6 +54,7 @@ struct BeforeOptimising : llvm::PassInfoMixin<BeforeOptimising> {
       MarkLines(module, (*probes)->getBuffer());
     }
     MarkUnsetVariables(module);
+    MarkAtomics(module);
     llvm::stripNonLineTableDebugInfo(module);
     return llvm::PreservedAnalyses::none();
   }
@@ -63,7 +66,9 @@ struct AfterOptimising : llvm::PassInfoMixin<AfterOptimising> {
   // NOLINTNEXTLINE(readability-identifier-naming)
   llvm::PreservedAnalyses run(llvm::Module& module,
                               llvm::ModuleAnalysisManager& /*analyses*/) const {
-    HookAccesses(module);
+    const FlowNodes nodes = EmitFlows(module);
+    HookBarriers(module, nodes);
+    HookAccesses(module, nodes);
     FollowUnsetBits(module);
     EmitFieldNames(module, *names);
     MarkFunctions(module);

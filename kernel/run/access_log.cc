@@ -81,6 +81,7 @@ void LockSets::NoteStore(Region region) {
 void AccessLog::Begin(int thread) {
   accesses.clear();
   thread_ = thread;
+  is_after_barrier = false;
   LocksChanged();
   const Frame& frame = *memory_.frame(thread);
   own_ = IsAccess(frame) ? Region{frame.a, frame.a + frame.b} : Region();
@@ -123,7 +124,8 @@ void AccessLog::Add(Region region, AccessKind kind) {
         {.address = static_cast<uint32_t>(region.begin),
          .bytes = static_cast<uint32_t>(region.end - region.begin),
          .locks = locks_,
-         .kind = kind});
+         .kind = kind,
+         .is_after_barrier = is_after_barrier});
   }
 }
 

@@ -45,8 +45,11 @@ struct Access {
   // It is the load, store or free at which the step began. Only those are the
   // driver's own, and can be called races.
   bool is_own = false;
-  bool is_shared = false;  // An acquisition as a reader.
-  uint64_t before = 0;     // What a store of up to 8 bytes replaced.
+  bool is_shared = false;         // An acquisition as a reader.
+  bool is_after_barrier = false;  // After one for stores, in its step.
+  // It is a delayed store, or a load that is made in advance.
+  bool is_moved = false;
+  uint64_t before = 0;  // What a store of up to 8 bytes replaced.
   uint64_t unset_before =
       0;  // Its mask; for more bytes, whether any was unset.
 
@@ -88,6 +91,7 @@ class AccessLog {
   void Add(uint64_t address, uint64_t bytes, int effects);
   void Add(Region region, AccessKind kind);
   void LocksChanged();
+  uint32_t locks() const { return locks_; }
   // Settles which stores changed anything, and adds the stack that came or
   // went.
   void End();
@@ -95,6 +99,7 @@ class AccessLog {
   std::vector<Access> accesses;
   // Whether any step has made an access whose extent is not known.
   bool is_incomplete = false;
+  bool is_after_barrier = false;  // For the accesses that follow in this step.
 
  private:
   Memory& memory_;

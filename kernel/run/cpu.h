@@ -21,10 +21,15 @@ struct Frame {
   uint64_t pc;
 };
 
-// Whether `a` and `b` are an address and a size, and `d` the least switch_at.
+// Whether `a` and `b` are an address and a size.
 inline bool IsAccess(const Frame& frame) {
   return frame.trap <= CQ_TRAP_UPDATE;
 }
+
+// Of an access: the least switch_at at which it is a scheduling point.
+inline int LevelOf(const Frame& frame) { return static_cast<int>(frame.d); }
+// Of an access: its node among the dependencies, or 0 outside the tree's code.
+inline uint32_t NodeOf(const Frame& frame) { return frame.d >> 32; }
 
 // A point in kernel code, and the chain of frames that led to it.
 struct Site {

@@ -86,13 +86,19 @@ absl::Status Machine::Use(absl::FunctionRef<void()> call) {
   const absl::Status status = Guarded([&] {
     CatchFaults();
     LatestFaults().warning_addresses = program_.warning_addresses;
-    *At<bool>(CQ_TRACKING) = log != nullptr;
+    is_reordering_ = false;
+    SetTracking();
     call();
   });
   std::copy_n(At(CQ_MARKS), marks.size(), marks.begin());
   return status.ok() ? status
                      : absl::InternalError(absl::StrCat(
                            "the harness cannot go on: ", status.message()));
+}
+
+void Machine::SetTracking() {
+  *At<bool>(CQ_TRACKING) = log != nullptr || is_reordering_;
+  *At<bool>(CQ_REORDERS) = is_reordering_;
 }
 
 Frame* Machine::NewFrame(int stack, uint64_t function,
@@ -113,15 +119,21 @@ void Machine::Start(int thread, const Frame& request, Witness& witness) {
   NewFrame(thread, request.b, request.c);
   Run(thread, thread,
       request.d == CQ_THREAD_EARLY ? Until::kWait : Until::kPoint, witness);
+  const Frame* frame = the_memory.frame(thread);
+  Memory::record(thread).lacks_barrier =
+      program_.reorderings != 0 && frame != nullptr &&
+      (Reorderer::OrdersOf(*frame) & CQ_ORDERS_LOADS) == 0;
 }
 
 std::optional<int64_t> Machine::Ask(int thread, uint64_t function,
                                     uint64_t argument) {
   Questioner questioner;
   NewFrame(kQuestionStack, function, argument);
+  const bool was_reordering = std::exchange(is_reordering_, false);
   *At<bool>(CQ_TRACKING) = true;
   const bool ends = Run(kQuestionStack, thread, Until::kEnd, questioner);
-  *At<bool>(CQ_TRACKING) = log != nullptr;
+  is_reordering_ = was_reordering;
+  SetTracking();
   return ends ? std::optional(result_) : std::nullopt;
 }
 
@@ -135,7 +147,8 @@ int Machine::Readiness(int thread) {
       return 0;
     }
   }
-  if (frame == nullptr || frame->trap != CQ_TRAP_WAIT) {
+  if (frame == nullptr || frame->trap != CQ_TRAP_WAIT ||
+      Reorderer::IsDelaying(thread)) {
     return frame != nullptr ? 1 : 0;
   }
   // A bool is only the low byte of its register.
@@ -156,7 +169,7 @@ bool Machine::IsEnabled(int thread, bool others_may_run) {
                (theirs == CQ_IF_ALL_WAIT && other <= thread);
   }
   log = own_log;
-  *At<bool>(CQ_TRACKING) = log != nullptr;
+  SetTracking();
   return all_wait;
 }
 
@@ -165,8 +178,40 @@ bool Machine::Step(int thread, Witness& witness) {
   chosen_.clear();
   Exercise(program_.no_warning);
   Exercise(program_.no_crash);
-  // Memory may have been freed while the thread was set aside.
+  // Without a log, the rest of a run is faster once it can have no more.
+  is_reordering_ = program_.reorderings != 0 &&
+                   (log != nullptr || Reorderer::IsDelaying(thread) ||
+                    reorderer.IsWithinBound());
+  if (!is_reordering_) {
+    return TakeStep(thread, witness);
+  }
+  SetTracking();
+  reorderer.BeginStep(thread, log);
+  const bool goes_on = TakeStep(thread, witness);
+  reorderer.EndStep();
+  is_reordering_ = false;
+  SetTracking();
+  return goes_on;
+}
+
+bool Machine::TakeStep(int thread, Witness& witness) {
   const Frame& frame = *the_memory.frame(thread);
+  if (std::exchange(Memory::record(thread).lacks_barrier, 0) != 0) {
+    return true;
+  }
+  if (reorderer.MustCommit(thread)) {
+    if (const auto [clause, pc] = reorderer.Commit(); clause != nullptr) {
+      Report(program_.property(Rule::kMemorySafe), clause, {pc}, witness);
+      return false;
+    }
+    // Only a delayed store makes a scheduling point of any other trap.
+    return frame.trap <= CQ_TRAP_WAIT ||
+           Run(thread, thread, Until::kPoint, witness, std::nullopt);
+  }
+  if (is_reordering_) {
+    reorderer.Pass(frame);
+  }
+  // Memory may have been freed while the thread was set aside.
   if (frame.trap == CQ_TRAP_WAIT && !Ask(thread, frame.b, frame.c)) {
     Report(program_.property(Rule::kMemorySafe), Memory::kReturnedClause,
            SiteOf(frame), witness);
@@ -178,14 +223,14 @@ bool Machine::Step(int thread, Witness& witness) {
 }
 
 bool Machine::Run(int stack, int self, Until until, Witness& witness,
-                  int64_t result) {
+                  std::optional<int64_t> result) {
   Frame*& frame = the_memory.frame(stack);
   const Faults& faults = LatestFaults();
-  const uint64_t level = std::min(program_.switch_at, CQ_AT_ACCESSES);
+  const int level = std::min(program_.switch_at, CQ_AT_ACCESSES);
   *At<uint64_t>(CQ_LOOPS_LEFT) =
       program_.preempts ? kLoopsInStep : kLoopsInUnpreemptedStep;
   for (int traps = 0; traps < kMaxTrapsInStep; ++traps) {
-    frame = Resume(frame, result);
+    frame = result ? Resume(frame, *result) : frame;
     if (faults.warning_count != 0) [[unlikely]] {
       ReportWarnings(witness);
     }
@@ -197,8 +242,14 @@ bool Machine::Run(int stack, int self, Until until, Witness& witness,
       edges[frame->pc % edges.size()] = 1;
     }
     result = 0;
+    if (is_reordering_ && frame->trap > CQ_TRAP_WAIT) {
+      if (reorderer.StopsAt(*frame)) {
+        return true;
+      }
+      reorderer.Pass(*frame);
+    }
     if (IsAccess(*frame)) {
-      if (until == Until::kPoint && frame->d <= level &&
+      if (until == Until::kPoint && LevelOf(*frame) <= level &&
           frame->a >= CQ_VARIABLES && frame->a < CQ_UNMODELLED) {
         return true;
       }
@@ -213,7 +264,7 @@ bool Machine::Run(int stack, int self, Until until, Witness& witness,
     } else if (frame->trap == CQ_TRAP_POINT) {
       if (until != Until::kPoint) {
         *At<uint64_t>(CQ_LOOPS_LEFT) = kLoopsInStep;
-      } else if (program_.preempts || frame->d == 0) {
+      } else if (program_.preempts || frame->d % 2 == 0) {
         return true;
       }
     } else if (frame->trap == CQ_TRAP_WAIT) {
@@ -238,30 +289,42 @@ bool Machine::Run(int stack, int self, Until until, Witness& witness,
 }
 
 std::optional<int64_t> Machine::Perform(const Frame& frame, Witness& witness) {
-  const bool is_checked = frame.d != CQ_AT_UNCHECKED;
+  const bool is_checked = LevelOf(frame) != CQ_AT_UNCHECKED;
+  if (is_reordering_) {
+    reorderer.Prepare(frame, EffectsOf(frame));
+  }
   if (log != nullptr) {
     log->Add(frame.a, frame.b, EffectsOf(frame));
     log->Add(is_checked ? Memory::MarksOf(frame.a, frame.b) : Region(),
              AccessKind::kNone);
   }
-  if (!is_checked) {
-    KeepMasks(frame);
-    return 0;
+  if (is_checked) {
+    const int property = program_.property(Rule::kMemorySafe);
+    Exercise(property);
+    if (const char* misuse = the_memory.Misuse(frame.a, frame.b, Writes(frame)))
+        [[unlikely]] {
+      RequireModelled(frame.a, SiteOf(frame));
+      Report(property, misuse, SiteOf(frame), witness);
+      return std::nullopt;
+    }
   }
-  const int property = program_.property(Rule::kMemorySafe);
-  Exercise(property);
-  if (const char* misuse = the_memory.Misuse(frame.a, frame.b, Writes(frame)))
-      [[unlikely]] {
-    RequireModelled(frame.a, SiteOf(frame));
-    Report(property, misuse, SiteOf(frame), witness);
-    return std::nullopt;
+  if (const std::optional<Reorderer::Value> other =
+          is_reordering_ ? reorderer.Make(frame, EffectsOf(frame), witness)
+                         : std::nullopt) {
+    *At<uint64_t>(CQ_LOADED_UNSET) = other->unset;
+    return other->bytes;
   }
   KeepMasks(frame);
   int64_t value = 0;
-  if (frame.trap == CQ_TRAP_LOAD) {
+  if (is_checked && frame.trap == CQ_TRAP_LOAD) {
     std::memcpy(&value, At(frame.a), frame.b);
-  } else if (frame.trap != CQ_TRAP_ACCESS) {
+  } else if (is_checked && frame.trap != CQ_TRAP_ACCESS) {
     std::memcpy(At(frame.a), &frame.c, frame.b);
+    if (is_reordering_ && NodeOf(frame) != 0) {
+      reorderer.Wrote(CQ_WROTE_BYTES, NodeOf(frame),
+                      LevelOf(frame) == CQ_AT_NONE ? Site() : SiteOf(frame),
+                      witness);
+    }
   }
   return value;
 }
@@ -282,12 +345,18 @@ SourceLocation Machine::LocationOf(Site site) const {
   return {place.file, place.line};
 }
 
-std::string Machine::Intent(int thread) {
+std::string Machine::Intent(int thread) const {
   const Frame& frame = *the_memory.frame(thread);
+  if (Memory::record(thread).lacks_barrier != 0) {
+    return "starts";
+  }
+  if (reorderer.MustCommit(thread)) {
+    return "lets its delayed store be seen";
+  }
   if (!IsAccess(frame)) {
     return At(frame.a);
   }
-  return absl::StrCat(frame.d == CQ_AT_ATOMICS ? "atomic " : "",
+  return absl::StrCat(LevelOf(frame) == CQ_AT_ATOMICS ? "atomic " : "",
                       Writes(frame) ? "store" : "load");
 }
 

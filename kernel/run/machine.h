@@ -19,6 +19,8 @@
 #include "kernel/run/callers.h"
 #include "kernel/run/memory.h"
 #include "kernel/run/program.h"
+#include "kernel/run/reorderer.h"
+#include "kernel/run/witness.h"
 
 namespace cq::kernel {
 
@@ -27,20 +29,10 @@ inline constexpr char kFunctionChoice[] = "in";
 // That by which a folded step says where it ends.
 inline constexpr char kUntilChoice[] = "until";
 
-class Witness {
- public:
-  virtual ~Witness() = default;
-  virtual int64_t Choose(const abi::Choice& choice) = 0;
-  virtual void Violated(const Violation& violation, bool fatal) = 0;
-  // Serves a trap that belongs in the set-up.
-  virtual int64_t Declare(const Frame& frame);
-
-  std::vector<std::string>* notes = nullptr;  // Null unless they are wanted.
-};
-
 class Machine {
  public:
-  explicit Machine(const Program& program) : program_(program) {}
+  explicit Machine(const Program& program)
+      : reorderer(program, memory()), program_(program) {}
 
   // All machines share one memory, and take turns. All that follows belongs
   // inside this call, and the state is garbage until it is loaded. A harness
@@ -85,7 +77,7 @@ class Machine {
   // Of a thread that has not ended: where it is, and what it is about to do.
   Callers CallersOf(int thread, size_t most = SIZE_MAX) const;
   static Site SiteOfThread(int thread);
-  static std::string Intent(int thread);
+  std::string Intent(int thread) const;
   SourceLocation LocationOf(Site site) const;
 
   uint64_t exercised = 0;      // As in Coverage.
@@ -94,15 +86,19 @@ class Machine {
   uint32_t routine_picks = 0;  // Of the latest choice, as for a Stepper.
   // Set by a step that fulfils a duty.
   bool has_fulfilled = false;
+  Reorderer reorderer;
 
  private:
   // Where a run stops.
   enum class Until : uint8_t { kPoint, kWait, kEnd };
 
   Frame* NewFrame(int stack, uint64_t function, uint64_t argument) const;
-  // `self` is the thread that the code takes itself for.
+  bool TakeStep(int thread, Witness& witness);
+  // `self` is the thread that the code takes itself for. With no `result`, the
+  // trap at which it stands has yet to be served.
   bool Run(int stack, int self, Until until, Witness& witness,
-           int64_t result = 0);
+           std::optional<int64_t> result = 0);
+  void SetTracking();
   // Null if it reads a variable whose function has returned. What lies there is
   // no part of the state.
   std::optional<int64_t> Ask(int thread, uint64_t function, uint64_t argument);
@@ -132,6 +128,7 @@ class Machine {
   DutySet Pending(Wait wait);
 
   const Program& program_;
+  bool is_reordering_ = false;       // The reorderer hears of this step.
   int64_t result_ = 0;               // Of the function that last ended.
   std::vector<const char*> chosen_;  // In this step.
 };

@@ -166,6 +166,14 @@ std::optional<int64_t> Machine::Serve(int self, const Frame& frame,
     case CQ_TRAP_USES_UNSET:
       Report(program_.no_warning, kUnsetClause, {frame.a, frame.rbp}, witness);
       return 0;
+    case CQ_TRAP_BARRIER:
+      return 0;
+    case CQ_TRAP_WROTE:
+      if (is_reordering_) {
+        reorderer.Wrote(static_cast<int>(frame.a), frame.b, SiteOf(frame),
+                        witness);
+      }
+      return 0;
     case CQ_TRAP_RUNS_ON:
       Memory::record(self).cpu = frame.a;
       return 0;
@@ -188,7 +196,7 @@ int64_t Machine::Choose(const Frame& frame, Witness& witness) {
     return std::strcmp(name, other) == 0;
   };
   if (is_name(kFunctionChoice) || is_name(kUntilChoice) ||
-      std::ranges::any_of(chosen_, is_name)) {
+      IsReorderingChoice({name}) || std::ranges::any_of(chosen_, is_name)) {
     GiveUp(absl::StrCat("a step has two choices called '", name,
                         "'; rename one, or call cq_yield() between them"),
            SiteOf(frame));

@@ -12,6 +12,7 @@
 #define CQCHECK_KERNEL_RUN_MEMORY_H_
 
 #include <array>
+#include <compare>
 #include <cstdint>
 #include <memory>
 #include <string>
@@ -28,6 +29,18 @@
 
 namespace cq::kernel {
 
+// A store that only its own thread can see so far.
+struct DelayedStore {
+  uint32_t address;  // 0 if there is none.
+  uint32_t pc;
+  uint16_t bytes;
+  uint16_t how;    // CQ_WROTE_BYTES or its kin.
+  uint32_t age;    // In steps.
+  uint64_t value;  // Or what it adds.
+  uint64_t
+      mask;  // The bits that are unset; or, of bits, those that it changes.
+};
+
 // What the checker knows of a thread. It lies at the top of its stack.
 struct ThreadRecord {
   // The locks that it holds, oldest first and then zeros. An odd address is
@@ -37,11 +50,18 @@ struct ThreadRecord {
   uint64_t work;  // The function of the work item that it is in, or 0.
   uint64_t cpu;   // As CQ_TRAP_RUNS_ON gave it.
   std::array<char, CQ_CONTEXT_BYTES> context;  // For the primitives.
+  std::array<DelayedStore, 2> delayed;         // Oldest first.
+  uint32_t window;  // A search's number for the thread's LoadWindow.
+  // It begins at an access, so its first barrier is a step of its own.
+  uint32_t lacks_barrier;
 };
 
 struct Region {
   uint64_t begin = 0;
   uint64_t end = 0;
+
+  uint64_t size() const { return end - begin; }
+  auto operator<=>(const Region&) const = default;
 };
 
 class Memory {
@@ -49,6 +69,7 @@ class Memory {
   // Regions begin and end on a multiple of this.
   static constexpr uint64_t kChunkBytes = 64;
   static constexpr uint64_t kMaxHeapBytes = 2 << 20;
+  static constexpr uint64_t kStackBytes = 64 << 10;
   static constexpr int kSetUpThread = CQ_MAX_THREADS;
   // Beside the threads': one for the set-up, and one for asking questions.
   static constexpr int kStacks = CQ_MAX_THREADS + 2;
@@ -145,7 +166,6 @@ class Memory {
   const char* Misuse(uint64_t address, uint64_t bytes, bool writes) const;
 
  private:
-  static constexpr uint64_t kStackBytes = 64 << 10;
   static constexpr uint64_t kStackStride = 2 * kStackBytes;
   // Keeps the stacks' tops in different sets of the processor's cache.
   static constexpr uint64_t kStackStagger = 832;

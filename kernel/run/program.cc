@@ -31,6 +31,19 @@ const ParameterInfo& SwitchAt() {
   return parameter;
 }
 
+const ParameterInfo& Reorderings() {
+  static const ParameterInfo parameter{
+      .name = kReorderings,
+      .help = "Delayed stores and loads of old values, in one run",
+      .max = 8,
+      .check_default = 1,
+      .fuzz_default = 2,
+      .prove_default = 1,
+      .before = 0,
+      .keeps_searches = true};
+  return parameter;
+}
+
 // bench/kernel leaves out one at a time, to see what it is worth.
 Reductions WantedReductions() {
   const char* variable = std::getenv("CQCHECK_SKIP_REDUCTION");
@@ -42,6 +55,7 @@ Reductions WantedReductions() {
           .lock_queues = skipped != "lock-queues",
           .persistent_sets = skipped != "persistent-sets",
           .reference_counts = skipped != "reference-counts",
+          .racing_windows = skipped != "racing-windows",
           .own_heaps = skipped != "own-heaps",
           .pinned_work = skipped != "pinned-work",
           .walks = skipped != "walks"};
@@ -77,12 +91,15 @@ class Declarer final : public Witness {
 
   absl::Status Run() {
     program_.switch_at = static_cast<int>(Declare(SwitchAt()));
+    const auto reorderings = static_cast<int>(Declare(Reorderings()));
     program_.reductions = WantedReductions();
     // Saved traces name workers as they were chosen then.
     program_.reductions.pinned_work &= program_.switch_at == CQ_AT_RACES;
     program_.rules.fill(-1);
     return machine_.Use([&] {
       machine_.Boot(*this);
+      program_.reorderings = program_.folds_steps() ? reorderings : 0;
+      StateOrdering();
       ListProperties();
       ListUncheckedRules();
       ExcuseProperties();
@@ -379,10 +396,23 @@ class Declarer final : public Witness {
     description_.duties.insert(description_.duties.end(), program_.threads(),
                                {program_.property(Rule::kEventuallyCompletes),
                                 "a work item never returns"});
-    description_.leaves_out.insert(
-        description_.leaves_out.end(),
-        {"Weak memory ordering: threads see all stores at once, and in order",
-         "Signals"});
+    description_.leaves_out.emplace_back("Signals");
+  }
+
+  void StateOrdering() {
+    if (program_.reorderings == 0) {
+      description_.caveats.emplace_back(
+          "A search with reorderings=0, or with no switch at each access, "
+          "misses "
+          "missing barriers.");
+      return;
+    }
+    description_.caveats.push_back(absl::StrCat(
+        "A run has at most ", program_.reorderings,
+        program_.reorderings == 1 ? " delayed store or old load"
+                                  : " delayed stores and old loads",
+        ". Not explored: a load that is made after a later store, a store that "
+        "threads see at different times, and a posted write to a register."));
   }
 
   // A harness that has nothing to do with the contract lists none of them.

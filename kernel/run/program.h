@@ -18,8 +18,9 @@
 
 namespace cq::kernel {
 
-// The parameter that every harness has.
+// The parameters that every harness has.
 inline constexpr char kSwitchAt[] = "switch_at";
+inline constexpr char kReorderings[] = "reorderings";
 
 // Ways to visit fewer states. Each is sound, and docs/kernel-search.md says
 // why.
@@ -31,6 +32,7 @@ struct Reductions {
   bool lock_queues = true;
   bool persistent_sets = true;
   bool reference_counts = true;
+  bool racing_windows = true;
   bool own_heaps = true;
   bool pinned_work = true;
   bool walks = true;  // They only save the search from learning by itself.
@@ -71,6 +73,7 @@ struct Program {
   Description description;
   Configuration configuration;
   int switch_at = 0;
+  int reorderings = 0;   // The bound. It is 0 unless each access is a step.
   bool preempts = true;  // Unless the harness calls cq_no_preemption().
   Reductions reductions;
   uint32_t must_end = 0;  // A set of threads.

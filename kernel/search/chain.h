@@ -18,6 +18,8 @@ struct Chain {
   // Of the whole chain, for each of its outcomes that has any.
   std::vector<Change> changes;
   std::vector<uint32_t> change_ends;
+  // These two leave out the outcomes that reorder, which need never happen.
+  bool changes_in_order = false;
   bool ends_path = false;
   // The search does not take it: see lock_queues.h and persistent_set.h.
   bool is_put_off = false;
@@ -39,7 +41,7 @@ struct Chain {
   // is put off for an optional step, or a quiet state before it would be lost.
   bool goes_on() const {
     return !is_put_off && !first.is_optional && first.queue == 0 &&
-           !change_ends.empty();
+           changes_in_order;
   }
 };
 

@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <deque>
+#include <iterator>
 #include <map>
 #include <utility>
 
@@ -13,8 +14,13 @@
 namespace cq::kernel {
 namespace {
 
+NamedValue ReorderingAt(int offer) {
+  return {"reorders at", absl::StrCat(offer)};
+}
+
 // A chain of transactions goes by the name of its first step, the only one with
-// choices.
+// choices. For each reordering that it takes, the name also has how many it had
+// passed over by then.
 class KernelExpander final : public Expander, private Witness {
  public:
   KernelExpander(std::shared_ptr<const Program> program,
@@ -129,6 +135,10 @@ class KernelExpander final : public Expander, private Witness {
   Transaction::End Run(int thread, const Chain& chain, size_t most) {
     named_.clear();
     causes_.clear();
+    taken_.clear();
+    offers_ = 0;
+    // The other transactions of a chain have none that makes a difference.
+    may_reorder_ = chain.length == 1;
     return successors_->Run(thread, chain, *this, [&] {
       if (named_.size() < most) {
         named_.push_back(
@@ -146,9 +156,10 @@ class KernelExpander final : public Expander, private Witness {
     do {
       const End end = Run(thread, chain, 1);
       Key target = TakeState();
-      if (end == End::kBlocked || end == End::kVoid) {
+      if (end == End::kBlocked || end == End::kVoid || end == End::kRedundant) {
         continue;
       }
+      std::ranges::copy(taken_, std::back_inserter(named_[0].choices));
       const auto [label, added] =
           labels_.try_emplace(StepText(named_[0]), steps_.size());
       if (added) {
@@ -156,7 +167,7 @@ class KernelExpander final : public Expander, private Witness {
       }
       out.transitions.push_back(
           {.label = label->second,
-           .fair = true,
+           .fair = taken_.empty(),
            .target = end == End::kDone ? std::optional(std::move(target))
                                        : std::nullopt,
            .violations = causes_});
@@ -165,15 +176,31 @@ class KernelExpander final : public Expander, private Witness {
 
   int64_t Choose(const abi::Choice& choice) override {
     std::vector<NamedValue>& choices = named_[0].choices;
-    const int64_t value =
-        wanted_ == nullptr
-            ? odometer_.Draw(choice)
-            : ParseValue(choice.type, choice.names,
-                         wanted_->choices.at(choices.size()).value)
-                  .value_or(choice.low);
+    const size_t place =
+        choices.size() - std::ranges::count_if(choices, IsReorderingChoice);
+    const int64_t value = wanted_ == nullptr
+                              ? odometer_.Draw(choice)
+                              : ParseValue(choice.type, choice.names,
+                                           wanted_->choices.at(place).value)
+                                    .value_or(choice.low);
     choices.push_back(
         {choice.name, ValueText(choice.type, choice.names, value)});
     return value;
+  }
+
+  bool Reorders(Reordering reordering) override {
+    const NamedValue offer = ReorderingAt(offers_++);
+    if (!may_reorder_ ||
+        (wanted_ == nullptr
+             ? odometer_.Draw(YesOrNo(reordering))
+             : std::ranges::count(wanted_->choices, offer)) == 0) {
+      return false;
+    }
+    taken_.push_back(offer);
+    if (wanted_ != nullptr) {
+      named_.back().choices.push_back({ChoiceOf(reordering), "true"});
+    }
+    return true;
   }
 
   void Violated(const Violation& violation, bool /*fatal*/) override {
@@ -187,6 +214,9 @@ class KernelExpander final : public Expander, private Witness {
   // Gives the choices, in place of the odometer.
   const Step* wanted_ = nullptr;
   std::vector<Step> named_;
+  bool may_reorder_ = false;
+  int offers_ = 0;
+  std::vector<NamedValue> taken_;
   std::vector<Cause> causes_;
   std::vector<Change> changes_;
   std::map<std::string, uint32_t> labels_;

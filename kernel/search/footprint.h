@@ -5,6 +5,7 @@
 
 #include <cstdint>
 #include <span>
+#include <vector>
 
 #include "kernel/run/access_log.h"
 
@@ -16,7 +17,9 @@ struct FootprintEntry {
   uint32_t bytes = 0;
   uint32_t point = 0;
   uint32_t locks = 0;
-  uint16_t releases_before = 0;  // Of locks, in this transaction.
+  uint16_t releases_before : 14 = 0;  // Of locks, in this transaction.
+  bool is_after_barrier : 1 = false;
+  bool is_moved : 1 = false;
   uint8_t thread = 0;
   AccessKind kind : 4 = AccessKind::kTouch;
   bool is_early : 1 = false;  // It comes before the racing step.
@@ -29,6 +32,9 @@ struct FootprintEntry {
 
 // In the order of their addresses.
 using Footprint = std::span<const FootprintEntry>;
+
+// Makes a Footprint of them.
+void SortEntries(std::vector<FootprintEntry>& entries);
 
 }  // namespace cq::kernel
 

@@ -130,7 +130,8 @@ void Lookahead::Begin(int thread) {
   chain.change_ends.clear();
   chain.footprints.clear();
   chain.counts.clear();
-  chain.ends_path = chain.is_put_off = chain.may_go_on = false;
+  chain.changes_in_order = chain.ends_path = chain.is_put_off =
+      chain.may_go_on = false;
   chain.length = codec_.values()[thread] != 0 ? 1 : 0;
   if (chain.length == 0) {
     return;
@@ -142,7 +143,10 @@ void Lookahead::Begin(int thread) {
   const Outcome* outcome = Outcome::FirstOf(row);
   for (uint32_t i = 0; i < row.outcomes; ++i, outcome = outcome->next()) {
     chain.Add(*outcome);
-    chain.ends_path |= outcome->ends_path;
+    if (!outcome->is_reordered) {
+      chain.changes_in_order |= outcome->change_count != 0;
+      chain.ends_path |= outcome->ends_path;
+    }
     if (outcome->change_count != 0) {
       chain.changes.insert(chain.changes.end(), outcome->changes().begin(),
                            outcome->changes().end());
@@ -214,6 +218,7 @@ bool Lookahead::Join(const Outcome& outcome, Chain& chain) {
   chain.Add(outcome);
   chain.changes.swap(joined_);
   chain.change_ends.assign(chain.changes.empty() ? 0 : 1, chain.changes.size());
+  chain.changes_in_order = !chain.changes.empty();
   return true;
 }
 

@@ -82,9 +82,10 @@ bool PersistentSet::RunsAlone(uint32_t cuts) {
   for (uint32_t i = 0; i < row.outcomes; ++i, outcome = outcome->next()) {
     future_.Add(*outcome);
     const std::span<const Change> changes = outcome->changes();
-    if (!RunsAloneAfter(
-            outcome->footprint,
-            {const_cast<Change*>(changes.data()), changes.size()})) {
+    const bool is_redundant = outcome->is_reordered && changes.empty();
+    if (!is_redundant && !RunsAloneAfter(outcome->footprint,
+                                         {const_cast<Change*>(changes.data()),
+                                          changes.size()})) {
       return false;
     }
   }

@@ -7,20 +7,20 @@
 namespace cq::kernel {
 
 // Two chains of calls with one hash would only share what is learnt of them.
-uint32_t Points::Of(int thread) {
+uint32_t Points::Of(int thread, bool commits) {
   const Frame& frame = *Machine::memory().frame(thread);
   const auto [entry, added] =
-      by_callers_.try_emplace(HashOfCallers({frame.pc, frame.rbp}));
+      by_callers_.try_emplace(HashOfCallers({frame.pc, frame.rbp}) + commits);
   if (added) {
-    entry->second = Add(frame, Machine::SiteOfThread(thread));
+    entry->second = Add(frame, Machine::SiteOfThread(thread), commits);
   }
   return entry->second;
 }
 
-uint32_t Points::Add(const Frame& frame, Site site) {
+uint32_t Points::Add(const Frame& frame, Site site, bool commits) {
   const Place* place = &PlaceAt(*program_.image, site);
   const auto [entry, added] =
-      by_place_.try_emplace({frame.pc, place}, points_.size());
+      by_place_.try_emplace({2 * frame.pc + commits, place}, points_.size());
   if (added) {
     const bool spins = frame.trap == CQ_TRAP_POINT && frame.c != 0;
     const Exposure exposure = spins || (!merges_primitives_ && !IsAccess(frame))

@@ -41,7 +41,8 @@ class Points {
       : program_(program), merges_primitives_(merges_primitives) {}
 
   // The number of the point at which the thread stands.
-  uint32_t Of(int thread);
+  // The step that commits a delayed store has its own.
+  uint32_t Of(int thread, bool commits);
   Point& operator[](uint32_t number) { return points_[number]; }
 
   void Raise(uint32_t number, Exposure exposure);
@@ -54,7 +55,7 @@ class Points {
   Exposure of_new_points = Exposure::kLocal;
 
  private:
-  uint32_t Add(const Frame& frame, Site site);
+  uint32_t Add(const Frame& frame, Site site, bool commits);
 
   const Program& program_;
   const bool merges_primitives_;

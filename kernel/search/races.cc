@@ -14,6 +14,7 @@ Reductions InUse(Reductions reductions, bool reduces) {
   reductions.lock_queues &= reduces;
   reductions.persistent_sets &= reductions.lookahead;
   reductions.reference_counts &= reduces;
+  reductions.racing_windows &= reduces;
   return reductions;
 }
 
@@ -61,10 +62,12 @@ std::string Fields(const std::string& one, const std::string& other) {
 
 Races::Races(const Program& program, bool reduces)
     : reductions(InUse(program.reductions, reduces)),
-      points(program, reductions.commuting_primitives) {}
+      points(program, reductions.commuting_primitives),
+      windows(sharing,
+              reductions.racing_windows && program.switch_at == CQ_AT_RACES) {}
 
 void Races::CheckPair(Footprint footprint, const FootprintEntry& mine,
-                      const FootprintEntry& theirs, Comparison& out) const {
+                      const FootprintEntry& theirs, Comparison& out) {
   out.order_matters |= OrderMatters(mine, theirs);
   if (mine.is_early && LockConflict(mine, theirs)) {
     out.cuts.push_back({mine.thread, mine.point});
@@ -75,6 +78,9 @@ void Races::CheckPair(Footprint footprint, const FootprintEntry& mine,
   const auto locks = lock_sets.Excluding(mine.locks, theirs.locks);
   if (locks.empty() && mine.is_own && theirs.is_own) {
     out.racing_pairs.emplace_back(std::minmax(mine.point, theirs.point));
+  }
+  if (locks.empty() && !mine.is_moved && !theirs.is_moved) {
+    windows.NoteRace(mine);
   }
   if (!mine.is_early) {
     return;
@@ -92,8 +98,7 @@ void Races::CheckPair(Footprint footprint, const FootprintEntry& mine,
   out.cuts.push_back({mine.thread, last->point});
 }
 
-void Races::CheckAgainst(Footprint mine, Footprint theirs,
-                         Comparison& out) const {
+void Races::CheckAgainst(Footprint mine, Footprint theirs, Comparison& out) {
   for (const FootprintEntry& access : mine) {
     while (!theirs.empty() && theirs.front().end() <= access.address) {
       theirs = theirs.subspan(1);
@@ -152,8 +157,14 @@ void Races::DistrustLoops() {
 void Races::Adopt() {
   if (has_lost_locks()) {
     sharing.Forget();
+    windows.Forget();
     adopted_overwritten_ = lock_sets.overwritten_count();
   }
+  if (!trusts_hooks_) {
+    sharing.Forget();
+    windows.StopPruning();
+  }
+  windows.Adopt();
   points.Adopt();
   unread.Adopt();
   lock_queues.Adopt();
@@ -166,6 +177,7 @@ void Races::Adopt() {
 void Races::ForgetConflicts() {
   points.Forget();
   sharing.Forget();
+  windows.Forget();
   lock_order.Forget();
   racing_pairs_.clear();
 }

@@ -21,6 +21,7 @@
 #include "kernel/search/lock_order.h"
 #include "kernel/search/lock_queues.h"
 #include "kernel/search/points.h"
+#include "kernel/search/racing_windows.h"
 #include "kernel/search/reference_counts.h"
 #include "kernel/search/sharing.h"
 #include "kernel/search/unread_memory.h"
@@ -63,7 +64,7 @@ class Races {
   int lesson_count() const {
     return lesson_count_ + points.lesson_count() + unread.lesson_count() +
            lock_queues.lesson_count() + counts.lesson_count() +
-           (has_lost_locks() ? 1 : 0);
+           windows.lesson_count() + (has_lost_locks() ? 1 : 0);
   }
   // Puts what has been learnt into effect, for a new search.
   void Adopt();
@@ -81,6 +82,7 @@ class Races {
   LockOrder lock_order{points};
   UnreadMemory unread;
   ReferenceCounts counts;
+  RacingWindows windows;
 
   // For the walks before a search: how large the last one grew, and some states
   // in which it learnt something.
@@ -91,9 +93,9 @@ class Races {
   bool has_lost_locks() const {
     return lock_sets.overwritten_count() != adopted_overwritten_;
   }
-  void CheckAgainst(Footprint mine, Footprint theirs, Comparison& out) const;
+  void CheckAgainst(Footprint mine, Footprint theirs, Comparison& out);
   void CheckPair(Footprint footprint, const FootprintEntry& mine,
-                 const FootprintEntry& theirs, Comparison& out) const;
+                 const FootprintEntry& theirs, Comparison& out);
 
   std::vector<Region> shared_stacks_;
   std::set<std::pair<uint32_t, uint32_t>> racing_pairs_;  // Of points.

@@ -1,6 +1,7 @@
 #include "kernel/search/sharing.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace cq::kernel {
 
@@ -13,13 +14,20 @@ void Sharing::Compare(Accessor& accessor, const Accessor& other) {
       (IsLockOperation(mine.kind) && mine.kind != AccessKind::kRelease &&
        IsLockOperation(theirs.kind)) ||
       (mine.kind == AccessKind::kGet && theirs.kind == AccessKind::kPut);
-  if (accessor.is_shared || mine.thread == theirs.thread ||
-      mine.address >= theirs.end() || theirs.address >= mine.end() ||
+  const bool is_only_freed = accessor.watch >= 0 &&
+                             mine.kind == AccessKind::kRead &&
+                             theirs.kind == AccessKind::kLifetime;
+  if (accessor.is_shared || other.watch >= 0 || is_only_freed ||
+      mine.thread == theirs.thread || mine.address >= theirs.end() ||
+      theirs.address >= mine.end() ||
       !(competes || Conflict(mine.kind, theirs.kind)) ||
       !lock_sets_.Excluding(mine.locks, theirs.locks).empty()) {
     return;
   }
   accessor.is_shared = true;
+  if (accessor.watch >= 0) {
+    watches_[accessor.watch]();
+  }
   for (const uint32_t point : std::exchange(accessor.points, {})) {
     points_.Raise(point, Exposure::kShared);
   }
@@ -59,7 +67,16 @@ void Sharing::Add(Footprint footprint) {
   }
 }
 
+void Sharing::Watch(const FootprintEntry& access,
+                    std::function<void()> on_shared) {
+  accessors_.push_back(
+      {.access = access, .watch = static_cast<int>(watches_.size())});
+  watches_.push_back(std::move(on_shared));
+  Index(accessors_.size() - 1);
+}
+
 void Sharing::Forget() {
+  watches_.clear();
   accessors_.clear();
   numbers_.clear();
   by_chunk_.clear();

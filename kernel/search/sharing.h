@@ -5,6 +5,7 @@
 #define CQCHECK_KERNEL_SEARCH_SHARING_H_
 
 #include <cstdint>
+#include <functional>
 #include <tuple>
 #include <vector>
 
@@ -21,6 +22,9 @@ class Sharing {
       : points_(points), lock_sets_(lock_sets), lock_queues_(lock_queues) {}
 
   void Add(Footprint footprint);
+  // Calls `on_shared` once another thread may conflict with the access; or, for
+  // a load, may store to its bytes.
+  void Watch(const FootprintEntry& access, std::function<void()> on_shared);
   void Forget();
 
  private:
@@ -29,6 +33,7 @@ class Sharing {
     FootprintEntry access;
     bool is_shared = false;
     std::vector<uint32_t> points;  // Until it is shared.
+    int watch = -1;  // Among `watches_`, if it stands for no footprint.
   };
 
   void Compare(Accessor& accessor, const Accessor& other);
@@ -38,6 +43,7 @@ class Sharing {
   const LockSets& lock_sets_;
   LockQueues& lock_queues_;  // Hears of each new kind of access.
   std::vector<Accessor> accessors_;
+  std::vector<std::function<void()>> watches_;
   absl::flat_hash_map<std::tuple<uint64_t, uint64_t>, uint32_t> numbers_;
   absl::flat_hash_map<uint32_t, std::vector<uint32_t>> by_chunk_;
 };

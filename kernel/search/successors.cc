@@ -41,7 +41,8 @@ absl::Status Successors::Use(absl::FunctionRef<void()> call) {
 }
 
 uint64_t Successors::bytes() const {
-  return codec_.bytes() + table_.bytes() + lookahead_.bytes();
+  return codec_.bytes() + table_.bytes() + lookahead_.bytes() +
+         races_.windows.bytes();
 }
 
 Key Successors::KeyOf(std::string_view state) {
@@ -105,7 +106,7 @@ void Successors::AddChain(int thread, const Chain& chain, Status& status,
     return;
   }
   status.holders[thread] = row.is_blocked ? row.holders : 0;
-  status.is_stuck &= chain.change_ends.empty() && !chain.ends_path;
+  status.is_stuck &= !chain.changes_in_order && !chain.ends_path;
   out.transitions += row.is_blocked ? 0 : row.outcomes;
   uint32_t start = 0;
   for (const uint32_t end : chain.change_ends) {

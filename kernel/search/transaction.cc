@@ -1,13 +1,14 @@
 #include "kernel/search/transaction.h"
 
 #include <algorithm>
-#include <cstring>
 
 namespace cq::kernel {
 namespace {
 
 // A longer one is taken for a loop that may never end.
 constexpr int kMostSteps = 10'000;
+// Each is a digit of the odometer.
+constexpr int kMostOffers = 32;
 
 }  // namespace
 
@@ -15,7 +16,8 @@ Transaction::Transaction(const Program& program, Machine& machine, Races& races)
     : machine_(machine),
       races_(races),
       log_(Machine::memory(), races.lock_sets),
-      merges_(program.switch_at == CQ_AT_RACES && races.trusts_hooks()) {
+      merges_(program.switch_at == CQ_AT_RACES && races.trusts_hooks()),
+      reorders_(program.reorderings != 0) {
   machine_.log = &log_;
 }
 
@@ -27,7 +29,12 @@ Transaction::End Transaction::Run(int thread, Witness& witness,
   held_.clear();
   early_entries_ = 0;
   releases_ = 0;
-  const End end = RunSteps(thread, before_step);
+  offers_ = reorderings_ = 0;
+  has_delayed_ = false;
+  End end = RunSteps(thread, before_step);
+  if (has_delayed_ && end == End::kDone && !Reorderer::IsDelaying(thread)) {
+    end = End::kRedundant;
+  }
   FinishFootprint();
   if (log_.is_incomplete) {
     races_.GiveUpOnHooks();
@@ -35,16 +42,34 @@ Transaction::End Transaction::Run(int thread, Witness& witness,
   return end;
 }
 
+uint32_t Transaction::PointOf(int thread) {
+  return races_.points.Of(thread, machine_.reorderer.MustCommit(thread));
+}
+
+bool Transaction::Step(int thread, uint32_t point) {
+  if (reorders_) {
+    races_.windows.BeforeStep(thread, point, log_, machine_.reorderer);
+  }
+  const bool goes_on = machine_.Step(thread, *this);
+  if (reorders_) {
+    races_.windows.AfterStep(thread, goes_on, log_, machine_.reorderer);
+  }
+  return goes_on;
+}
+
 Transaction::End Transaction::RunSteps(
     int thread, const std::function<void()>& before_step) {
   Points& points = races_.points;
-  const uint32_t first = merges_ ? points.Of(thread) : 0;
+  const uint32_t first = merges_ ? PointOf(thread) : 0;
   uint32_t second = 0;
   bool has_raced = false;
   bool first_has_chosen = false;
   uint32_t point = first;
   for (steps_ = 0;;) {
     log_.Begin(thread);
+    log_.is_after_barrier =
+        reorders_ && (Reorderer::OrdersOf(*Machine::memory().frame(thread)) &
+                      CQ_ORDERS_STORES) != 0;
     if (!machine_.IsEnabled(thread, others_may_run || steps_ > 0)) {
       holders_ = machine_.HoldersOf(thread);
       NoteTouched(thread);
@@ -63,10 +88,10 @@ Transaction::End Transaction::RunSteps(
     }
     has_chosen_ = false;
     machine_.has_fulfilled = false;
-    const bool goes_on = machine_.Step(thread, *this);
+    const bool goes_on = Step(thread, point);
     log_.End();
     NoteTouched(thread);
-    if (has_chosen_ && steps_ > 0) {
+    if ((has_chosen_ && steps_ > 0) || offers_ > kMostOffers) {
       points.Raise(point, Exposure::kFirst);
       return End::kVoid;
     }
@@ -87,7 +112,7 @@ Transaction::End Transaction::RunSteps(
     first_has_chosen |= has_chosen_;
     has_raced |= points[point].exposure >= Exposure::kRacing ||
                  std::ranges::binary_search(cuts, point);
-    point = points.Of(thread);
+    point = PointOf(thread);
     second = ++steps_ == 1 ? point : second;
     if (points[point].exposure >=
         (has_raced ? Exposure::kShared : Exposure::kFirst)) {
@@ -145,15 +170,18 @@ bool Transaction::Record(int thread, uint32_t point) {
     if (stack >= 0 && stack != thread) {
       races_.ShareStack(access);
     }
-    footprint_.push_back({.address = access.address,
-                          .bytes = access.bytes,
-                          .point = point,
-                          .locks = access.locks,
-                          .releases_before = releases_,
-                          .thread = static_cast<uint8_t>(thread),
-                          .kind = access.kind,
-                          .is_own = access.is_own,
-                          .is_shared = access.is_shared});
+    footprint_.push_back(
+        {.address = access.address,
+         .bytes = access.bytes,
+         .point = point,
+         .locks = access.locks,
+         .releases_before = releases_,
+         .is_after_barrier = reorders_ && access.is_after_barrier,
+         .is_moved = access.is_moved,
+         .thread = static_cast<uint8_t>(thread),
+         .kind = access.kind,
+         .is_own = access.is_own,
+         .is_shared = access.is_shared});
     if (IsLockOperation(access.kind)) {
       RecordLock(access, point);
     }
@@ -188,24 +216,23 @@ void Transaction::FinishFootprint() {
   for (FootprintEntry& entry : std::span(footprint_).first(early_entries_)) {
     entry.is_early = true;
   }
-  const auto compare = [](const FootprintEntry& one,
-                          const FootprintEntry& other) {
-    return std::memcmp(&one, &other, sizeof(one));
-  };
-  std::ranges::sort(footprint_, [&](const auto& one, const auto& other) {
-    return one.address != other.address ? one.address < other.address
-                                        : compare(one, other) < 0;
-  });
-  const auto repeats =
-      std::ranges::unique(footprint_, [&](const auto& one, const auto& other) {
-        return compare(one, other) == 0;
-      });
-  footprint_.erase(repeats.begin(), repeats.end());
+  SortEntries(footprint_);
 }
 
 int64_t Transaction::Choose(const abi::Choice& choice) {
   has_chosen_ = true;
   return steps_ == 0 ? witness_->Choose(choice) : choice.low;
+}
+
+bool Transaction::Reorders(Reordering reordering) {
+  const bool delays = reordering == Reordering::kDelayedStore;
+  if ((delays && machine_.reorderer.facts().is_silent) ||
+      ++offers_ > kMostOffers || !witness_->Reorders(reordering)) {
+    return false;
+  }
+  ++reorderings_;
+  has_delayed_ |= delays;
+  return true;
 }
 
 void Transaction::Violated(const Violation& violation, bool fatal) {

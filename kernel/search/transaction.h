@@ -30,6 +30,9 @@ class Transaction final : private Witness {
     kBlocked,  // Before it began.
     kDone,
     kFatal,
+    // It has delayed a store and committed it too, so only its footprint says
+    // anything new.
+    kRedundant,
     kVoid,  // It rested on something untrue, and the search is outdated.
   };
 
@@ -44,6 +47,7 @@ class Transaction final : private Witness {
   Footprint footprint() const { return footprint_; }
   std::span<const CountUse> counts() const { return counts_; }
   uint32_t holders() const { return holders_; }  // If it was blocked.
+  int reorderings() const { return reorderings_; }
 
   // Points that count as racing ones, whatever has been learnt.
   std::span<const uint32_t> cuts;
@@ -62,6 +66,9 @@ class Transaction final : private Witness {
   };
 
   End RunSteps(int thread, const std::function<void()>& before_step);
+  uint32_t PointOf(int thread);
+  // False if a fatal violation ends the run.
+  bool Step(int thread, uint32_t point);
   void NoteTouched(int thread);
   // False if the step is void.
   bool Record(int thread, uint32_t point);
@@ -69,15 +76,20 @@ class Transaction final : private Witness {
   void FinishFootprint();
 
   int64_t Choose(const abi::Choice& choice) override;
+  bool Reorders(Reordering reordering) override;
   void Violated(const Violation& violation, bool fatal) override;
 
   Machine& machine_;
   Races& races_;
   AccessLog log_;
   const bool merges_;  // It may take more than one step.
+  const bool reorders_;
   Witness* witness_ = nullptr;
   int steps_ = 0;
   bool has_chosen_ = false;
+  int offers_ = 0;  // Of reorderings.
+  int reorderings_ = 0;
+  bool has_delayed_ = false;
   uint32_t holders_ = 0;
   std::vector<FootprintEntry> footprint_;
   std::vector<CountUse> counts_;

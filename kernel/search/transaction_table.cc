@@ -50,18 +50,20 @@ const uint32_t* TransactionTable::Run(int thread, uint32_t cuts,
   transaction_.touched.clear();
   changed_parts_.clear();
   causes_.clear();
+  merged_.clear();
   odometer_ = {};
   has_chosen_ = false;
   bool is_repeatable = !is_quiet;
   do {
     is_repeatable &= RunOnce(thread, row);
-    if (++row.outcomes == 0) {
-      throw std::length_error("a step has too many choices; add a cq_yield()");
-    }
   } while (odometer_.Advance());
+  MergeFootprints();
   row.causes = NumberOfCauses();
-  row.is_plain &= !has_chosen_ && row.causes == 0;
-  row.queue = row.is_plain && !row.fulfils ? row.queue : 0;
+  row.is_plain &= !has_chosen_ && row.outcomes == 1 && row.causes == 0;
+  // To join a queue commits a delayed store, and to join it late would not.
+  row.queue = row.is_plain && !row.fulfils && !Reorderer::IsDelaying(thread)
+                  ? row.queue
+                  : 0;
   std::memcpy(words_.data(), &row, sizeof(row));
 
   std::vector<uint32_t>& touched = transaction_.touched;
@@ -80,6 +82,19 @@ bool TransactionTable::RunOnce(int thread, Row& row) {
   using End = Transaction::End;
   const size_t earlier_causes = causes_.size();
   const End end = transaction_.Run(thread, *this);
+  if (end == End::kRedundant) {
+    codec_.TakeChanges(changes_);
+    changes_.clear();
+    causes_.resize(earlier_causes);
+    // Such a row is still plain, so that chains can go through it.
+    if (!has_chosen_ && transaction_.reorderings() == 1) {
+      const Footprint footprint = transaction_.footprint();
+      merged_.insert(merged_.end(), footprint.begin(), footprint.end());
+    } else {
+      AddOutcome(/*ends_path=*/false, row);
+    }
+    return true;
+  }
   if (const uint32_t lock = end == End::kDone ? QueueJoined() : 0) {
     row.queue = lock;
     row.holders = machine_.HoldersOf(thread);
@@ -102,16 +117,35 @@ bool TransactionTable::RunOnce(int thread, Row& row) {
   row.is_plain &= end == End::kDone;
   const bool ends_path = end == End::kFatal || end == End::kVoid;
   changes_.resize(ends_path ? 0 : changes_.size());
-  Append(Outcome{NumberOfFootprint(),
+  AddOutcome(ends_path, row);
+  // What a bad access is called can depend on memory that it does not touch.
+  return end != End::kFatal;
+}
+
+void TransactionTable::AddOutcome(bool ends_path, Row& row) {
+  if (++row.outcomes == 0) {
+    throw std::length_error("a step has too many choices; add a cq_yield()");
+  }
+  Append(Outcome{NumberOfFootprint(transaction_.footprint()),
                  count_lists_.Add(BytesOf(transaction_.counts())),
-                 static_cast<uint32_t>(changes_.size()), ends_path},
+                 static_cast<uint32_t>(changes_.size()),
+                 transaction_.reorderings() != 0, ends_path},
          words_);
   for (const Change& change : changes_) {
     Append(change, words_);
     changed_parts_.push_back(change.part);
   }
-  // What a bad access is called can depend on memory that it does not touch.
-  return end != End::kFatal;
+}
+
+void TransactionTable::MergeFootprints() {
+  if (!merged_.empty()) {
+    uint32_t& number = words_[sizeof(Row) / sizeof(uint32_t)];
+    const Footprint own = FootprintAt(number);
+    merged_.insert(merged_.end(), own.begin(), own.end());
+    SortEntries(merged_);
+    number = NumberOfFootprint(merged_);
+    merged_.clear();
+  }
 }
 
 bool TransactionTable::HooksSawEveryChange(int thread) const {
@@ -140,11 +174,11 @@ uint32_t TransactionTable::QueueJoined() const {
              : 0;
 }
 
-uint32_t TransactionTable::NumberOfFootprint() {
+uint32_t TransactionTable::NumberOfFootprint(Footprint footprint) {
   const size_t known = footprints_.size();
-  const uint32_t number = footprints_.Add(BytesOf(transaction_.footprint()));
+  const uint32_t number = footprints_.Add(BytesOf(footprint));
   if (number == known) {
-    races_.sharing.Add(transaction_.footprint());
+    races_.sharing.Add(footprint);
   }
   return number;
 }
@@ -176,6 +210,10 @@ DutySet TransactionTable::RequestDuties() {
 int64_t TransactionTable::Choose(const abi::Choice& choice) {
   has_chosen_ = true;
   return odometer_.Draw(choice);
+}
+
+bool TransactionTable::Reorders(Reordering reordering) {
+  return odometer_.Draw(YesOrNo(reordering)) != 0;
 }
 
 void TransactionTable::Violated(const Violation& violation, bool /*fatal*/) {

@@ -42,7 +42,8 @@ class TransactionTable final : private Witness {
   struct Outcome {
     uint32_t footprint;  // For FootprintAt().
     uint32_t counts;     // For CountsAt().
-    uint32_t change_count : 31;
+    uint32_t change_count : 30;
+    uint32_t is_reordered : 1;
     uint32_t ends_path : 1;
 
     static const Outcome* FirstOf(const Row& row) {
@@ -100,11 +101,14 @@ class TransactionTable final : private Witness {
   // Appends the outcome. Returns whether another run would give the same.
   bool RunOnce(int thread, Row& row);
   uint32_t QueueJoined() const;
-  uint32_t NumberOfFootprint();
+  void AddOutcome(bool ends_path, Row& row);
+  void MergeFootprints();
+  uint32_t NumberOfFootprint(Footprint footprint);
   uint32_t NumberOfCauses();
   bool HooksSawEveryChange(int thread) const;
 
   int64_t Choose(const abi::Choice& choice) override;
+  bool Reorders(Reordering reordering) override;
   void Violated(const Violation& violation, bool fatal) override;
 
   Machine& machine_;
@@ -127,6 +131,7 @@ class TransactionTable final : private Witness {
   std::vector<Change> changes_;
   std::vector<uint32_t> changed_parts_;
   std::vector<Cause> causes_;
+  std::vector<FootprintEntry> merged_;  // For the first outcome.
 };
 
 }  // namespace cq::kernel

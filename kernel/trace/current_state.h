@@ -9,6 +9,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -19,23 +20,32 @@ namespace cq::kernel {
 // All but Set() belong inside Machine::Use().
 class CurrentState {
  public:
-  explicit CurrentState(std::string state) : copy_(std::move(state)) {}
+  // `machine` must outlive this.
+  CurrentState(Machine& machine, std::string state)
+      : machine_(machine), copy_(std::move(state)) {}
 
-  void Set(std::string state);
+  // Takes what Save() has made.
+  void Set(std::string_view saved);
 
   // Each use of the machine begins with the first. Unless it ends with the
   // second, its steps are taken back.
-  void Recall(Machine& machine);
+  void Recall();
   void Keep();
 
   void NoteStep(int thread) { moves_.push_back(thread); }
   void NoteChoice(int64_t value) { moves_.push_back(value); }
 
-  // As Memory::Save() makes it. This belongs before any step of a use.
+  // As Memory::Save() makes it. These belong before any step of a use.
   const std::string& Copy();
+  // The same, with the values that loads may still return.
+  std::string Save();
+  // Takes back the steps since Copy().
+  void Rewind();
 
  private:
+  Machine& machine_;
   std::string copy_;
+  Reorderer::Windows windows_;  // As of the copy.
   // Each step since is its thread, and then the values of its choices.
   std::vector<uint8_t> moves_;
   size_t kept_moves_ = 0;

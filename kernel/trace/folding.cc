@@ -30,14 +30,16 @@ std::string EndOf(std::span<const Part> run) {
                       std::ranges::count(run, FunctionOf(last), FunctionOf));
 }
 
-// A choice is found by its name, so a step cannot have two of one name.
+// A choice is found by its name, so a step cannot have two of one name. A
+// reordering is always of a step's first part.
 bool CanAdd(const Part& part, const Step& step) {
   return part.step.action == step.action &&
          IndexOf(step.choices, kUntilChoice) < 0 &&
          std::ranges::none_of(
              OwnChoicesOf(part),
              [&](const NamedValue& choice) {
-               return IndexOf(step.choices, choice.name) >= 0;
+               return IsReorderingChoice(choice) ||
+                      IndexOf(step.choices, choice.name) >= 0;
              });
 }
 

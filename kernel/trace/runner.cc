@@ -15,6 +15,7 @@
 #include "kernel/trace/current_state.h"
 #include "kernel/trace/folding.h"
 #include "kernel/trace/race_finder.h"
+#include "kernel/trace/reordered_pairs.h"
 #include "kernel/trace/summary.h"
 
 namespace cq::kernel {
@@ -31,7 +32,7 @@ class KernelRunner final : public Runner, private Witness {
   explicit KernelRunner(std::shared_ptr<const Program> program)
       : program_(std::move(program)),
         machine_(*program_),
-        state_(program_->initial_state) {
+        state_(machine_, program_->initial_state) {
     machine_.log = &log_;
   }
 
@@ -86,6 +87,12 @@ class KernelRunner final : public Runner, private Witness {
   void Preview(std::span<const Step> steps) override {
     KernelRunner scout(program_);
     scout.finder_ = &races_;
+    pairs_ = {};
+    if (std::ranges::any_of(steps, [](const Step& step) {
+          return std::ranges::any_of(step.choices, IsReorderingChoice);
+        })) {
+      scout.pair_finder_ = &pairs_;
+    }
     std::vector<Part> parts;
     scout.RunAll(steps, parts);
   }
@@ -126,13 +133,13 @@ class KernelRunner final : public Runner, private Witness {
     std::vector<Step> steps;
     const uint64_t exercised = machine_.exercised;
     CQ_RETURN_IF_ERROR(Try([&] {
-      const std::string& start = state_.Copy();
+      state_.Copy();
       for (int thread = 0; thread < program_->threads(); ++thread) {
         for (bool more = machine_.IsEnabled(thread); more;
              more = odometer_.Advance()) {
           Take(thread);
           steps.push_back(outcome_.step);
-          Machine::memory().Load(start);
+          state_.Rewind();
         }
       }
     }));
@@ -159,14 +166,15 @@ class KernelRunner final : public Runner, private Witness {
   absl::StatusOr<std::string> Identity() override { return Copy(); }
 
   std::string Save() override {
-    return std::string(reinterpret_cast<const char*>(&progress_),
-                       sizeof(progress_)) +
-           Copy();
+    std::string saved(reinterpret_cast<const char*>(&progress_),
+                      sizeof(progress_));
+    Use([&] { saved += state_.Save(); }).IgnoreError();
+    return saved;
   }
 
   void Restore(const std::string& saved) override {
     std::memcpy(&progress_, saved.data(), sizeof(progress_));
-    state_.Set(saved.substr(sizeof(progress_)));
+    state_.Set(std::string_view(saved).substr(sizeof(progress_)));
   }
 
   uint64_t exercised() const override { return machine_.exercised; }
@@ -194,10 +202,11 @@ class KernelRunner final : public Runner, private Witness {
     odometer_ = {};
     wanted_ = nullptr;
     possible_ = true;
+    may_reorder_ = false;
     parts_.clear();
     log_.accesses.clear();
     return machine_.Use([&] {
-      state_.Recall(machine_);
+      state_.Recall();
       call();
       NoteLoopAccesses();
     });
@@ -275,8 +284,18 @@ class KernelRunner final : public Runner, private Witness {
   // "load of siw_qp.sq_get".
   std::string Intent(int thread) const {
     const std::string field =
-        FieldAt(*program_->image, Machine::SiteOfThread(thread));
-    return Machine::Intent(thread) + (field.empty() ? "" : " of " + field);
+        machine_.reorderer.MustCommit(thread)
+            ? ""
+            : FieldAt(*program_->image, Machine::SiteOfThread(thread));
+    return machine_.Intent(thread) + (field.empty() ? "" : " of " + field);
+  }
+
+  std::string NameOfStep(int thread, const Place& place) const {
+    const std::string intent = Intent(thread);
+    return (IsAccess(*Machine::memory().frame(thread))
+                ? intent
+                : absl::StrCat("step that ", intent)) +
+           Whereabouts(place);
   }
 
   // A worker goes by the name of its work.
@@ -297,6 +316,8 @@ class KernelRunner final : public Runner, private Witness {
     const bool was_working = Memory::record(thread).work != 0;
     NameActor(thread);
     NoteLoopAccesses();
+    const bool is_access = IsAccess(*Machine::memory().frame(thread));
+    std::string name = pair_finder_ != nullptr ? NameOfStep(thread, place) : "";
     log_.Begin(thread);
     // What a wait's condition reads is part of the step.
     machine_.IsEnabled(thread);
@@ -306,6 +327,16 @@ class KernelRunner final : public Runner, private Witness {
     if (finder_ != nullptr) {
       finder_->Add(thread, log_.accesses);
     }
+    const Reorderer::Facts& facts = machine_.reorderer.facts();
+    if (pair_finder_ != nullptr) {
+      const bool is_load =
+          name.starts_with("load") || name.starts_with("atomic load");
+      pair_finder_->Add(
+          {thread, std::move(name), is_load, is_access, facts, log_.accesses});
+    }
+    std::ranges::copy(pairs_.NotesOf(progress_.parts + parts_.size()),
+                      std::back_inserter(outcome_.notes));
+    may_reorder_ = false;
     if (goes_on) {
       NameActor(thread);
     }
@@ -363,6 +394,7 @@ class KernelRunner final : public Runner, private Witness {
       return false;
     }
     Summary summary;
+    may_reorder_ = true;
     Step taken{step.action};
     do {
       TakeAndSummarise(thread, summary);
@@ -386,7 +418,8 @@ class KernelRunner final : public Runner, private Witness {
   bool HasMadeChoicesOf(const Step& step) const {
     return possible_ &&
            std::ranges::all_of(step.choices, [&](const NamedValue& given) {
-             return IndexOf(outcome_.step.choices, given.name) >= 0;
+             return IndexOf(outcome_.step.choices, given.name) >= 0 ||
+                    (IsReorderingChoice(given) && given.value == "false");
            });
   }
 
@@ -421,6 +454,7 @@ class KernelRunner final : public Runner, private Witness {
     if (!machine_.IsEnabled(thread)) {
       return false;
     }
+    may_reorder_ = true;
     const Place* place = Take(thread);
     if (!HasMadeChoicesOf(step)) {
       return false;
@@ -450,6 +484,17 @@ class KernelRunner final : public Runner, private Witness {
     return value;
   }
 
+  bool Reorders(Reordering reordering) override {
+    const NamedValue choice{ChoiceOf(reordering), "true"};
+    const bool takes =
+        may_reorder_ && std::ranges::count(wanted_->choices, choice) > 0;
+    if (takes) {
+      outcome_.step.choices.push_back(choice);
+    }
+    state_.NoteChoice(takes ? 1 : 0);
+    return takes;
+  }
+
   void Violated(const Violation& violation, bool fatal) override {
     outcome_.violations.push_back(violation);
     outcome_.fatal |= fatal;
@@ -469,12 +514,15 @@ class KernelRunner final : public Runner, private Witness {
   AccessLog log_{Machine::memory(), lock_sets_};
   RaceFinder races_;
   RaceFinder* finder_ = nullptr;  // Another runner's, while this one previews.
+  ReorderedPairs pairs_;
+  ReorderedPairs* pair_finder_ = nullptr;  // Likewise.
   // Whether each reads, its address and its size.
   std::optional<std::set<std::tuple<bool, uint32_t, uint32_t>>> loop_accesses_;
   Odometer odometer_;
   StepOutcome outcome_;
   const Step* wanted_ = nullptr;
   bool possible_ = true;
+  bool may_reorder_ = false;  // The next part is the one that is wanted.
 };
 
 }  // namespace

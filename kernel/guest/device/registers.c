@@ -36,12 +36,12 @@ static const struct cq_registers* registers_at(const volatile void* address,
 }
 
 // Others may run on both sides, or what the driver does next would seem to be
-// done by the time that the device acts.
-#define ACCESS(what, access)      \
-  do {                            \
-    cq_yield(what " a register"); \
-    access;                       \
-    cq_yield("goes on");          \
+// done by the time that the device acts. Any barrier is the caller's.
+#define ACCESS(what, access)                  \
+  do {                                        \
+    cq_yield_ordering(what " a register", 0); \
+    access;                                   \
+    cq_yield_ordering("goes on", 0);          \
   } while (0)
 
 static u64 read_at_once(const volatile void* address, int bytes) {
@@ -49,13 +49,19 @@ static u64 read_at_once(const volatile void* address, int bytes) {
   if (cq_device_is_dead()) {
     return U64_MAX;
   }
-  return registers->read != NULL ? registers->read((u32)address, bytes) : 0;
+  cq_barrier(CQ_ENTERS_DEVICE);
+  const u64 value =
+      registers->read != NULL ? registers->read((u32)address, bytes) : 0;
+  cq_barrier(CQ_LEAVES_DEVICE);
+  return value;
 }
 
 static void write_at_once(volatile void* address, u64 value, int bytes) {
   const struct cq_registers* registers = registers_at(address, bytes);
   if (registers->write != NULL && !cq_device_is_dead()) {
+    cq_barrier(CQ_ENTERS_DEVICE);
     registers->write((u32)address, value, bytes);
+    cq_barrier(CQ_LEAVES_DEVICE);
   }
 }
 

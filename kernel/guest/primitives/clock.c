@@ -80,7 +80,7 @@ static void start_clock_thread(void) {
 }
 
 STAND_IN(ktime_t, ktime_get, (void)) {
-  cq_yield("ktime_get");
+  cq_yield_ordering("ktime_get", 0);
   return (cq_jiffies - INITIAL_JIFFIES + 1) * (NSEC_PER_SEC / HZ);
 }
 

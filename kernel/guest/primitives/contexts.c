@@ -113,6 +113,11 @@ static void start_spinning(void) {
 static void change_context(int amount, bool irqs_off) {
   struct context* context = my_context();
   const bool was_atomic = is_atomic(context);
+  const bool stays_atomic = context->preempt_count + amount != 0 || irqs_off;
+  // Nothing leaves a reader's section, as far as a grace period can tell.
+  if (has_grace_periods && stays_atomic != was_atomic) {
+    cq_barrier(was_atomic ? CQ_ORDERS_STORES : CQ_ORDERS_LOADS);
+  }
   const int before = unmasked_interrupts(context);
   if ((int)context->preempt_count + amount < 0) {
     complain("preemption or softirqs are enabled more often than disabled");
@@ -150,7 +155,7 @@ static void before_masking(void) {
   const struct context* context = my_context();
   if (context->cpu != 0 ? unmasked_interrupts(context) != 0
                         : has_grace_periods && !is_atomic(context)) {
-    cq_yield("begins an atomic section");
+    cq_yield_ordering("begins an atomic section", 0);
   }
 }
 

@@ -103,6 +103,7 @@ static void take(struct lock* lock, int mode) {
   lock->holders |= BIT(self);
   lock->has_writer = !(mode & SHARED);
   report_lock(lock, ACQUIRES, mode);
+  cq_barrier(CQ_ORDERS_LOADS);
   if (mode & SPINS) {
     change_context(count_of(mode), irqs_disabled() || (mode & MASKS_IRQS));
     replace_spinlock(0, entry_of(lock, mode));
@@ -124,7 +125,7 @@ static noinline void wait_for_turn(const char* what, struct waiter waiter) {
 }
 
 static long acquire(const char* what, struct lock* lock, int mode) {
-  cq_yield(what);
+  cq_yield_ordering(what, 0);
   if (!(mode & SPINS)) {
     may_sleep();
   }
@@ -140,7 +141,7 @@ static long acquire(const char* what, struct lock* lock, int mode) {
 }
 
 static long try_acquire(const char* what, struct lock* lock, int mode) {
-  cq_yield(what);
+  cq_yield_ordering(what, 0);
   struct waiter waiter = arrive(lock, mode);
   report_lock(lock, INSPECTS, mode);
   if (!has_turn(&waiter)) {
@@ -153,7 +154,7 @@ static long try_acquire(const char* what, struct lock* lock, int mode) {
 
 static void release(const char* what, struct lock* lock, int mode) {
   // Meanwhile another thread may find the lock held, or free it.
-  cq_yield(what);
+  cq_yield_ordering(what, CQ_ORDERS_STORES);
   cq_touch(lock);
   const int self = cq_self();
   if (!(lock->holders & BIT(self)) || lock->has_writer != !(mode & SHARED)) {
@@ -181,7 +182,7 @@ static void release(const char* what, struct lock* lock, int mode) {
   // Allow a switch here, so that the code after the unlock is not atomic with
   // the critical section.
   if (switch_at < CQ_AT_ACCESSES || (mode & OUTLASTS_RELEASE)) {
-    cq_yield("goes on after unlocking");
+    cq_yield_ordering("goes on after unlocking", 0);
   }
   if (mode & OUTLASTS_RELEASE) {
     cq_touch(lock);
@@ -247,7 +248,7 @@ RWSEM_CALL(void, up_read, release, SHARED | OUTLASTS_RELEASE)
 
 STAND_IN(bool, mutex_is_locked, (struct mutex * mutex)) {
   const struct lock* lock = (void*)mutex;
-  cq_yield("mutex_is_locked");
+  cq_yield_ordering("mutex_is_locked", 0);
   cq_touch(lock);
   report_lock(lock, INSPECTS, 0);
   return lock->has_writer;

@@ -29,7 +29,7 @@ static bool fails(gfp_t flags) {
   if (failures_left <= 0 || (flags & __GFP_NOFAIL) || is_setting_up()) {
     return false;
   }
-  give_way("allocates");
+  give_way_unordered("allocates");
   if (failures_left == 0 || !cq_maybe("out_of_memory")) {
     return false;
   }
@@ -94,7 +94,7 @@ static int free_object(const void* object, int allocator) {
   if (object == NULL) {
     return 0;
   }
-  cq_yield("kfree");
+  cq_yield_ordering("kfree", 0);
   return free_at_once(object, allocator);
 }
 

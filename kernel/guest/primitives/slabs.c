@@ -39,7 +39,7 @@ STAND_IN(unsigned, kmem_cache_size, (struct kmem_cache * cache)) {
 
 // An object's cache is recorded only if this is linked.
 noinline void* cq_take_from_cache(struct kmem_cache* cache, gfp_t flags) {
-  cq_yield("kmem_cache_alloc");
+  cq_yield_ordering("kmem_cache_alloc", 0);
   cq_touch(cache);
   void* object =
       cq_allocate(cache->bytes, flags, CQ_FROM_KMALLOC, cache->alignment);

@@ -30,6 +30,10 @@
 
 // Even a thread that is never preempted lets others run here.
 #define give_way(what) CQ_TRAP(POINT, what, 0, 0, 0)
+#define give_way_unordered(what) CQ_TRAP(POINT, what, 0, 0, 2 * CQ_ORDERS_ALL)
+
+// Takes CQ_ORDERS_STORES or one of its kin.
+void cq_barrier(int orders);
 
 #define is_setting_up() (cq_self() == CQ_MAX_THREADS)
 

@@ -126,7 +126,7 @@ STAND_IN(int, wake_up_process, (struct task_struct * task)) {
 
 STAND_IN(bool, kthread_should_stop, (void)) {
   if (stops_kthreads) {
-    cq_yield("kthread_should_stop");
+    cq_yield_ordering("kthread_should_stop", 0);
   }
   return threads[cq_self()].stopping;
 }

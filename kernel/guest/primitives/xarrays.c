@@ -21,8 +21,10 @@ struct table {
        one != NULL && one < start + TABLE_SLOTS; ++one)   \
     if (one->entry != NULL)
 
+// The barrier stands for the dependency of a lookup's result.
 static void begin_call(struct xarray* array) {
   CQ_TRAP(ACCESS, &array->xa_head, sizeof(array->xa_head), 0, CQ_AT_ATOMICS);
+  cq_barrier(CQ_ORDERS_LOADS);
 }
 
 static void begin_change(struct xarray* array) {
@@ -34,6 +36,7 @@ static void begin_change(struct xarray* array) {
   if (!is_locked && !is_setting_up()) {
     complain("an XArray is changed without its lock");
   }
+  cq_barrier(CQ_ORDERS_STORES);
   begin_call(array);
 }
 

@@ -4,6 +4,7 @@
 #ifndef CQCHECK_KERNEL_GUEST_INCLUDE_ASM_IO_H_
 #define CQCHECK_KERNEL_GUEST_INCLUDE_ASM_IO_H_
 
+#include <asm/barrier.h>
 #include_next <asm/io.h>
 
 // Each region begins at a multiple of 4 GiB above this.
@@ -15,13 +16,18 @@ void cq_write_register(volatile void __iomem* address, u64 value, int bytes);
 void cq_copy_to_registers(volatile void __iomem* to, const void* from,
                           size_t count, int bytes);
 
-#define CQ_REGISTER_ACCESS(type, read, write)                                \
+// A relaxed form has no barrier.
+#define CQ_REGISTER_ACCESS(type, read, write, order_read, order_write)       \
   static __always_inline type cq_##read(const volatile void __iomem* from) { \
-    return cq_is_register(from) ? cq_read_register(from, sizeof(type))       \
-                                : read(from);                                \
+    const type value = cq_is_register(from)                                  \
+                           ? cq_read_register(from, sizeof(type))            \
+                           : read(from);                                     \
+    order_read;                                                              \
+    return value;                                                            \
   }                                                                          \
   static __always_inline void cq_##write(type value,                         \
                                          volatile void __iomem* to) {        \
+    order_write;                                                             \
     if (cq_is_register(to)) {                                                \
       cq_write_register(to, value, sizeof(type));                            \
     } else {                                                                 \
@@ -29,14 +35,15 @@ void cq_copy_to_registers(volatile void __iomem* to, const void* from,
     }                                                                        \
   }
 
-CQ_REGISTER_ACCESS(u8, readb, writeb)
-CQ_REGISTER_ACCESS(u8, __readb, __writeb)
-CQ_REGISTER_ACCESS(u16, readw, writew)
-CQ_REGISTER_ACCESS(u16, __readw, __writew)
-CQ_REGISTER_ACCESS(u32, readl, writel)
-CQ_REGISTER_ACCESS(u32, __readl, __writel)
-CQ_REGISTER_ACCESS(u64, readq, writeq)
-CQ_REGISTER_ACCESS(u64, __readq, __writeq)
+#define CQ_REGISTER_ACCESSES(type, size)                              \
+  CQ_REGISTER_ACCESS(type, read##size, write##size, cq_order_loads(), \
+                     cq_order_stores())                               \
+  CQ_REGISTER_ACCESS(type, __read##size, __write##size, , )
+
+CQ_REGISTER_ACCESSES(u8, b)
+CQ_REGISTER_ACCESSES(u16, w)
+CQ_REGISTER_ACCESSES(u32, l)
+CQ_REGISTER_ACCESSES(u64, q)
 
 #undef readb
 #undef writeb

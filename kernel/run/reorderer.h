@@ -1,0 +1,129 @@
+// Delays the tree's stores, and gives its loads old values, as far as barriers
+// and dependencies allow. docs/kernel-barriers.md has the rules.
+//
+// A delayed store lies in its thread's record, and so is part of the state. The
+// windows are not. Either every store is noted in the other threads' windows,
+// or a search fills each window in advance, with only what it will need.
+
+#ifndef CQCHECK_KERNEL_RUN_REORDERER_H_
+#define CQCHECK_KERNEL_RUN_REORDERER_H_
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "kernel/run/access_log.h"
+#include "kernel/run/load_window.h"
+#include "kernel/run/program.h"
+#include "kernel/run/witness.h"
+
+namespace cq::kernel {
+
+// Use it only within Machine::Use().
+class Reorderer {
+ public:
+  // A store is seen by then, even if its thread spins with no barrier.
+  static constexpr uint32_t kMostAge = 64;
+
+  struct Windows {
+    std::array<LoadWindow, CQ_MAX_THREADS> of_thread;
+    uint32_t open = 0;  // The threads that may load before their next barrier.
+  };
+
+  // What the latest step did.
+  struct Facts {
+    Region load;             // That could have been old.
+    Region store;            // That could have been delayed.
+    bool is_silent = false;  // That store changes nothing.
+    int orders = 0;          // CQ_ORDERS_*.
+    bool orders_own_store = false;
+    bool commits = false;
+    std::optional<Reordering> taken;
+  };
+
+  struct Value {
+    uint64_t bytes = 0;
+    uint64_t unset = 0;
+  };
+
+  struct Misuse {
+    const char* clause = nullptr;
+    uint64_t pc = 0;
+  };
+
+  // The arguments must outlive this.
+  Reorderer(const Program& program, Memory& memory)
+      : program_(program), memory_(memory) {}
+
+  static bool IsDelaying(int thread) {
+    return Memory::record(thread).delayed[0].address != 0;
+  }
+  // CQ_ORDERS_*, for a trap other than an access.
+  static int OrdersOf(const Frame& frame);
+  // Whether the thread's next step begins with Commit().
+  bool MustCommit(int thread) const;
+  // Whether the run may have another reordering.
+  bool IsWithinBound() const;
+
+  // All that follows belongs between these two.
+  void BeginStep(int thread, AccessLog* log);
+  void EndStep();
+
+  // Whether the thread has to stop before it can serve this trap.
+  bool StopsAt(const Frame& frame) const;
+  // Hears each trap other than an access, before it is served.
+  void Pass(const Frame& frame);
+  void Order(int orders);
+  // Lets all see the thread's delayed stores, but for one that is a misuse.
+  Misuse Commit();
+
+  // An access comes to the first before it is logged, and to the second before
+  // it is made. That gives what a load returns, unless it is what memory has.
+  void Prepare(const Frame& frame, int effects);
+  std::optional<Value> Make(const Frame& frame, int effects, Witness& witness);
+  // After a store, a copy or an atomic of the tree's. It has no site if no
+  // other thread can reach the variable.
+  void Wrote(int how, uint32_t node, Site site, Witness& witness);
+
+  const Facts& facts() const { return facts_; }
+
+  Windows windows;
+  bool notes_stores = true;  // In the other threads' windows.
+  bool may_delay = true;
+
+ private:
+  // The first bytes that a write has replaced.
+  struct Replaced {
+    static constexpr uint64_t kMostBytes = 256;
+
+    Region region;  // All of the write.
+    std::array<char, kMostBytes> bytes;
+    std::array<char, kMostBytes> masks;
+  };
+
+  LoadWindow& window() { return windows.of_thread[thread_]; }
+  void CommitUnder(Region region);
+  const DelayedStore* Forwarding(const Frame& frame) const;
+  bool Takes(Reordering reordering, Witness& witness);
+  std::optional<Value> Read(const Frame& frame, int effects, Witness& witness);
+  void NoteWrite(Region region);
+  void FinishOldCopy();
+  void Delay(int how, Site site, Witness& witness);
+
+  const Program& program_;
+  Memory& memory_;
+  AccessLog* log_ = nullptr;
+  int thread_ = 0;
+  Facts facts_;
+  bool is_in_device_ = false;
+  Replaced replaced_ = {};
+  // Of the copy that is under way: whether its source is fresh, and the bytes
+  // and masks that it gets if it is old.
+  bool copies_fresh_ = false;
+  std::string old_copy_;
+};
+
+}  // namespace cq::kernel
+
+#endif  // CQCHECK_KERNEL_RUN_REORDERER_H_

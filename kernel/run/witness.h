@@ -1,0 +1,49 @@
+// Who makes a step's choices, and hears what it breaks.
+
+#ifndef CQCHECK_KERNEL_RUN_WITNESS_H_
+#define CQCHECK_KERNEL_RUN_WITNESS_H_
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "core/system.h"
+#include "kernel/run/cpu.h"
+
+namespace cq::kernel {
+
+enum class Reordering : uint8_t { kDelayedStore, kOldLoad };
+
+// The choice by which a step takes one. A step that lacks it does not.
+inline const char* ChoiceOf(Reordering reordering) {
+  return reordering == Reordering::kOldLoad ? "old_load" : "delayed_store";
+}
+
+inline bool IsReorderingChoice(const NamedValue& choice) {
+  return choice.name == ChoiceOf(Reordering::kDelayedStore) ||
+         choice.name == ChoiceOf(Reordering::kOldLoad);
+}
+
+inline abi::Choice YesOrNo(Reordering reordering) {
+  return {.name = ChoiceOf(reordering),
+          .type = ValueType::kBool,
+          .high = 1,
+          .sample = {.count = 2}};
+}
+
+class Witness {
+ public:
+  virtual ~Witness() = default;
+  virtual int64_t Choose(const abi::Choice& choice) = 0;
+  // Whether the step takes a reordering that is possible, and within the bound.
+  virtual bool Reorders(Reordering /*reordering*/) { return false; }
+  virtual void Violated(const Violation& violation, bool fatal) = 0;
+  // Serves a trap that belongs in the set-up.
+  virtual int64_t Declare(const Frame& frame);
+
+  std::vector<std::string>* notes = nullptr;  // Null unless they are wanted.
+};
+
+}  // namespace cq::kernel
+
+#endif  // CQCHECK_KERNEL_RUN_WITNESS_H_

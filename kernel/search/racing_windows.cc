@@ -1,0 +1,217 @@
+#include "kernel/search/racing_windows.h"
+
+#include <algorithm>
+#include <iterator>
+#include <span>
+#include <utility>
+
+#include "kernel/run/machine.h"
+
+namespace cq::kernel {
+namespace {
+
+// Both are sorted. Returns whether `all` has grown.
+bool AddRegions(std::span<const Region> more, std::vector<Region>& all) {
+  if (std::ranges::includes(all, more)) {
+    return false;
+  }
+  std::vector<Region> both;
+  std::ranges::set_union(all, more, std::back_inserter(both));
+  all.swap(both);
+  return true;
+}
+
+}  // namespace
+
+uint32_t RacingWindows::NodeAt(int thread) {
+  const uint64_t place =
+      HashOfCallers(SiteOf(*Machine::memory().frame(thread)));
+  const uint64_t variant = 2 * thread + Memory::record(thread).lacks_barrier;
+  const auto [entry, added] =
+      numbers_.try_emplace(place + variant, nodes_.size());
+  if (added) {
+    nodes_.emplace_back();
+  }
+  return entry->second;
+}
+
+RacingWindows::Point& RacingWindows::PointAt(uint32_t number) {
+  points_.resize(std::max<size_t>(points_.size(), number + 1));
+  return points_[number];
+}
+
+uint8_t RacingWindows::RacesOf(const Node& node) const {
+  return !prunes_ ? UINT8_MAX : node.point < 0 ? 0 : points_[node.point].raced;
+}
+
+void RacingWindows::BeforeStep(int thread, uint32_t point, const AccessLog& log,
+                               Reorderer& reorderer) {
+  node_ = NodeAt(thread);
+  locks_ = log.locks();
+  // The step that commits a store has a point of its own, and no other access.
+  if (nodes_[node_].point < 0 && !reorderer.MustCommit(thread)) {
+    nodes_[node_].point = point;
+    PointAt(point).nodes.push_back(node_);
+    Update(node_);
+  }
+  reorderer.notes_stores = false;
+  reorderer.may_delay = !prunes_ || nodes_[node_].delays;
+  reorderer.windows.of_thread[thread].Load(
+      windows_[Memory::record(thread).window]);
+}
+
+void RacingWindows::AfterStep(int thread, bool goes_on, AccessLog& log,
+                              Reorderer& reorderer) {
+  const Reorderer::Facts& facts = reorderer.facts();
+  AddAccess(thread, facts.load, /*is_store=*/false);
+  AddAccess(thread, facts.store, /*is_store=*/true);
+  if (!goes_on || Machine::memory().frame(thread) == nullptr) {
+    return;
+  }
+  const uint32_t next = NodeAt(thread);
+  if (next != node_ || !facts.commits) {
+    AddEdge({next, facts.orders, facts.orders_own_store});
+  }
+
+  LoadWindow& window = reorderer.windows.of_thread[thread];
+  if ((window.has_bytes() || !nodes_[next].wanted.empty()) &&
+      reorderer.IsWithinBound()) {
+    // A racing load counts only if it finds something new.
+    const bool only_loads = facts.load.size() != 0 && facts.store.size() == 0;
+    if ((facts.orders & CQ_ORDERS_LOADS) == 0 || !prunes_) {
+      window.has_raced |=
+          (RacesOf(nodes_[node_]) & (only_loads ? kOther : kOther | kOwn)) != 0;
+      nodes_[node_].has_passed_as_calm |= !window.has_raced;
+    }
+    Fill(thread, nodes_[next], log, window);
+  } else {
+    window.Clear();
+  }
+  Memory::record(thread).window = windows_.Add(window.Save());
+}
+
+void RacingWindows::Fill(int thread, Node& next, AccessLog& log,
+                         LoadWindow& window) {
+  const Memory& memory = Machine::memory();
+  window.Forget({Memory::StackTop(thread) - Memory::kStackBytes,
+                 memory.LiveFrom(thread)});
+  next.has_trimmed |= window.KeepOnly(next.ahead);
+  if (!window.has_bytes() && next.wanted.empty()) {
+    window.Clear();
+  }
+  for (const Region& region : next.wanted) {
+    if (!memory.HasReturned(region.begin) && window.Remember(region)) {
+      log.Add(region, AccessKind::kRead);
+      log.accesses.back().is_moved = true;
+    }
+  }
+}
+
+void RacingWindows::AddAccess(int thread, Region region, bool is_store) {
+  if (region.size() == 0 || (is_store && nodes_[node_].has_store) ||
+      !accesses_.emplace(node_, region.begin, region.size(), locks_, is_store)
+           .second) {
+    return;
+  }
+  const auto add = [this, number = node_, region, is_store] {
+    Node& node = nodes_[number];
+    if (is_store) {
+      node.has_store = true;
+    } else {
+      AddRegions({&region, 1}, node.loads);
+    }
+    Update(number);
+  };
+  if (!prunes_) {
+    add();
+    return;
+  }
+  sharing_.Watch({.address = static_cast<uint32_t>(region.begin),
+                  .bytes = static_cast<uint32_t>(region.size()),
+                  .locks = locks_,
+                  .thread = static_cast<uint8_t>(thread),
+                  .kind = is_store ? AccessKind::kWrite : AccessKind::kRead},
+                 add);
+}
+
+void RacingWindows::AddEdge(const Edge& edge) {
+  if (std::ranges::count(nodes_[node_].edges, edge) == 0) {
+    nodes_[node_].edges.push_back(edge);
+    nodes_[edge.to].predecessors.push_back(node_);
+    Update(node_);
+  }
+}
+
+void RacingWindows::NoteRace(const FootprintEntry& access) {
+  const int kind = access.is_own ? kOwn : kOther;
+  const int raced = kind | (access.is_after_barrier ? 0 : kind * kOwnUnordered);
+  Point& point = PointAt(access.point);
+  const int added = raced & ~point.raced;
+  point.raced |= raced;
+  for (size_t i = 0; added != 0 && i < point.nodes.size(); ++i) {
+    Node& node = nodes_[point.nodes[i]];
+    const bool only_loads = !node.loads.empty() && !node.has_store;
+    if ((added & (only_loads ? kOther : kOther | kOwn)) != 0 &&
+        node.has_passed_as_calm) {
+      ++lesson_count_;
+    }
+    Update(point.nodes[i]);
+  }
+}
+
+void RacingWindows::Update(uint32_t number) {
+  for (std::vector<uint32_t> open = {number}; !open.empty();) {
+    Node& node = nodes_[open.back()];
+    open.pop_back();
+    if (Recompute(node)) {
+      open.insert(open.end(), node.predecessors.begin(),
+                  node.predecessors.end());
+    }
+  }
+}
+
+// Returns whether its predecessors have to be looked at again.
+bool RacingWindows::Recompute(Node& node) {
+  const uint8_t races = RacesOf(node);
+  bool looks_further = AddRegions(node.loads, node.ahead);
+  bool wants_more = false;
+  bool leads_to_load = !prunes_;
+  bool reaches_race = (races & (kOwnUnordered | kOtherUnordered)) != 0;
+  bool store_meets_race = (races & kOtherUnordered) != 0;
+  for (const Edge& edge : node.edges) {
+    const Node& next = nodes_[edge.to];
+    if ((edge.orders & CQ_ORDERS_LOADS) == 0) {
+      looks_further |= AddRegions(next.ahead, node.ahead);
+      wants_more |= AddRegions(next.wanted, node.wanted);
+      leads_to_load |= !next.ahead.empty();
+    }
+    reaches_race |= next.reaches_race && (edge.orders & CQ_ORDERS_STORES) == 0;
+    store_meets_race |= next.reaches_race && !edge.orders_own_store;
+  }
+  if (races != 0 && leads_to_load) {
+    wants_more |= AddRegions(node.ahead, node.wanted);
+  }
+  const bool starts_delaying =
+      prunes_ && node.has_store && store_meets_race && !node.delays;
+  node.delays |= starts_delaying;
+  if (wants_more || starts_delaying || (looks_further && node.has_trimmed)) {
+    ++lesson_count_;
+  }
+  return std::exchange(node.reaches_race, reaches_race) != reaches_race ||
+         looks_further || wants_more;
+}
+
+void RacingWindows::Forget() {
+  nodes_.clear();
+  points_.clear();
+  numbers_.clear();
+  accesses_.clear();
+}
+
+void RacingWindows::StopPruning() {
+  if (std::exchange(prunes_, false)) {
+    Forget();
+  }
+}
+
+}  // namespace cq::kernel

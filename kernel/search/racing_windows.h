@@ -1,0 +1,122 @@
+// Finds where a reordering can matter, so that a search tries it only there.
+//
+// A store that is delayed changes nothing unless its thread makes a racing
+// access before the next write barrier. A load of an old value changes nothing
+// unless the thread has made one since the last read barrier. Otherwise all of
+// the thread's accesses in that window could have been made in order, at its
+// end or at its start.
+//
+// So this keeps a graph of each thread's steps. It says which stores to delay,
+// and which bytes to read into a LoadWindow at a barrier. Those reads conflict
+// as any others do.
+
+#ifndef CQCHECK_KERNEL_SEARCH_RACING_WINDOWS_H_
+#define CQCHECK_KERNEL_SEARCH_RACING_WINDOWS_H_
+
+#include <cstdint>
+#include <tuple>
+#include <vector>
+
+#include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
+#include "kernel/run/reorderer.h"
+#include "kernel/search/footprint.h"
+#include "kernel/search/sharing.h"
+#include "kernel/search/string_table.h"
+
+namespace cq::kernel {
+
+class RacingWindows {
+ public:
+  // Unless it `prunes`, every access counts as a racing one.
+  RacingWindows(Sharing& sharing, bool prunes)
+      : sharing_(sharing), prunes_(prunes) {}
+
+  // Around each step, whose accesses go to `log`.
+  void BeforeStep(int thread, uint32_t point, const AccessLog& log,
+                  Reorderer& reorderer);
+  void AfterStep(int thread, bool goes_on, AccessLog& log,
+                 Reorderer& reorderer);
+
+  // The access conflicts with one that could come beside it, with no lock.
+  void NoteRace(const FootprintEntry& access);
+
+  int lesson_count() const { return lesson_count_; }
+  void Adopt() { lesson_count_ = 0; }
+  // This goes with Sharing::Forget().
+  void Forget();
+  void StopPruning();
+
+  uint64_t bytes() const { return windows_.bytes(); }
+
+ private:
+  // Which of a point's accesses have raced. The last two are those that come
+  // before any write barrier of its step.
+  enum Raced : uint8_t {
+    kOwn = 1,
+    kOther = 2,
+    kOwnUnordered = 4,
+    kOtherUnordered = 8
+  };
+
+  struct Edge {
+    uint32_t to;
+    int orders;
+    bool orders_own_store;
+
+    bool operator==(const Edge&) const = default;
+  };
+
+  // A thread at one place, with one chain of calls. Its loads and stores are
+  // only those that another thread conflicts with.
+  struct Node {
+    int64_t point = -1;  // Until it has run.
+    std::vector<Edge> edges;
+    std::vector<uint32_t> predecessors;
+    std::vector<Region> loads;
+    bool has_store = false;
+
+    // All that follows only grows.
+    std::vector<Region> ahead;   // The loads up to the next read barrier.
+    std::vector<Region> wanted;  // Those of them that a race leads to.
+    bool reaches_race = false;   // Before the next write barrier.
+    bool delays = false;
+
+    // What this search has done here, on the strength of the above.
+    bool has_trimmed = false;
+    bool has_passed_as_calm = false;
+  };
+
+  struct Point {
+    uint8_t raced = 0;
+    std::vector<uint32_t> nodes;
+  };
+
+  uint32_t NodeAt(int thread);
+  Point& PointAt(uint32_t number);
+  uint8_t RacesOf(const Node& node) const;
+  void AddAccess(int thread, Region region, bool is_store);
+  void AddEdge(const Edge& edge);
+  void Update(uint32_t number);
+  bool Recompute(Node& node);
+  void Fill(int thread, Node& next, AccessLog& log, LoadWindow& window);
+
+  Sharing& sharing_;
+  bool prunes_;
+  std::vector<Node> nodes_;
+  std::vector<Point> points_;
+  absl::flat_hash_map<uint64_t, uint32_t> numbers_;
+  // Each is a node, an address, a size, a set of locks and whether it stores.
+  absl::flat_hash_set<std::tuple<uint32_t, uint32_t, uint32_t, uint32_t, bool>>
+      accesses_;
+  StringTable windows_;
+  int lesson_count_ = 0;
+
+  // Of the step that is being taken.
+  uint32_t node_ = 0;
+  uint32_t locks_ = 0;
+};
+
+}  // namespace cq::kernel
+
+#endif  // CQCHECK_KERNEL_SEARCH_RACING_WINDOWS_H_
