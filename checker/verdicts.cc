@@ -158,7 +158,7 @@ PropertyResult& Verdicts::PropertyOf(const Cause& cause) {
   return property(IndexOf(result_.description.properties, cause.property));
 }
 
-bool Verdicts::Sighted(const Cause& cause, size_t steps) {
+bool Verdicts::Sighted(const Cause& cause, size_t steps, bool reorders) {
   const PropertyResult& property = PropertyOf(cause);
   if (property.info.kind == PropertyKind::kFatal) {
     fatal_causes_.insert(cause);
@@ -167,12 +167,19 @@ bool Verdicts::Sighted(const Cause& cause, size_t steps) {
       std::ranges::find(property.findings, cause, &Finding::cause);
   return property.verdict != Verdict::kNotChecked &&
          (known == property.findings.end() ||
-          known->trace.steps.size() > options_->from.size() + steps);
+          Complexity(known->trace) >
+              std::pair(reorders, options_->from.size() + steps));
 }
 
 bool Verdicts::SightedStuck(const Cause& cause, Symptom symptom) {
-  return PropertyOf(cause).verdict != Verdict::kNotChecked &&
-         stuck_.emplace(cause, symptom).second;
+  const PropertyResult& property = PropertyOf(cause);
+  const auto may_be_simpler = [&](const Finding& finding) {
+    return finding.cause.clause == cause.clause &&
+           HasReordering(finding.trace.steps);
+  };
+  return property.verdict != Verdict::kNotChecked &&
+         (stuck_.emplace(cause, symptom).second ||
+          std::ranges::any_of(property.findings, may_be_simpler));
 }
 
 DutySet Verdicts::HangingDuties() const {
@@ -200,7 +207,8 @@ absl::Status Verdicts::Add(const Cause& cause, const std::vector<Step>& steps,
     return DoesNotReplay(trace, replayed->result.incomplete);
   }
   return Sighted(finding->cause,
-                 finding->trace.steps.size() - options_->from.size())
+                 finding->trace.steps.size() - options_->from.size(),
+                 HasReordering(finding->trace.steps))
              ? Keep(*finding)
              : absl::OkStatus();
 }

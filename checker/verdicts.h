@@ -37,7 +37,7 @@ class Verdicts {
 
   // Records that `cause` occurs, and says whether a trace of that many steps
   // after the prefix is wanted.
-  bool Sighted(const Cause& cause, size_t steps);
+  bool Sighted(const Cause& cause, size_t steps, bool reorders = false);
 
   // The same for a stuck state. Its cause is not known in full until it has
   // been replayed, so the first of each kind is wanted.

@@ -11,6 +11,22 @@ constexpr char kAfter[] = ", after ";
 
 }  // namespace
 
+bool IsReorderingChoice(const NamedValue& choice) {
+  return choice.name == kDelayedStoreChoice || choice.name == kOldLoadChoice;
+}
+
+bool HasReordering(std::span<const Step> steps) {
+  return std::ranges::any_of(steps, [](const Step& step) {
+    return std::ranges::any_of(step.choices, [](const NamedValue& choice) {
+      return IsReorderingChoice(choice) && choice.value == "true";
+    });
+  });
+}
+
+std::pair<bool, size_t> Complexity(const Trace& trace) {
+  return {HasReordering(trace.steps), trace.steps.size()};
+}
+
 std::string StepText(const Step& step) {
   std::string text = step.action;
   for (const NamedValue& choice : step.choices) {

@@ -6,7 +6,9 @@
 
 #include <compare>
 #include <optional>
+#include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "core/configuration.h"
@@ -55,6 +57,17 @@ struct Trace {
 
   bool operator==(const Trace&) const = default;
 };
+
+// The choices by which a step of kernel code takes a reordering.
+inline constexpr char kDelayedStoreChoice[] = "delayed_store";
+inline constexpr char kOldLoadChoice[] = "old_load";
+
+bool IsReorderingChoice(const NamedValue& choice);
+bool HasReordering(std::span<const Step> steps);
+
+// Of two traces for one cause, the one with the lesser of these is kept. So a
+// trace has a reordering only if none was found without.
+std::pair<bool, size_t> Complexity(const Trace& trace);
 
 // "post_send opcode=SEND signaled=true".
 std::string StepText(const Step& step);

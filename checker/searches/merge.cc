@@ -35,7 +35,7 @@ void MergeFindings(std::vector<Finding> more, std::vector<Finding>& total) {
   for (Finding& finding : more) {
     const auto old = std::ranges::find(total, finding.cause, &Finding::cause);
     if (old != total.end()) {
-      if (length(*old) <= length(finding)) {
+      if (Complexity(old->trace) <= Complexity(finding.trace)) {
         continue;
       }
       total.erase(old);

@@ -62,7 +62,7 @@ CheckOptions OptionsOfSearch(const SearchPlan& plan, size_t index,
                         std::move(options));
 }
 
-// Passes on a cause's finding only if it is shorter than that of any earlier
+// Passes on a cause's finding only if it is simpler than that of any earlier
 // search.
 class FindingFilter {
  public:
@@ -71,20 +71,20 @@ class FindingFilter {
   absl::Status Hear(Finding& finding) {
     const auto old = heard_.find(finding.cause);
     if (old != heard_.end() &&
-        old->second.steps <= finding.trace.steps.size()) {
+        old->second.complexity <= Complexity(finding.trace)) {
       finding.known = old->second.known;
       return absl::OkStatus();
     }
     if (options_.on_finding) {
       CQ_RETURN_IF_ERROR(options_.on_finding(finding));
     }
-    heard_[finding.cause] = {finding.trace.steps.size(), finding.known};
+    heard_[finding.cause] = {Complexity(finding.trace), finding.known};
     return absl::OkStatus();
   }
 
  private:
   struct Heard {
-    size_t steps;
+    std::pair<bool, size_t> complexity;
     bool known;
   };
 

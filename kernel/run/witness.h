@@ -16,12 +16,8 @@ enum class Reordering : uint8_t { kDelayedStore, kOldLoad };
 
 // The choice by which a step takes one. A step that lacks it does not.
 inline const char* ChoiceOf(Reordering reordering) {
-  return reordering == Reordering::kOldLoad ? "old_load" : "delayed_store";
-}
-
-inline bool IsReorderingChoice(const NamedValue& choice) {
-  return choice.name == ChoiceOf(Reordering::kDelayedStore) ||
-         choice.name == ChoiceOf(Reordering::kOldLoad);
+  return reordering == Reordering::kOldLoad ? kOldLoadChoice
+                                            : kDelayedStoreChoice;
 }
 
 inline abi::Choice YesOrNo(Reordering reordering) {

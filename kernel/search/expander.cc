@@ -74,6 +74,9 @@ class KernelExpander final : public Expander, private Witness {
           InspectThread(thread, chains[thread], out);
         }
       }
+      // A path takes the first step that will do.
+      std::ranges::stable_partition(out.transitions,
+                                    &Inspection::Transition::fair);
     }));
     return out;
   }

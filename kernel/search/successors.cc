@@ -1,6 +1,8 @@
 #include "kernel/search/successors.h"
 
+#include <algorithm>
 #include <bit>
+#include <optional>
 #include <span>
 
 namespace cq::kernel {
@@ -115,13 +117,26 @@ void Successors::AddChain(int thread, const Chain& chain, Status& status,
                 &out.keys[out.keys.size() - words_]);
     start = end;
   }
-  if (row.causes >= sighted_lists_.size()) {
-    sighted_lists_.resize(row.causes + 1);
+  if (row.causes != 0) {
+    SightCauses(row.causes_in_order, HasReordered(), out);
+    SightCauses(row.causes, /*reorders=*/true, out);
   }
-  if (!sighted_lists_[row.causes]) {
-    sighted_lists_[row.causes] = true;
-    for (const Cause& cause : table_.CausesAt(row.causes)) {
-      Sight(cause, Symptom::kOnStep, out);
+}
+
+// Of the unpacked state.
+bool Successors::HasReordered() const {
+  const std::optional<uint32_t> part =
+      codec_.PartAt(program_.image->reordering_count);
+  return part && codec_.values()[*part] != 0;
+}
+
+void Successors::SightCauses(uint32_t causes, bool reorders, Expansion& out) {
+  const size_t index = 2 * causes + (reorders ? 1 : 0);
+  sighted_lists_.resize(std::max(sighted_lists_.size(), index + 1));
+  if (!sighted_lists_[index]) {
+    sighted_lists_[index] = true;
+    for (const Cause& cause : table_.CausesAt(causes)) {
+      Sight(cause, Symptom::kOnStep, reorders, out);
     }
   }
 }
@@ -131,7 +146,7 @@ void Successors::SightDeadlock(Expansion& out) {
   codec_.Load();
   machine_.Observe(onlooker);
   for (const Cause& cause : onlooker.causes) {
-    Sight(cause, Symptom::kInState, out);
+    Sight(cause, Symptom::kInState, HasReordered(), out);
   }
 }
 
@@ -146,13 +161,15 @@ void Successors::SightHangs(DutySet pending, Expansion& out) {
              .clause = duty.clause,
              .tag = machine_.HangTag(),
              .after = name},
-            Symptom::kStuck, out);
+            Symptom::kStuck, HasReordered(), out);
     }
   }
 }
 
-void Successors::Sight(const Cause& cause, Symptom symptom, Expansion& out) {
-  if (sighted_.emplace(cause, symptom).second) {
+void Successors::Sight(const Cause& cause, Symptom symptom, bool reorders,
+                       Expansion& out) {
+  if (!sighted_.contains({cause, symptom, false}) &&
+      sighted_.emplace(cause, symptom, reorders).second) {
     out.sightings.push_back(
         {static_cast<uint32_t>(out.ends.size()), symptom, cause});
   }

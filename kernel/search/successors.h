@@ -7,7 +7,7 @@
 #include <functional>
 #include <set>
 #include <span>
-#include <utility>
+#include <tuple>
 #include <vector>
 
 #include "core/system.h"
@@ -55,9 +55,12 @@ class Successors {
   };
 
   void AddChain(int thread, const Chain& chain, Status& status, Expansion& out);
+  bool HasReordered() const;
+  void SightCauses(uint32_t causes, bool reorders, Expansion& out);
   void SightDeadlock(Expansion& out);
   void SightHangs(DutySet pending, Expansion& out);
-  void Sight(const Cause& cause, Symptom symptom, Expansion& out);
+  void Sight(const Cause& cause, Symptom symptom, bool reorders,
+             Expansion& out);
 
   const Program& program_;
   Races& races_;
@@ -67,9 +70,10 @@ class Successors {
   Lookahead lookahead_;
   const size_t words_;
   uint64_t last_use_ = 0;  // Machine::uses(), when memory was left as loaded.
-  std::set<std::pair<Cause, Symptom>> sighted_;
-  std::vector<bool> sighted_lists_ = {
-      true};  // Of TransactionTable::CausesAt().
+  // A cause is sighted once more if it turns out to need no reordering.
+  std::set<std::tuple<Cause, Symptom, bool>> sighted_;
+  // Twice a number for TransactionTable::CausesAt(), plus HasReordered().
+  std::vector<bool> sighted_lists_;
 };
 
 }  // namespace cq::kernel

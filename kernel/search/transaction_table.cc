@@ -50,6 +50,7 @@ const uint32_t* TransactionTable::Run(int thread, uint32_t cuts,
   transaction_.touched.clear();
   changed_parts_.clear();
   causes_.clear();
+  causes_in_order_.clear();
   merged_.clear();
   odometer_ = {};
   has_chosen_ = false;
@@ -58,7 +59,8 @@ const uint32_t* TransactionTable::Run(int thread, uint32_t cuts,
     is_repeatable &= RunOnce(thread, row);
   } while (odometer_.Advance());
   MergeFootprints();
-  row.causes = NumberOfCauses();
+  row.causes = NumberOfCauses(causes_);
+  row.causes_in_order = NumberOfCauses(causes_in_order_);
   row.is_plain &= !has_chosen_ && row.outcomes == 1 && row.causes == 0;
   // To join a queue commits a delayed store, and to join it late would not.
   row.queue = row.is_plain && !row.fulfils && !Reorderer::IsDelaying(thread)
@@ -113,6 +115,9 @@ bool TransactionTable::RunOnce(int thread, Row& row) {
   }
   if (end == End::kVoid) {
     causes_.resize(earlier_causes);
+  } else if (transaction_.reorderings() == 0) {
+    std::ranges::copy(std::span(causes_).subspan(earlier_causes),
+                      std::back_inserter(causes_in_order_));
   }
   row.is_plain &= end == End::kDone;
   const bool ends_path = end == End::kFatal || end == End::kVoid;
@@ -183,11 +188,11 @@ uint32_t TransactionTable::NumberOfFootprint(Footprint footprint) {
   return number;
 }
 
-uint32_t TransactionTable::NumberOfCauses() {
+uint32_t TransactionTable::NumberOfCauses(const std::vector<Cause>& causes) {
   const auto [entry, added] =
-      cause_numbers_.try_emplace(causes_, cause_lists_.size());
+      cause_numbers_.try_emplace(causes, cause_lists_.size());
   if (added) {
-    cause_lists_.push_back(causes_);
+    cause_lists_.push_back(causes);
   }
   return entry->second;
 }

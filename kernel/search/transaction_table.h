@@ -32,8 +32,9 @@ class TransactionTable final : private Witness {
     // It runs, and neither chooses, nor violates, nor ends its path.
     uint32_t is_plain : 1;
     uint32_t fulfils : 1;
-    uint32_t holders;  // Those that it waits for, or would in `queue`.
-    uint32_t causes;   // For CausesAt().
+    uint32_t holders;          // Those that it waits for, or would in `queue`.
+    uint32_t causes;           // For CausesAt().
+    uint32_t causes_in_order;  // Those of the outcomes that do not reorder.
     // The lock whose queue it joins, holding none that it took itself; or 0.
     uint32_t queue;
   };
@@ -104,7 +105,7 @@ class TransactionTable final : private Witness {
   void AddOutcome(bool ends_path, Row& row);
   void MergeFootprints();
   uint32_t NumberOfFootprint(Footprint footprint);
-  uint32_t NumberOfCauses();
+  uint32_t NumberOfCauses(const std::vector<Cause>& causes);
   bool HooksSawEveryChange(int thread) const;
 
   int64_t Choose(const abi::Choice& choice) override;
@@ -131,6 +132,7 @@ class TransactionTable final : private Witness {
   std::vector<Change> changes_;
   std::vector<uint32_t> changed_parts_;
   std::vector<Cause> causes_;
+  std::vector<Cause> causes_in_order_;
   std::vector<FootprintEntry> merged_;  // For the first outcome.
 };
 

@@ -88,9 +88,7 @@ class KernelRunner final : public Runner, private Witness {
     KernelRunner scout(program_);
     scout.finder_ = &races_;
     pairs_ = {};
-    if (std::ranges::any_of(steps, [](const Step& step) {
-          return std::ranges::any_of(step.choices, IsReorderingChoice);
-        })) {
+    if (HasReordering(steps)) {
       scout.pair_finder_ = &pairs_;
     }
     std::vector<Part> parts;
