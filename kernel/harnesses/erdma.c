@@ -442,10 +442,6 @@ static const struct cq_nic nic = {
         [CQ_ERROR_STOPS] =
             {CQ_INFERRED,
              "The verbs have an RC QP enter ERR with its first error."},
-        [CQ_ARM_SEES_UNPOLLED] =
-            {CQ_INFERRED,
-             "The doorbell that arms has the driver's index, and no barrier "
-             "follows it."},
         [CQ_EVENT_COMES_WITH_CQE] = {
             CQ_UNKNOWN, "None. The handler drops an event whose CQ is gone."}}};
 

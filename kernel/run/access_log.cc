@@ -129,6 +129,16 @@ void AccessLog::Add(Region region, AccessKind kind) {
   }
 }
 
+// Which bits an atomic changes depends on what they were.
+void AccessLog::TakeBackStore() {
+  const auto store = std::find_if(
+      accesses.rbegin(), accesses.rend(),
+      [](const Access& access) { return access.kind == AccessKind::kWrite; });
+  if (store != accesses.rend() && (store->effects & CQ_READS) == 0) {
+    store->kind = AccessKind::kTouch;
+  }
+}
+
 void AccessLog::End() {
   for (Access& access : accesses) {
     if (access.kind == AccessKind::kWrite && access.effects != 0 &&

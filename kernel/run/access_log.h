@@ -90,6 +90,8 @@ class AccessLog {
   // These come before the access itself.
   void Add(uint64_t address, uint64_t bytes, int effects);
   void Add(Region region, AccessKind kind);
+  // The latest store has been delayed.
+  void TakeBackStore();
   void LocksChanged();
   uint32_t locks() const { return locks_; }
   // Settles which stores changed anything, and adds the stack that came or

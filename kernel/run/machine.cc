@@ -293,12 +293,16 @@ std::optional<int64_t> Machine::Perform(const Frame& frame, Witness& witness) {
   if (is_reordering_) {
     reorderer.Prepare(frame, EffectsOf(frame));
   }
+  // An atomic is checked at its scheduling point, and a commit adds another.
+  const bool follows_commit = is_reordering_ && reorderer.facts().commits &&
+                              (~frame.c & (CQ_READS | CQ_WRITES)) == 0;
   if (log != nullptr) {
     log->Add(frame.a, frame.b, EffectsOf(frame));
-    log->Add(is_checked ? Memory::MarksOf(frame.a, frame.b) : Region(),
+    log->Add(is_checked || follows_commit ? Memory::MarksOf(frame.a, frame.b)
+                                          : Region(),
              AccessKind::kNone);
   }
-  if (is_checked) {
+  if (is_checked || follows_commit) {
     const int property = program_.property(Rule::kMemorySafe);
     Exercise(property);
     if (const char* misuse = the_memory.Misuse(frame.a, frame.b, Writes(frame)))

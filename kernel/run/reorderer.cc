@@ -323,6 +323,9 @@ void Reorderer::Delay(int how, Site site, Witness& witness) {
                                            : now,
            .mask = how == CQ_WROTE_BITS ? now ^ old
                                         : UnsetMemory::Get(address, bytes)};
+  if (log_ != nullptr && all.size() == bytes) {
+    log_->TakeBackStore();
+  }
   std::memcpy(At(address), &old, bytes);
   memory_.unset().Put(address, bytes,
                       WordFrom(&replaced_.masks[offset], bytes));

@@ -69,14 +69,14 @@ class KernelExpander final : public Expander, private Witness {
       codec_.Unpack(state.data());
       const std::span<const Chain> chains = successors_->Chains();
       codec_.Load();
+      reordered_.clear();
       for (int thread = 0; thread < codec_.threads(); ++thread) {
         if (chains[thread].length != 0 && !chains[thread].is_put_off) {
           InspectThread(thread, chains[thread], out);
         }
       }
       // A path takes the first step that will do.
-      std::ranges::stable_partition(out.transitions,
-                                    &Inspection::Transition::fair);
+      std::ranges::move(reordered_, std::back_inserter(out.transitions));
     }));
     return out;
   }
@@ -168,12 +168,13 @@ class KernelExpander final : public Expander, private Witness {
       if (added) {
         steps_.push_back(named_[0]);
       }
-      out.transitions.push_back(
-          {.label = label->second,
-           .fair = taken_.empty(),
-           .target = end == End::kDone ? std::optional(std::move(target))
-                                       : std::nullopt,
-           .violations = causes_});
+      (taken_.empty() ? out.transitions : reordered_)
+          .push_back({.label = label->second,
+                      .fair = taken_.empty(),
+                      .target = end == End::kDone
+                                    ? std::optional(std::move(target))
+                                    : std::nullopt,
+                      .violations = causes_});
     } while (odometer_.Advance());
   }
 
@@ -220,6 +221,7 @@ class KernelExpander final : public Expander, private Witness {
   bool may_reorder_ = false;
   int offers_ = 0;
   std::vector<NamedValue> taken_;
+  std::vector<Inspection::Transition> reordered_;
   std::vector<Cause> causes_;
   std::vector<Change> changes_;
   std::map<std::string, uint32_t> labels_;

@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <array>
+#include <cstddef>
 #include <cstring>
 #include <stdexcept>
+#include <string>
 
 #include "kernel/run/machine.h"
 
@@ -39,7 +41,7 @@ uint64_t KeyCodec::bytes() const {
 
 void KeyCodec::Reset() {
   Memory& memory = Machine::memory();
-  memory.Load(initial_state_);
+  memory.Load(program_.initial_state);
   memory.CopyToShadow();
   list_ = 0;
   std::ranges::fill(group_numbers_, 0);
@@ -72,13 +74,34 @@ void KeyCodec::Unpack(const uint64_t* key) {
   }
 }
 
+bool KeyCodec::ReachesBound(std::span<const Change> changes) const {
+  const auto count =
+      std::ranges::lower_bound(changes, count_part_, {}, &Change::part);
+  return count != changes.end() && count->part == count_part_ &&
+         count->value != 0 &&
+         contents_[count->value].front() == program_.reorderings;
+}
+
+uint32_t KeyCodec::WithoutWindow(int thread, uint32_t stack) {
+  std::string bytes(stacks_[thread][stack]);
+  if (!bytes.empty()) {
+    char* const record = &bytes[bytes.size() - sizeof(ThreadRecord)];
+    std::fill_n(record + offsetof(ThreadRecord, window),
+                sizeof(ThreadRecord::window), 0);
+  }
+  return stacks_[thread].Add(bytes);
+}
+
 void KeyCodec::Pack(std::span<const Change> changes, uint64_t* key) {
   char* bytes = reinterpret_cast<char*>(key);
   auto change = changes.begin();
+  // No old value can be loaded after that, so none may tell states apart.
+  const bool closes_windows = count_part_ != 0 && ReachesBound(changes);
   for (int thread = 0; thread < threads_; ++thread) {
     const bool is_changed =
         change != changes.end() && std::cmp_equal(change->part, thread);
-    const uint32_t number = is_changed ? change++->value : values_[thread];
+    uint32_t number = is_changed ? change++->value : values_[thread];
+    number = closes_windows ? WithoutWindow(thread, number) : number;
     std::memcpy(bytes + kListBytes + thread * kStackBytes, &number,
                 kStackBytes);
   }
@@ -134,6 +157,8 @@ Change KeyCodec::TakeChunk(uint64_t address) {
     loaded_.resize(values_.size());
   }
   const uint32_t part = entry->second;
+  count_part_ =
+      address == program_.image->reordering_count ? part : count_part_;
   const uint32_t number = contents_.Add({At(address), kChunk});
   std::memcpy(At(address), Shadow(address), kChunk);
   return {part, number == chunks_[part - kFirstChunk].initial ? 0 : number};

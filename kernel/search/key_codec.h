@@ -15,12 +15,12 @@
 #include <cstdint>
 #include <optional>
 #include <span>
-#include <string_view>
 #include <utility>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
 #include "kernel/run/memory.h"
+#include "kernel/run/program.h"
 #include "kernel/search/string_table.h"
 
 namespace cq::kernel {
@@ -37,8 +37,11 @@ class KeyCodec {
   static constexpr uint32_t kFirstChunk = 32;
   static_assert(CQ_MAX_THREADS < kFirstChunk);
 
-  KeyCodec(int threads, std::string_view initial_state)
-      : threads_(threads), initial_state_(initial_state), stacks_(threads) {}
+  // `program` must outlive this.
+  explicit KeyCodec(const Program& program)
+      : program_(program),
+        threads_(program.threads_in_use),
+        stacks_(threads_) {}
 
   int threads() const { return threads_; }
   int key_bits() const { return 8 * (kListBytes + threads_ * kStackBytes); }
@@ -73,6 +76,10 @@ class KeyCodec {
     return chunks_[part - kFirstChunk].address;
   }
   std::optional<uint32_t> PartAt(uint32_t address) const;
+  // Whether the unpacked state's run has had a reordering.
+  bool HasReordered() const {
+    return count_part_ != 0 && values_[count_part_] != 0;
+  }
 
  private:
   static constexpr int kListBytes = 4;
@@ -84,17 +91,21 @@ class KeyCodec {
     uint32_t initial;  // In `contents_`.
   };
 
+  bool ReachesBound(std::span<const Change> changes) const;
+  uint32_t WithoutWindow(int thread, uint32_t stack);
   Change TakeChunk(uint64_t address);
   void TakeChunks(Region region, std::vector<Change>& changes);
 
+  const Program& program_;
   const int threads_;
-  const std::string_view initial_state_;
   StringTable contents_;
   StringTable groups_;
   StringTable lists_;
   std::vector<StringTable> stacks_;
   std::vector<Chunk> chunks_;
   absl::flat_hash_map<uint32_t, uint32_t> parts_;  // By address.
+
+  uint32_t count_part_ = 0;  // With the count of reorderings, once it changes.
 
   uint32_t list_ = 0;
   std::vector<uint32_t> group_numbers_;

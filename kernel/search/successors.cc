@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <optional>
 #include <span>
 
 namespace cq::kernel {
@@ -25,7 +24,7 @@ Successors::Successors(const Program& program, Races& races, bool caches)
     : program_(program),
       races_(races),
       machine_(program),
-      codec_(program.threads_in_use, program.initial_state),
+      codec_(program),
       table_(program, machine_, codec_, races, caches),
       lookahead_(program.threads_in_use, codec_, table_, races,
                  /*joins=*/caches && program.switch_at == CQ_AT_RACES &&
@@ -118,16 +117,9 @@ void Successors::AddChain(int thread, const Chain& chain, Status& status,
     start = end;
   }
   if (row.causes != 0) {
-    SightCauses(row.causes_in_order, HasReordered(), out);
+    SightCauses(row.causes_in_order, codec_.HasReordered(), out);
     SightCauses(row.causes, /*reorders=*/true, out);
   }
-}
-
-// Of the unpacked state.
-bool Successors::HasReordered() const {
-  const std::optional<uint32_t> part =
-      codec_.PartAt(program_.image->reordering_count);
-  return part && codec_.values()[*part] != 0;
 }
 
 void Successors::SightCauses(uint32_t causes, bool reorders, Expansion& out) {
@@ -146,7 +138,7 @@ void Successors::SightDeadlock(Expansion& out) {
   codec_.Load();
   machine_.Observe(onlooker);
   for (const Cause& cause : onlooker.causes) {
-    Sight(cause, Symptom::kInState, HasReordered(), out);
+    Sight(cause, Symptom::kInState, codec_.HasReordered(), out);
   }
 }
 
@@ -161,7 +153,7 @@ void Successors::SightHangs(DutySet pending, Expansion& out) {
              .clause = duty.clause,
              .tag = machine_.HangTag(),
              .after = name},
-            Symptom::kStuck, HasReordered(), out);
+            Symptom::kStuck, codec_.HasReordered(), out);
     }
   }
 }

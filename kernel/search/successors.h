@@ -55,7 +55,6 @@ class Successors {
   };
 
   void AddChain(int thread, const Chain& chain, Status& status, Expansion& out);
-  bool HasReordered() const;
   void SightCauses(uint32_t causes, bool reorders, Expansion& out);
   void SightDeadlock(Expansion& out);
   void SightHangs(DutySet pending, Expansion& out);
@@ -72,7 +71,7 @@ class Successors {
   uint64_t last_use_ = 0;  // Machine::uses(), when memory was left as loaded.
   // A cause is sighted once more if it turns out to need no reordering.
   std::set<std::tuple<Cause, Symptom, bool>> sighted_;
-  // Twice a number for TransactionTable::CausesAt(), plus HasReordered().
+  // Twice a number for TransactionTable::CausesAt(), plus 1 after a reordering.
   std::vector<bool> sighted_lists_;
 };
 

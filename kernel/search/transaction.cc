@@ -110,8 +110,9 @@ Transaction::End Transaction::RunSteps(
       return End::kDone;
     }
     first_has_chosen |= has_chosen_;
-    has_raced |= points[point].exposure >= Exposure::kRacing ||
-                 std::ranges::binary_search(cuts, point);
+    has_raced |= (points[point].exposure >= Exposure::kRacing ||
+                  std::ranges::binary_search(cuts, point)) &&
+                 !HasOnlyDelayed(thread);
     point = PointOf(thread);
     second = ++steps_ == 1 ? point : second;
     if (points[point].exposure >=
@@ -132,6 +133,19 @@ Transaction::End Transaction::RunSteps(
     points.Raise(second, Exposure::kFirst);
   }
   return End::kDone;
+}
+
+// No other thread can tell that such a step has been taken, though the same
+// step may race when it does not delay.
+bool Transaction::HasOnlyDelayed(int thread) const {
+  return reorders_ &&
+         machine_.reorderer.facts().taken == Reordering::kDelayedStore &&
+         std::ranges::all_of(log_.accesses, [&](const Access& access) {
+           return access.kind == AccessKind::kNone ||
+                  access.kind == AccessKind::kTouch ||
+                  (Memory::StackAt(access.address) == thread &&
+                   !races_.IsOnSharedStack(access));
+         });
 }
 
 void Transaction::NoteTouched(int thread) {

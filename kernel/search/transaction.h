@@ -69,6 +69,7 @@ class Transaction final : private Witness {
   uint32_t PointOf(int thread);
   // False if a fatal violation ends the run.
   bool Step(int thread, uint32_t point);
+  bool HasOnlyDelayed(int thread) const;
   void NoteTouched(int thread);
   // False if the step is void.
   bool Record(int thread, uint32_t point);

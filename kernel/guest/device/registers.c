@@ -63,6 +63,8 @@ static void write_at_once(volatile void* address, u64 value, int bytes) {
     registers->write((u32)address, value, bytes);
     cq_barrier(CQ_LEAVES_DEVICE);
   }
+  // A load that came before the write would make it a posted one.
+  cq_barrier(CQ_ORDERS_LOADS);
 }
 
 u64 cq_read_register(const volatile void __iomem* address, int bytes) {
