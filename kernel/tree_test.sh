@@ -190,6 +190,10 @@ stage 'the generic NIC'
 # shellcheck source=kernel/testing/hardware.bash
 source "$here/testing/hardware.bash"
 
+stage 'barriers'
+# shellcheck source=kernel/testing/barriers.bash
+source "$here/testing/barriers.bash"
+
 stage 'the primitives, in a harness of our own'
 cp "$here/testing/toy_harness.c" toy.c
 while IFS='|' read -r head text; do
@@ -294,6 +298,8 @@ exits 0 "$here/testing/random/compare.py" "$cqcheck" "$tree"
 exits 0 "$here/testing/random/compare.py" "$cqcheck" "$tree" --first 940 --programs 1
 # These have timers, interrupts, tasklets and RCU.
 exits 0 "$here/testing/random/compare.py" "$cqcheck" "$tree" --first 100000 --programs 24
+# These have barriers, and leave some out.
+exits 0 "$here/testing/random/compare.py" "$cqcheck" "$tree" --first 200000 --programs 12
 
 stage 'a trace from before there were several CPUs'
 cp "$here/testing/quiet_calls.c" .

@@ -187,7 +187,7 @@ class FunctionHooker {
         LevelOfWord(pointer, store.isVolatile() || store.isAtomic());
     Value* bytes = BytesOf(value->getType());
     if (level == CQ_AT_UNCHECKED || !FitsWord(value->getType())) {
-      Announce(pointer, bytes, CQ_WRITES | PrivacyOf(pointer), level);
+      Announce(pointer, bytes, CQ_WRITES | EffectsOfStore(pointer), level);
     } else {
       Call("cq_store", {Number(CQ_TRAP_STORE), pointer, bytes, value,
                         LevelAndNode(level), Number(0)});
@@ -200,8 +200,21 @@ class FunctionHooker {
              LevelOf(pointer, /*is_marked=*/true));
   }
 
-  int PrivacyOf(const Value* pointer) const {
-    return !in_tree_ && IsPrivateVariable(pointer) ? CQ_PRIVATE : 0;
+  // What a store to there does, beside CQ_WRITES.
+  int EffectsOfStore(const Value* pointer) const {
+    return in_tree_                     ? 0
+           : IsPrivateVariable(pointer) ? CQ_PRIVATE
+           : StandsInForKernel()        ? 0
+                                        : CQ_RELEASES;
+  }
+
+  // Such code says itself what it orders.
+  bool StandsInForKernel() const {
+    const llvm::DISubprogram* info = function_.getSubprogram();
+    return info == nullptr ||
+           info->getUnit()->getFilename().ends_with("guest/primitives/all.c") ||
+           info->getFilename().contains("kernel/guest/device/") ||
+           info->getFilename().contains("kernel/guest/subsystems/");
   }
 
   void HookCopy(llvm::MemIntrinsic& copy) {
@@ -213,10 +226,10 @@ class FunctionHooker {
       builder_.SetCurrentDebugLocation(copy.getDebugLoc());
       Call("cq_wrote", {Number(CQ_WROTE_BYTES), Number(node_)});
     }
-    Announce(
-        target, copy.getLength(),
-        CQ_WRITES | PrivacyOf(target) | (transfer != nullptr ? CQ_COPIES : 0),
-        LevelOf(target, /*is_marked=*/false));
+    Announce(target, copy.getLength(),
+             CQ_WRITES | EffectsOfStore(target) |
+                 (transfer != nullptr ? CQ_COPIES : 0),
+             LevelOf(target, /*is_marked=*/false));
     if (transfer == nullptr) {
       return;
     }

@@ -41,6 +41,12 @@ bool Writes(const Frame& frame) {
   return (EffectsOf(frame) & (CQ_WRITES | CQ_WILL_WRITE)) != 0;
 }
 
+// Where each access is a step.
+bool IsPoint(const Frame& frame) {
+  return IsAccess(frame) ? LevelOf(frame) <= CQ_AT_ACCESSES
+                         : frame.trap <= CQ_TRAP_WAIT;
+}
+
 // An update leaves unset what was unset, and a copy has a trap of its own.
 void KeepMasks(const Frame& frame) {
   if (frame.trap == CQ_TRAP_LOAD) {
@@ -205,7 +211,7 @@ bool Machine::TakeStep(int thread, Witness& witness) {
       return false;
     }
     // Only a delayed store makes a scheduling point of any other trap.
-    return frame.trap <= CQ_TRAP_WAIT ||
+    return IsPoint(frame) ||
            Run(thread, thread, Until::kPoint, witness, std::nullopt);
   }
   if (is_reordering_) {
@@ -242,7 +248,7 @@ bool Machine::Run(int stack, int self, Until until, Witness& witness,
       edges[frame->pc % edges.size()] = 1;
     }
     result = 0;
-    if (is_reordering_ && frame->trap > CQ_TRAP_WAIT) {
+    if (is_reordering_ && !IsPoint(*frame)) {
       if (reorderer.StopsAt(*frame)) {
         return true;
       }

@@ -59,7 +59,7 @@ class Reorderer {
   static bool IsDelaying(int thread) {
     return Memory::record(thread).delayed[0].address != 0;
   }
-  // CQ_ORDERS_*, for a trap other than an access.
+  // Returns CQ_ORDERS_*.
   static int OrdersOf(const Frame& frame);
   // Whether the thread's next step begins with Commit().
   bool MustCommit(int thread) const;
@@ -72,7 +72,7 @@ class Reorderer {
 
   // Whether the thread has to stop before it can serve this trap.
   bool StopsAt(const Frame& frame) const;
-  // Hears each trap other than an access, before it is served.
+  // Hears a trap before it is served.
   void Pass(const Frame& frame);
   void Order(int orders);
   // Lets all see the thread's delayed stores, but for one that is a misuse.

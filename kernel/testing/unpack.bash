@@ -13,6 +13,7 @@ unpacked() {
     --no-wildcards-match-slash '*/Makefile' '*/Kbuild' '*/arch/x86' \
     '*/drivers/net/ethernet/'{hisilicon,mellanox/mlx5,microsoft,pensando} \
     '*/drivers/infiniband' '*/include' '*/kernel' '*/lib' '*/scripts' '*/tools/include' \
+    '*/tools/memory-model' '*/Documentation/litmus-tests' \
     --wildcards-match-slash '*/Kconfig*' || return
   echo "$scratch/original"
 }

@@ -290,10 +290,12 @@ class KernelRunner final : public Runner, private Witness {
 
   std::string NameOfStep(int thread, const Place& place) const {
     const std::string intent = Intent(thread);
-    return (IsAccess(*Machine::memory().frame(thread))
-                ? intent
-                : absl::StrCat("step that ", intent)) +
-           Whereabouts(place);
+    const std::string name =
+        IsAccess(*Machine::memory().frame(thread)) ? intent
+        : intent.starts_with("writes a register")  ? "write to a register"
+        : intent.starts_with("reads a register")   ? "load of a register"
+                                                   : "call of " + intent;
+    return name + Whereabouts(place);
   }
 
   // A worker goes by the name of its work.

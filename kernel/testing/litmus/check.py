@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Checks a tree's litmus tests as kernel C, and those of tests/ beside this.
+"""Checks a tree's litmus tests as kernel C, and those of ours.litmus.
 
 It fails if an outcome that is marked Never is reached. It also fails if one that
 is marked Sometimes is not, unless it is known to need what is not explored."""
@@ -22,6 +22,7 @@ OUT_OF_REACH = {
     "MP+polockonce+poacquiresilsil",
     "Z6.0+pooncelock+pooncelock+pombonce",
     "Z6.0+pooncerelease+poacquirerelease+fencembonceonce",
+    "no-index-through-calls",
 }
 
 
@@ -46,7 +47,7 @@ def reached(cqcheck: Path, tree: Path, options: list[str]) -> list[bool]:
 
 def tests_in(folders: list[Path]) -> list[Litmus]:
     paths = sorted(path for folder in folders for path in folder.rglob("*.litmus"))
-    return [test for test in map(read, paths) if test is not None]
+    return [test for path in paths for test in read(path)]
 
 
 def judge(title: str, tests: list[Litmus], results: list[bool]) -> bool:
@@ -74,7 +75,7 @@ def main() -> int:
     given = parser.parse_args()
 
     theirs = tests_in([given.tree / folder for folder in FOLDERS])
-    ours = tests_in([HERE / "tests"])
+    ours = tests_in([HERE])
     (given.tree / SOURCE).write_text(source_of(theirs + ours))
     results = reached(given.cqcheck, given.tree, ["--set=reorderings=2", *given.options])
     verdicts = [

@@ -9,6 +9,7 @@ HEADERS = """#include <linux/atomic.h>
 #include <linux/rcupdate.h>
 #include <linux/spinlock.h>
 #include <linux/srcu.h>
+#include "kernel/testing/litmus/helpers.h"
 #include "kernel/testing/litmus/litmus.h"
 """
 THREAD = re.compile(r"^P(\d+)\(([^)]*)\)[^{]*\{(.*?)^\}", re.M | re.S)
@@ -25,15 +26,20 @@ class Litmus:
     condition: str
 
 
-def read(path: Path) -> Litmus | None:
-    """None unless it says Never or Sometimes."""
-    text = path.read_text()
+def read(path: Path) -> list[Litmus]:
+    """Those of the file's tests that say Never or Sometimes."""
+    parts = re.split(r"^C (\S+)$", path.read_text(), flags=re.M)
+    tests = map(parse, parts[1::2], parts[2::2])
+    return [test for test in tests if test is not None]
+
+
+def parse(title: str, text: str) -> Litmus | None:
     result = re.search(r"Result: (Never|Sometimes)", text)
     text = re.sub(r"\(\*\s.*?\*\)|//[^\n]*", "", text, flags=re.S)
     start = re.search(r"\{(.*?)\}", text, re.S)
     if result is None or start is None:
         return None
-    test = Litmus(path.stem, result[1], {}, {}, [], "")
+    test = Litmus(title, result[1], {}, {}, [], "")
     test.start = dict(re.findall(r"(\w+)\s*=\s*&?([^;]+);", start[1]))
     for _, parameters, body in THREAD.findall(text):
         pairs = re.findall(r"\s*([^,]+)\*\s*(\w+)", parameters)

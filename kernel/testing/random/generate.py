@@ -20,7 +20,9 @@ LEADING_THEMES = [*themes.THEMES, "locks", "sections", "trylock", "loops", "heap
 SHAPE_PERIOD = 5
 # From here on, each program is led by one of the handlers' themes.
 FIRST_WITH_HANDLERS = 100_000
-ALL_THEMES = themes.THEMES | themes.HANDLER_THEMES
+# And from here on, by barriers.
+FIRST_WITH_BARRIERS = 200_000
+ALL_THEMES = themes.THEMES | themes.HANDLER_THEMES | {"barriers": themes.BARRIERS}
 
 
 class Program:
@@ -54,7 +56,12 @@ class Program:
             self.themes = ["plain", self.pick(["locks", "choices", "loops", "trylock"])]
             self.locks = self.pick(themes.LOCKS[:2])
             self.work_count = 0
-        if number >= FIRST_WITH_HANDLERS:
+        if number >= FIRST_WITH_BARRIERS:
+            self.shape = None
+            self.themes = ["barriers", "barriers", "barriers", self.themes[0]]
+            self.variables = ["x", "y", "z"]
+            self.plain_share = 0.1
+        elif number >= FIRST_WITH_HANDLERS:
             leaders = list(themes.HANDLER_THEMES)
             self.shape = None
             self.themes = [leaders[number % len(leaders)]] * 2

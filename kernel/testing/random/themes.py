@@ -323,6 +323,23 @@ HANDLER_THEMES: dict[str, dict[str, int]] = {
     },
 }
 
+BARRIERS = {
+    "$v = $k; barrier(); $w = 1;": 4,
+    "see($v); barrier(); see($w);": 4,
+    "$v = $k; barrier(); see($w);": 3,
+    "$v = $k; smp_wmb(); $w = 1;": 3,
+    "see($v); smp_rmb(); see($w);": 3,
+    "$v = $k; smp_mb(); see($w);": 2,
+    "if ($v) { barrier(); see($w); }": 2,
+    "smp_store_release(&x, $k);": 2,
+    "see(smp_load_acquire(&x));": 2,
+    "see(xchg_relaxed(&y, $k));": 1,
+    "see(cmpxchg(&y, $j, $k));": 1,
+    "see(*(READ_ONCE(x) ? &y : &z));": 1,
+    "$lock; $v = $k; $unlock; see($w);": 2,
+    "$v = $k; $lock; see($w); $unlock;": 1,
+}
+
 # What the owner of a frame does while the others can reach it.
 LENDING = {
     "see(frame.value);": 3,

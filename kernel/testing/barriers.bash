@@ -1,0 +1,39 @@
+# shellcheck shell=bash disable=SC2154  # tree_test.sh sets the variables.
+# Reorderings, for tree_test.sh. It follows hardware.bash, and uses its erdma.
+
+exits 0 "$here/testing/litmus/check.py" "$cqcheck" "$tree"
+
+# shellcheck source=bench/edits/barriers.bash
+source "$here/../bench/edits/barriers.bash"
+one_write=("${small[@]}" --set poller=direct)
+exits 0 "$cqcheck" "${one_write[@]}"
+says reorderings=1 'A run has at most 1' 'Not explored:'
+
+# The two bugs are in different files, and each has causes of its own.
+erdma_no_read_barrier
+erdma_relaxed_doorbell
+exits 0 "$cqcheck" "${one_write[@]}" --set reorderings=0
+says 'misses missing barriers'
+exits 1 "$cqcheck" "${one_write[@]}"
+all_replays=$(for trace in $(jq -r '.properties[].findings[]?.trace' cqcheck-out/result.json); do
+  "$cqcheck" replay "$trace" "${kernel[@]}" || true
+done | tr -d '|' | tr -s ' \n' ' ')
+for pattern in 'reordered: the load .*erdma_cq.c:[0-9]+ is made before the atomic load' \
+  'A read barrier between the two' \
+  'reordered: the store .*erdma_qp.c:[0-9]+ is seen after the write to a register at' \
+  'A wmb\(\) between the two'; do
+  grep -qE "$pattern" <<<"$all_replays" || fail "no trace says: $pattern"
+done
+
+# A trace from before there was such a bound has none.
+trace=$(trace_of wqe-is-valid)
+exits 1 "$cqcheck" replay "$trace" "${kernel[@]}"
+grep -v '^set: reorderings' "$trace" >unbounded.trace
+"$cqcheck" replay unbounded.trace "${kernel[@]}" >replayed.txt || true
+grep -q reorderings=0 replayed.txt || fail "$(<replayed.txt)"
+
+exits 1 "$cqcheck" fuzz "${one_write[@]:1}" --seed 1 --jobs 1 --runs 3000 --out fuzzed
+grep -rqE 'delayed_store=true|old_load=true' fuzzed --include='*.trace' ||
+  fail 'fuzz has reordered nothing'
+restore $erdma/erdma_cq.c
+restore $erdma/erdma_qp.c
