@@ -29,8 +29,21 @@
 
 static void post_from_handler(void);
 
+// A poll whose index has passed the ring's end gives billions, each in a new
+// state. No real consumer would survive so many.
+static __always_inline void count_stray_completion(void) {
+  static int count;
+  if (++count == 4) {
+    CQ_TRAP(CRASH, "requests that are not outstanding keep completing", 0, 0,
+            0);
+  }
+}
+
 static void handle_completion(struct ib_cq* cq, struct ib_wc* wc) {
   struct request* request = find_request(wc->wr_cqe);
+  if (request == NULL || request->stage == COMPLETED) {
+    count_stray_completion();
+  }
   if (request == NULL) {
     // The driver has made up a wr_id, from one of ours.
     report(POLLED, 0, CQ_SEND, CQ_NO_REQUEST, SUCCEEDED);

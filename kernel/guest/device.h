@@ -20,6 +20,10 @@ struct cq_registers {
 // ioremap() makes of that. The region takes no room in a state.
 void __iomem* cq_add_registers(u64 bytes, const struct cq_registers* registers);
 
+// For a `write`: the driver has pushed a copy of this memory through registers.
+// So the device has those bytes, even if a store to them is delayed.
+void cq_was_pushed(const void* memory, size_t bytes);
+
 // In cq_setup() only. The driver's probe may enable it, and ask for as many as
 // `vectors` interrupts. The number of each is that of its vector.
 struct pci_dev* cq_add_pci_device(int vectors);

@@ -209,6 +209,7 @@ void cq_setup(void) {
   declare_searches();
   tag_causes();
   start_ethernet_driver();
+  declare_direct_wqes();
   cq_worker("work");
   cq_worker("work");
 }

@@ -166,6 +166,9 @@ std::optional<int64_t> Machine::Serve(int self, const Frame& frame,
     case CQ_TRAP_USES_UNSET:
       Report(program_.no_warning, kUnsetClause, {frame.a, frame.rbp}, witness);
       return 0;
+    case CQ_TRAP_CRASH:
+      Report(program_.no_crash, At(frame.a), SiteOf(frame), witness);
+      return std::nullopt;
     case CQ_TRAP_BARRIER:
       return 0;
     case CQ_TRAP_WROTE:

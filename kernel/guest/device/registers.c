@@ -67,6 +67,12 @@ static void write_at_once(volatile void* address, u64 value, int bytes) {
   cq_barrier(CQ_ORDERS_LOADS);
 }
 
+void cq_was_pushed(const void* memory, size_t bytes) {
+  cq_barrier(CQ_LEAVES_DEVICE);
+  cq_touch_bytes(memory, bytes, CQ_READS);
+  cq_barrier(CQ_ENTERS_DEVICE);
+}
+
 u64 cq_read_register(const volatile void __iomem* address, int bytes) {
   u64 value;
   ACCESS("reads", value = read_at_once(address, bytes));

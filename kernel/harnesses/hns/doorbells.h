@@ -60,7 +60,17 @@ static void write_register(u64 offset, u64 value, int bytes) {
   }
 }
 
-// The NIC may run either this copy or the ring's, so the two must agree.
+static bool runs_direct_wqes;
+
+static void declare_direct_wqes(void) {
+  runs_direct_wqes = cq_assumption(
+      "direct-wqe-runs", CQ_INFERRED,
+      "A direct WQE first runs as it was pushed, and not from the ring",
+      "fetch it from the ring at once",
+      "The driver pushes it with relaxed writes, and no barrier before them.");
+}
+
+// The NIC may run the ring's copy later, so the two must agree.
 static void take_direct_wqe(u32 number, u64* words) {
   const struct cq_nic_qp* qp = cq_nic_find_qp(number);
   const u32 index = hr_reg_read((void*)words, RC_SEND_WQE_WQE_INDEX);
@@ -68,6 +78,9 @@ static void take_direct_wqe(u32 number, u64* words) {
   if (ring->slots != 0) {
     u64 in_ring[SEND_WQE_BYTES / sizeof(u64)];
     bool is_same = true;
+    if (runs_direct_wqes) {
+      cq_was_pushed(cq_slot(ring, (u16)(index - 1)), SEND_WQE_BYTES);
+    }
     cq_read_ring(ring, (u16)(index - 1), 0, in_ring, sizeof(in_ring));
     for (int i = 0; i < ARRAY_SIZE(in_ring); ++i) {
       is_same &= words[i] == in_ring[i];

@@ -82,6 +82,21 @@ static bool peer_has_failed(void) {
   return to_rqp(peer.qp)->attr.qp_state == IB_QPS_ERR;
 }
 
+// Trees differ in what they call it.
+int delete_timer(struct timer_list* timer) asm("timer_delete");
+
+// The peer sends only to a receive that is posted, but an old load may miss
+// that. Nothing would run its tasks when its timer fired.
+static bool retries_at_once(struct rxe_qp* qp) {
+  if (!qp->req.wait_for_rnr_timer) {
+    return false;
+  }
+  delete_timer(&qp->rnr_nak_timer);
+  qp->req.wait_for_rnr_timer = 0;
+  qp->req.need_retry = 1;
+  return true;
+}
+
 // Its region is invalidated after so many steps; or, with -1, not at all.
 static void run_peer(int steps_to_revoke) {
   struct rxe_qp* qp = to_rqp(peer.qp);
@@ -95,6 +110,7 @@ static void run_peer(int steps_to_revoke) {
     for (int i = 0; i < TASKS; ++i) {
       is_busy |= task_of(qp, i)->func(qp) == 0;
     }
+    is_busy |= retries_at_once(qp);
   }
   // Its sends are unsignaled.
   while (ib_poll_cq(peer.qp->recv_cq, 1, &wc) > 0) {
