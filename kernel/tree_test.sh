@@ -54,14 +54,16 @@ kernel=(--kernel "$tree" --quiet)
 
 stage 'siw as it is'
 code=0
-output=$("$cqcheck" check siw "${kernel[@]}" --set wrs=1 --set unsignaled=true 2>&1) || code=$?
+output=$("$cqcheck" check siw "${kernel[@]}" --set wrs=1 --set unsignaled=true \
+  --set reorderings=0 2>&1) || code=$?
 ((code <= 1)) || fail "exit $code"
 says switch_at=races unsignaled=true
 grep -E '^ +[a-z-]+: |^Verdict' <<<"$output"
 [[ -z $(find -L "$tree" -newer "$scratch/before") ]] || fail 'the tree was written to'
 entries=$(compiled)
-# From here on only READs are posted, as siw lets a WRITE overtake one.
-reads=(check siw "${kernel[@]}" --set writes=false)
+# From here on only READs are posted, as siw lets a WRITE overtake one. It
+# also lacks a barrier, which has a stage of its own.
+reads=(check siw "${kernel[@]}" --set writes=false --set reorderings=0)
 searched() { "$cqcheck" "${reads[@]}" --json "$@" | jq -c '.stats | [.states, .transitions]' || true; }
 counts=$(searched --set switch_at=locks --threads 1)
 [[ $counts == \[[1-9]* && $counts == "$(searched --set switch_at=locks --threads 2 --no-reduce)" ]] ||
@@ -144,6 +146,14 @@ says 'error: spoilt'
 printf -- '--- /dev/null\n+++ b/NOTES\n@@ -0,0 +1 @@\n+x\n' >notes.patch
 exits 2 "$cqcheck" "${reads[@]}" --patch notes.patch
 says 'changes nothing that is checked'
+
+stage 'siw reads the arming before its CQE is seen'
+wakes=(check siw "${kernel[@]}" --set writes=false --set wrs=1 --set drain=false)
+exits 1 "$cqcheck" "${wakes[@]}"
+found eventually-completes
+says delayed_store=true siw_cq.cq_put
+edit $siw/siw_qp.c siw_cq_notify_now '\n\s*if \(' ' smp_mb(); if ('
+exits 0 "$cqcheck" "${wakes[@]}"
 
 stage 'siw loses a completion'
 plant_shared_byte
