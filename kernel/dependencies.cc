@@ -37,6 +37,20 @@ absl::flat_hash_set<uint32_t> Dependencies::Reached(uint32_t start) const {
   return reached;
 }
 
+const std::vector<uint32_t>& Dependencies::SourcesOf(uint32_t node) const {
+  const auto [entry, added] = sources_.try_emplace(node);
+  for (size_t i = 0; added && i < edges_.size(); ++i) {
+    if (edges_[i].to == node) {
+      entry->second.push_back(edges_[i].from);
+    }
+  }
+  return entry->second;
+}
+
+bool Dependencies::HaveSameSources(uint32_t one, uint32_t other) const {
+  return SourcesOf(one) == SourcesOf(other);
+}
+
 bool Dependencies::Flows(uint32_t from, uint32_t to) const {
   const auto [entry, added] = reached_.try_emplace(from);
   if (added) {

@@ -7,6 +7,7 @@
 
 #include <compare>
 #include <cstdint>
+#include <map>
 #include <string_view>
 #include <vector>
 
@@ -22,6 +23,8 @@ class Dependencies {
   explicit Dependencies(std::string_view section);
 
   bool Flows(uint32_t from, uint32_t to) const;
+  // Whether the same nodes flow straight into both.
+  bool HaveSameSources(uint32_t one, uint32_t other) const;
 
  private:
   struct Edge {
@@ -33,7 +36,10 @@ class Dependencies {
 
   absl::flat_hash_set<uint32_t> Reached(uint32_t start) const;
 
+  const std::vector<uint32_t>& SourcesOf(uint32_t node) const;
+
   std::vector<Edge> edges_;  // Sorted.
+  mutable std::map<uint32_t, std::vector<uint32_t>> sources_;
   mutable absl::flat_hash_map<uint32_t, absl::flat_hash_set<uint32_t>> reached_;
 };
 

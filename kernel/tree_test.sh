@@ -148,7 +148,7 @@ exits 2 "$cqcheck" "${reads[@]}" --patch notes.patch
 says 'changes nothing that is checked'
 
 stage 'siw reads the arming before its CQE is seen'
-wakes=(check siw "${kernel[@]}" --set writes=false --set wrs=1 --set drain=false)
+wakes=(check siw "${kernel[@]}" --set writes=false --set drain=false)
 exits 1 "$cqcheck" "${wakes[@]}"
 found eventually-completes
 says delayed_store=true siw_cq.cq_put

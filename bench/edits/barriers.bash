@@ -15,8 +15,7 @@ mlx5_no_read_barrier() { drop_read_barrier "$mlx5/cq.c" mlx5_poll_one; }
 bug erdma_no_read_barrier erdma '6.1 6.12 7.3' adds 'wrs=5 reads'
 bug mana_no_read_barrier mana 7.3 adds qp_type=ud
 bug hns_no_read_barrier hns '6.12 7.3' adds ''
-bug ionic_no_read_barrier ionic 7.3 adds ''
-bug irdma_no_read_barrier irdma '6.12 7.3' adds lists=true
+bug irdma_no_read_barrier irdma '6.12 7.3' adds poller=direct
 bug mlx5_no_read_barrier mlx5 '6.12 7.3' adds ''
 
 # ---- A relaxed doorbell, with no write barrier. ----
@@ -53,8 +52,7 @@ mlx5_relaxed_doorbell() {
 
 bug erdma_relaxed_doorbell erdma '6.1 6.12 7.3' adds ''
 bug mana_relaxed_doorbell mana 7.3 adds qp_type=ud
-bug hns_relaxed_doorbell hns '6.12 7.3' adds ''
-bug ionic_relaxed_doorbell ionic 7.3 adds ''
+bug hns_relaxed_doorbell hns '6.12 7.3' adds hip08=true
 bug irdma_relaxed_doorbell irdma 7.3 adds lists=true
 bug mlx5_relaxed_doorbell mlx5 '6.12 7.3' adds ''
 
@@ -67,9 +65,14 @@ redefine_for_queues() {
 rxe_no_acquire() { redefine_for_queues smp_load_acquire '(from) (*(from))'; }
 rxe_no_release() { redefine_for_queues smp_store_release '(to, value) (*(to) = (value))'; }
 
-bug rxe_no_acquire rxe '6.1 6.12 7.3' adds 'wrs=2 drain=false'
-bug rxe_no_release rxe '6.1 6.12 7.3' adds 'wrs=2 drain=false'
+bug rxe_no_acquire rxe '6.1 6.12 7.3' adds 'reads=false receives=true'
+bug rxe_no_release rxe '6.1 6.12 7.3' adds eager_peer
 
 # ---- Barriers that nothing needs. ----
 
 bug mana_no_second_barrier mana 7.3 keeps qp_type=ud
+# The colour shares its word with the QP's number. The rest of the CQE is read
+# under a lock that is found through that.
+bug ionic_no_read_barrier ionic 7.3 keeps ''
+# The queue's lock is released between the WQE and the doorbell.
+bug ionic_relaxed_doorbell ionic 7.3 keeps ''

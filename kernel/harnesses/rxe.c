@@ -138,6 +138,7 @@ static void shrink_constants(void) {
 static const char* const searches[] = {
     "wrs=2 drain=false",
     "wrs=2 drain=false reads=false receives=true",
+    "drain=false writes=false reads=false receives=true eager_peer=true",
     "drain=false bad_lkeys=true bad_rkeys=true",
     "drain=false reads=false modify_to_err=true",
 #if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 10, 0)

@@ -186,7 +186,7 @@ bool Machine::Step(int thread, Witness& witness) {
   Exercise(program_.no_crash);
   // Without a log, the rest of a run is faster once it can have no more.
   is_reordering_ = program_.reorderings != 0 &&
-                   (log != nullptr || Reorderer::IsDelaying(thread) ||
+                   (log != nullptr || Reorderer::IsUnderWay(thread) ||
                     reorderer.IsWithinBound());
   if (!is_reordering_) {
     return TakeStep(thread, witness);

@@ -41,6 +41,15 @@ struct DelayedStore {
       mask;  // The bits that are unset; or, of bits, those that it changes.
 };
 
+// A load that has given an old value, which its thread may be given again.
+struct OldLoad {
+  uint32_t address;  // 0 if there is none.
+  uint32_t bytes;
+  uint64_t node;
+  uint64_t value;
+  uint64_t unset;
+};
+
 // What the checker knows of a thread. It lies at the top of its stack.
 struct ThreadRecord {
   // The locks that it holds, oldest first and then zeros. An odd address is
@@ -51,6 +60,7 @@ struct ThreadRecord {
   uint64_t cpu;   // As CQ_TRAP_RUNS_ON gave it.
   std::array<char, CQ_CONTEXT_BYTES> context;  // For the primitives.
   std::array<DelayedStore, 2> delayed;         // Oldest first.
+  OldLoad old_load;
   uint32_t window;  // A search's number for the thread's LoadWindow.
   // It begins at an access, so its first barrier is a step of its own.
   uint32_t lacks_barrier;

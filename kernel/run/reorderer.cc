@@ -113,6 +113,7 @@ void Reorderer::Order(int orders) {
   facts_.orders |= orders;
   if ((orders & CQ_ORDERS_LOADS) != 0) {
     window().Clear();
+    Memory::record(thread_).old_load = {};
   }
   if ((orders & CQ_ORDERS_STORES) != 0) {
     facts_.orders_own_store = facts_.store.size() != 0;
@@ -226,11 +227,15 @@ std::optional<Reorderer::Value> Reorderer::Read(const Frame& frame, int effects,
   facts_.load = may_be_old ? region : facts_.load;
   LoadWindow& own = window();
   bool is_fresh = own.IsFresh(region);
+  std::optional<OldLoad> taken;
   std::optional<Value> value;
   if (const DelayedStore* store = Forwarding(frame)) {
     const uint64_t shift = 8 * (frame.a - store->address);
     const uint64_t bits = UINT64_MAX >> (64 - 8 * frame.b);
     value = {store->value >> shift & bits, store->mask >> shift & bits};
+  } else if (const std::optional<Value> again =
+                 may_be_old ? ReadAgain(frame, witness) : std::nullopt) {
+    return again;
   } else if (own.Differs(region)) {
     if (may_be_old && (own.has_raced || notes_stores) &&
         !own.DependsOnFresh(node, program_.image->dependencies) &&
@@ -242,6 +247,8 @@ std::optional<Reorderer::Value> Reorderer::Read(const Frame& frame, int effects,
         value = {WordFrom(old_copy_.data(), frame.b),
                  WordFrom(&old_copy_[frame.b], frame.b)};
         old_copy_.clear();
+        taken = {static_cast<uint32_t>(frame.a), static_cast<uint32_t>(frame.b),
+                 node, value->bytes, value->unset};
       }
     } else {
       is_fresh = own.has_raced = true;
@@ -253,11 +260,38 @@ std::optional<Reorderer::Value> Reorderer::Read(const Frame& frame, int effects,
     copies_fresh_ = is_copy;
   }
   own.Forget(region);
+  EndOldLoadUnder(region);
+  if (taken) {
+    Memory::record(thread_).old_load = *taken;
+  }
   return value;
+}
+
+// Code often reads a field twice through one pointer, and a compiler may make
+// one load of that. So the two count as one reordering.
+std::optional<Reorderer::Value> Reorderer::ReadAgain(const Frame& frame,
+                                                     Witness& witness) {
+  const OldLoad& old = Memory::record(thread_).old_load;
+  if (frame.trap != CQ_TRAP_LOAD || old.address != frame.a ||
+      old.bytes != frame.b || old.node == NodeOf(frame) ||
+      !program_.image->dependencies.HaveSameSources(old.node, NodeOf(frame)) ||
+      !witness.Reorders(Reordering::kOldLoad)) {
+    return std::nullopt;
+  }
+  facts_.taken = Reordering::kOldLoad;
+  return Value{old.value, old.unset};
+}
+
+void Reorderer::EndOldLoadUnder(Region region) {
+  OldLoad& old = Memory::record(thread_).old_load;
+  if (Overlap(region, {old.address, uint64_t{old.address} + old.bytes})) {
+    old = {};
+  }
 }
 
 void Reorderer::NoteWrite(Region region) {
   window().Forget(region);
+  EndOldLoadUnder(region);
   if (!notes_stores) {
     return;
   }

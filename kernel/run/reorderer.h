@@ -59,6 +59,10 @@ class Reorderer {
   static bool IsDelaying(int thread) {
     return Memory::record(thread).delayed[0].address != 0;
   }
+  // Whether a reordering that the thread has taken still has an effect.
+  static bool IsUnderWay(int thread) {
+    return IsDelaying(thread) || Memory::record(thread).old_load.address != 0;
+  }
   // Returns CQ_ORDERS_*.
   static int OrdersOf(const Frame& frame);
   // Whether the thread's next step begins with Commit().
@@ -107,6 +111,8 @@ class Reorderer {
   const DelayedStore* Forwarding(const Frame& frame) const;
   bool Takes(Reordering reordering, Witness& witness);
   std::optional<Value> Read(const Frame& frame, int effects, Witness& witness);
+  std::optional<Value> ReadAgain(const Frame& frame, Witness& witness);
+  void EndOldLoadUnder(Region region);
   void NoteWrite(Region region);
   void FinishOldCopy();
   void Delay(int how, Site site, Witness& witness);

@@ -24,6 +24,10 @@ static bool peer_has_receive;
 static u32 peer_psn;
 static int peer_sends;  // In this life of the QP, as is the next.
 static int receives_posted;
+// While a post is under way and the peer is eager: the receive queue's producer
+// index, and what that was before.
+static const u32* posting_index;
+static u32 index_before_post;
 static int rnr_naks;
 static int inbound_reads;
 static bool may_revoke;
@@ -174,7 +178,9 @@ static bool peer_has_room(void) {
 }
 
 static bool peer_may_send(void* unused) {
-  return peer_sends < receives_posted && peer_has_room();
+  const bool has_one_more =
+      posting_index != NULL && *posting_index != index_before_post;
+  return peer_sends < receives_posted + has_one_more && peer_has_room();
 }
 
 static bool peer_may_read(void* unused) {

@@ -149,22 +149,38 @@ static void peer_reader(void* unused) {
 static int (*driver_post_recv)(struct ib_qp*, const struct ib_recv_wr*,
                                const struct ib_recv_wr**);
 
-// The peer hears of a receive once it has been posted, as with credits.
+static bool is_peer_eager;
+
+// The peer hears of a receive once it has been posted, as with credits. An
+// eager one happens to send as soon as the queue shows it.
 static int post_recv(struct ib_qp* qp, const struct ib_recv_wr* list,
                      const struct ib_recv_wr** bad) {
   int count = 0;
   for (const struct ib_recv_wr* wr = list; wr != NULL; wr = wr->next) {
     count += cq_request_of(wr->wr_id) != NULL;
   }
+  const bool is_watched = is_peer_eager && count > 0 && qp->srq == NULL &&
+                          cq_consumer_setting("posters") == 1;
+  if (is_watched) {
+    posting_index = &to_rqp(qp)->rq.queue->buf->producer_index;
+    index_before_post = *posting_index;
+  }
   const int error = driver_post_recv(qp, list, bad);
   if (error == 0 && count > 0) {
     cq_yield("tells the peer");
     receives_posted += count;
   }
+  if (is_watched) {
+    posting_index = NULL;
+    index_before_post = 0;
+  }
   return error;
 }
 
 static void start_wire(void) {
+  is_peer_eager = cq_parameter(
+      "eager_peer", "The peer may send before a receive's post has returned",
+      NULL, 0, 1, false, false, .is_feature = true, .was_zero = true);
   losses = cq_bound("losses", "Packets that the wire may lose", 0, 4, 0, 2);
   drops = cq_bound("drops", "Packets that the NIC may refuse", 0, 4, 0, 1);
   outages = cq_feature("outage", "The wire may be cut for good", false, true);
