@@ -1,7 +1,7 @@
 // What a harness is written with; docs/kernel.md shows how. A harness is kernel
 // C, compiled against the tree's headers, that defines cq_setup(). Its own
 // loads and stores are never scheduling points, though they count in races.
-// They are never reordered, and each store is a release.
+// They are never reordered, and each is a full barrier.
 
 #ifndef CQCHECK_KERNEL_GUEST_HARNESS_H_
 #define CQCHECK_KERNEL_GUEST_HARNESS_H_

@@ -64,9 +64,9 @@
 #define CQ_PUTS 256
 // All counts from 1 to just below CQ_MOST_REFERENCES are alike to this load.
 #define CQ_TESTS_SIGN 512
-#define CQ_COPIES 1024    // It is a store, and CQ_TRAP_COPIES_UNSET follows.
-#define CQ_PRIVATE 2048   // No other thread can reach the variable.
-#define CQ_RELEASES 4096  // It is a store of the harness's.
+#define CQ_COPIES 1024      // It is a store, and CQ_TRAP_COPIES_UNSET follows.
+#define CQ_PRIVATE 2048     // No other thread can reach the variable.
+#define CQ_IN_HARNESS 4096  // So it is a full barrier.
 #define CQ_MOST_REFERENCES (1 << 30)
 
 // What a barrier orders. The first two together make a full one.

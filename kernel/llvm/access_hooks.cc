@@ -158,7 +158,11 @@ class FunctionHooker {
             : LevelOfWord(pointer, load.isVolatile() || load.isAtomic());
     Value* bytes = BytesOf(load.getType());
     if (level == CQ_AT_UNCHECKED || !FitsWord(load.getType())) {
-      Announce(pointer, bytes, CQ_READS | CountEffectOf(load), level);
+      const bool is_harness = !in_tree_ && !StandsInForKernel();
+      Announce(
+          pointer, bytes,
+          CQ_READS | CountEffectOf(load) | (is_harness ? CQ_IN_HARNESS : 0),
+          level);
     } else if (llvm::StoreInst* store = StoreOfUpdate(load)) {
       // The count stays out of the caller's registers, and so of the state.
       auto* sum = llvm::cast<Instruction>(store->getValueOperand());
@@ -205,7 +209,7 @@ class FunctionHooker {
     return in_tree_                     ? 0
            : IsPrivateVariable(pointer) ? CQ_PRIVATE
            : StandsInForKernel()        ? 0
-                                        : CQ_RELEASES;
+                                        : CQ_IN_HARNESS;
   }
 
   // Such code says itself what it orders.

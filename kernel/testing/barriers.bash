@@ -28,11 +28,11 @@ done
 # A trace from before there was such a bound has none.
 trace=$(trace_of wqe-is-valid)
 exits 1 "$cqcheck" replay "$trace" "${kernel[@]}"
-grep -v '^set: reorderings' "$trace" >unbounded.trace
+sed 's/ reorderings=1//' "$trace" >unbounded.trace
 "$cqcheck" replay unbounded.trace "${kernel[@]}" >replayed.txt || true
 grep -q reorderings=0 replayed.txt || fail "$(<replayed.txt)"
 
-exits 1 "$cqcheck" fuzz "${one_write[@]:1}" --seed 1 --jobs 1 --runs 3000 --out fuzzed
+exits 1 "$cqcheck" fuzz "${one_write[@]:1}" --seed 1 --jobs 1 --time 60s --first --out fuzzed
 grep -rqE 'delayed_store=true|old_load=true' fuzzed --include='*.trace' ||
   fail 'fuzz has reordered nothing'
 restore $erdma/erdma_cq.c

@@ -121,7 +121,9 @@ static void reach_hrtimer(struct hrtimer* timer) {
 STAND_IN(void, hrtimer_start_range_ns,
          (struct hrtimer * timer, ktime_t time, u64 slack,
           const enum hrtimer_mode mode)) {
+  cq_barrier(CQ_ORDERS_STORES);
   const ktime_t now = cq_defined_ktime_get();
+  cq_barrier(CQ_ORDERS_LOADS);
   reach_hrtimer(timer);
   if (!(mode & HRTIMER_MODE_SOFT) != !timer->is_soft) {
     complain("an hrtimer is started in another context than it was set up for");

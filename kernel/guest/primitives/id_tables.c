@@ -16,6 +16,7 @@ STAND_IN(int, radix_tree_insert,
   if (lacks_memory(0)) {
     return -ENOMEM;
   }
+  cq_barrier(CQ_ORDERS_STORES);
   if (cq_defined_radix_tree_lookup(tree, index) != NULL) {
     return -EEXIST;
   }
@@ -25,6 +26,7 @@ STAND_IN(int, radix_tree_insert,
 
 STAND_IN(void*, radix_tree_delete,
          (struct radix_tree_root * tree, unsigned long index)) {
+  cq_barrier(CQ_ORDERS_STORES);
   void* old = cq_defined_radix_tree_lookup(tree, index);
   put_entry(tree, index, NULL);
   return old;
@@ -36,6 +38,7 @@ STAND_IN(int, ida_alloc_range,
   if (lacks_memory(flags)) {
     return -ENOMEM;
   }
+  cq_barrier(CQ_ORDERS_STORES);
   begin_call(&ida->xa);
   unsigned id = least;
   while (find_slot(&ida->xa, id) != NULL) {

@@ -138,11 +138,11 @@ static void lend_local(void) {
   struct record local;
   WRITE_ONCE(record, &local);
   finish();
-  wait_event(waiters, READ_ONCE(flag));
+  wait_event(waiters, smp_load_acquire(&flag));
   test_number();
 }
 
-DO(fill_loan, await(); record->number = 0; raise_flag(); wake_up(&waiters))
+DO(fill_loan, await(); record->number = 0; smp_wmb(); raise_flag(); wake_up(&waiters))
 DO(return_loan, await(); raise_flag(); wake_up(&waiters))
 DO(return_local, take_number(number_if_flag()))
 DO(pass_number, take_number(record->number))

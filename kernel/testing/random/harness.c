@@ -72,6 +72,7 @@ static bool have_ended(void* unused) {
 static void report_outcome(void* unused) {
   cq_await("waits for the others", have_ended, NULL);
   const u32 last = program->epilogue();
+  cq_yield("reports");
   report((u32[]){results[0].seen, results[1].seen, results[2].seen, last},
          MOST_THREADS + 1);
 }

@@ -331,6 +331,7 @@ BARRIERS = {
     "see($v); smp_rmb(); see($w);": 3,
     "$v = $k; smp_mb(); see($w);": 2,
     "if ($v) { barrier(); see($w); }": 2,
+    "if ($v) { barrier(); expect($w); }": 4,
     "smp_store_release(&x, $k);": 2,
     "see(smp_load_acquire(&x));": 2,
     "see(xchg_relaxed(&y, $k));": 1,
