@@ -159,7 +159,7 @@ class KernelStepper final : public Stepper, private Witness {
     if (reordering == Reordering::kOldLoad) {
       rarity_ = reorderer.windows.of_thread[thread_].has_raced ? 2 : 32;
     } else {
-      rarity_ = reorderer.facts().is_silent ? 4096 : 32;
+      rarity_ = reorderer.facts().is_silent ? 256 : 32;
     }
     const int64_t value = listener_->Choose(YesOrNo(reordering));
     rarity_ = 0;

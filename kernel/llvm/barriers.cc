@@ -71,12 +71,23 @@ int OrdersOf(const llvm::CallInst& call) {
              : 0;
 }
 
+// Only the bits that change are kept, so it must be about a single one.
+bool ChangesOneBit(const llvm::CallInst& call) {
+  return HasInstruction(TextOf(call), "(orb|andb|bt[sr])") ||
+         (HasInstruction(TextOf(call), "(or|and)") &&
+          llvm::any_of(call.args(), [](const llvm::Value* operand) {
+            const auto* mask = llvm::dyn_cast<llvm::ConstantInt>(operand);
+            return mask != nullptr && (mask->getValue().isPowerOf2() ||
+                                       (~mask->getValue()).isPowerOf2());
+          }));
+}
+
 int HowItWrites(const llvm::CallInst& call) {
   if (!call.getType()->isVoidTy()) {
     return CQ_WROTE_AT_ONCE;
   }
   return HasInstruction(TextOf(call), "(inc|dec|add|sub)") ? CQ_WROTE_SUM
-         : HasInstruction(TextOf(call), "(or|and|bt[sr])") ? CQ_WROTE_BITS
+         : ChangesOneBit(call)                             ? CQ_WROTE_BITS
                                                            : CQ_WROTE_AT_ONCE;
 }
 
@@ -122,7 +133,8 @@ void HookOrderOfAssembly(llvm::CallInst& call, uint32_t node) {
   }
   builder.SetInsertPoint(call.getNextNode());
   builder.SetCurrentDebugLocation(call.getDebugLoc());
-  if (node != 0 && IsAtomicUpdate(call)) {
+  if (node != 0 &&
+      (IsAtomicUpdate(call) || HasInstruction(TextOf(call), "bt[sr]"))) {
     CallHook(builder, "cq_wrote",
              {builder.getInt64(HowItWrites(call)), builder.getInt64(node)});
   }
@@ -135,9 +147,41 @@ void HookOrderOfAssembly(llvm::CallInst& call, uint32_t node) {
   }
 }
 
+// x86 has an instruction for a bit whose number is not constant, and that could
+// not give an old value.
+void TestBitsByLoads(llvm::Module& module) {
+  llvm::Function* assembly = module.getFunction("variable_test_bit");
+  llvm::Function* load = module.getFunction("constant_test_bit");
+  if (assembly != nullptr && load != nullptr) {
+    assembly->replaceUsesWithIf(load, [](const llvm::Use& use) {
+      const auto* call = llvm::dyn_cast<llvm::CallInst>(use.getUser());
+      return call != nullptr &&
+             call->getFunction()->getName() == "arch_test_bit";
+    });
+  }
+}
+
+// What a register gives is always new.
+void HookReadsOfRegisters(llvm::Module& module, const FlowNodes& nodes) {
+  llvm::Function* read = module.getFunction("cq_read_register");
+  if (read == nullptr) {
+    return;
+  }
+  for (llvm::User* user : read->users()) {
+    if (const uint32_t node = nodes.lookup(user)) {
+      auto* call = llvm::cast<llvm::Instruction>(user);
+      llvm::IRBuilder<> builder(call->getNextNode());
+      builder.SetCurrentDebugLocation(call->getDebugLoc());
+      CallHook(builder, "cq_wrote",
+               {builder.getInt64(CQ_WROTE_AT_ONCE), builder.getInt64(node)});
+    }
+  }
+}
+
 }  // namespace
 
 void MarkAtomics(llvm::Module& module) {
+  TestBitsByLoads(module);
   for (llvm::Function& function : module) {
     llvm::CallInst* latest = nullptr;
     for (llvm::CallInst* call : AssemblyIn(function)) {
@@ -157,6 +201,7 @@ void MarkAtomics(llvm::Module& module) {
 }
 
 void HookBarriers(llvm::Module& module, const FlowNodes& nodes) {
+  HookReadsOfRegisters(module, nodes);
   for (llvm::Function& function : module) {
     for (llvm::CallInst* call : AssemblyIn(function)) {
       HookOrderOfAssembly(*call, nodes.lookup(call));

@@ -9,8 +9,8 @@
 
 namespace cq::kernel {
 
-// Moves each mark of guest/include/linux/atomic.h to its instruction. This
-// belongs before optimising.
+// Moves each mark of guest/include/linux/atomic.h to its instruction, and makes
+// a load of each test_bit(). This belongs before optimising.
 void MarkAtomics(llvm::Module& module);
 
 // Adds the calls of cq_barrier() and cq_wrote(). This belongs before the hooks

@@ -222,11 +222,11 @@ std::optional<Reorderer::Value> Reorderer::Read(const Frame& frame, int effects,
   const int stack = Memory::StackAt(frame.a);
   const bool may_be_old =
       node != 0 && (is_load ? LevelOf(frame) <= CQ_AT_ACCESSES : is_copy) &&
-      (effects & (CQ_UPDATES | CQ_GETS | CQ_PUTS)) == 0 &&
-      (stack < 0 || stack == thread_);
+      (effects & (CQ_GETS | CQ_PUTS)) == 0 && (stack < 0 || stack == thread_);
   facts_.load = may_be_old ? region : facts_.load;
   LoadWindow& own = window();
-  bool is_fresh = own.IsFresh(region);
+  // No window has another thread's stack.
+  bool is_fresh = own.IsFresh(region) || (stack >= 0 && stack != thread_);
   std::optional<OldLoad> taken;
   std::optional<Value> value;
   if (const DelayedStore* store = Forwarding(frame)) {
@@ -343,8 +343,8 @@ void Reorderer::Delay(int how, Site site, Witness& witness) {
 
   auto& delayed = Memory::record(thread_).delayed;
   auto* const slot = std::ranges::find(delayed, 0, &DelayedStore::address);
-  if (!may_delay || slot == delayed.end() ||
-      !Takes(Reordering::kDelayedStore, witness)) {
+  if (!(facts_.is_silent ? may_delay_silent : may_delay) ||
+      slot == delayed.end() || !Takes(Reordering::kDelayedStore, witness)) {
     return;
   }
   const uint64_t old = WordFrom(before + offset, bytes);

@@ -95,6 +95,7 @@ class Reorderer {
   Windows windows;
   bool notes_stores = true;  // In the other threads' windows.
   bool may_delay = true;
+  bool may_delay_silent = true;
 
  private:
   // The first bytes that a write has replaced.

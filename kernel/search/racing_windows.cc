@@ -56,6 +56,7 @@ void RacingWindows::BeforeStep(int thread, uint32_t point, const AccessLog& log,
   }
   reorderer.notes_stores = false;
   reorderer.may_delay = !prunes_ || nodes_[node_].delays;
+  reorderer.may_delay_silent = !prunes_ || nodes_[node_].delays_silent;
   reorderer.windows.of_thread[thread].Load(
       windows_[Memory::record(thread).window]);
 }
@@ -63,8 +64,9 @@ void RacingWindows::BeforeStep(int thread, uint32_t point, const AccessLog& log,
 void RacingWindows::AfterStep(int thread, bool goes_on, AccessLog& log,
                               Reorderer& reorderer) {
   const Reorderer::Facts& facts = reorderer.facts();
-  AddAccess(thread, facts.load, /*is_store=*/false);
-  AddAccess(thread, facts.store, /*is_store=*/true);
+  AddAccess(thread, facts.load, Use::kLoad);
+  AddAccess(thread, facts.store,
+            facts.is_silent ? Use::kSilentStore : Use::kStore);
   if (!goes_on || Machine::memory().frame(thread) == nullptr) {
     return;
   }
@@ -107,17 +109,17 @@ void RacingWindows::Fill(int thread, Node& next, AccessLog& log,
   }
 }
 
-void RacingWindows::AddAccess(int thread, Region region, bool is_store) {
-  if (region.size() == 0 || (is_store && nodes_[node_].has_store) ||
-      !accesses_.emplace(node_, region.begin, region.size(), locks_, is_store)
+void RacingWindows::AddAccess(int thread, Region region, Use use) {
+  if (region.size() == 0 || (use == Use::kStore && nodes_[node_].has_store) ||
+      !accesses_.emplace(node_, region.begin, region.size(), locks_, use)
            .second) {
     return;
   }
-  const auto add = [this, number = node_, region, is_store] {
+  const auto add = [this, number = node_, region, use] {
     Node& node = nodes_[number];
-    if (is_store) {
-      node.has_store = true;
-    } else {
+    node.has_store |= use == Use::kStore;
+    node.has_silent_store |= use == Use::kSilentStore;
+    if (use == Use::kLoad) {
       AddRegions({&region, 1}, node.loads);
     }
     Update(number);
@@ -126,12 +128,13 @@ void RacingWindows::AddAccess(int thread, Region region, bool is_store) {
     add();
     return;
   }
-  sharing_.Watch({.address = static_cast<uint32_t>(region.begin),
-                  .bytes = static_cast<uint32_t>(region.size()),
-                  .locks = locks_,
-                  .thread = static_cast<uint8_t>(thread),
-                  .kind = is_store ? AccessKind::kWrite : AccessKind::kRead},
-                 add);
+  sharing_.Watch(
+      {.address = static_cast<uint32_t>(region.begin),
+       .bytes = static_cast<uint32_t>(region.size()),
+       .locks = locks_,
+       .thread = static_cast<uint8_t>(thread),
+       .kind = use == Use::kStore ? AccessKind::kWrite : AccessKind::kRead},
+      /*counts_frees=*/use != Use::kLoad, add);
 }
 
 void RacingWindows::AddEdge(const Edge& edge) {
@@ -150,7 +153,8 @@ void RacingWindows::NoteRace(const FootprintEntry& access) {
   point.raced |= raced;
   for (size_t i = 0; added != 0 && i < point.nodes.size(); ++i) {
     Node& node = nodes_[point.nodes[i]];
-    const bool only_loads = !node.loads.empty() && !node.has_store;
+    const bool only_loads =
+        !node.loads.empty() && !node.has_store && !node.has_silent_store;
     if ((added & (only_loads ? kOther : kOther | kOwn)) != 0 &&
         node.has_passed_as_calm) {
       ++lesson_count_;
@@ -191,9 +195,12 @@ bool RacingWindows::Recompute(Node& node) {
   if (races != 0 && leads_to_load) {
     wants_more |= AddRegions(node.ahead, node.wanted);
   }
-  const bool starts_delaying =
-      prunes_ && node.has_store && store_meets_race && !node.delays;
-  node.delays |= starts_delaying;
+  const auto start = [&](bool has_store, bool& delays) {
+    return has_store && store_meets_race && !std::exchange(delays, true);
+  };
+  bool starts_delaying = prunes_ && start(node.has_store, node.delays);
+  starts_delaying |=
+      prunes_ && start(node.has_silent_store, node.delays_silent);
   if (wants_more || starts_delaying || (looks_further && node.has_trimmed)) {
     ++lesson_count_;
   }

@@ -59,6 +59,9 @@ class RacingWindows {
     kOtherUnordered = 8
   };
 
+  // A silent store changes nothing now, and so matters only to other writers.
+  enum class Use : uint8_t { kLoad, kStore, kSilentStore };
+
   struct Edge {
     uint32_t to;
     int orders;
@@ -75,12 +78,14 @@ class RacingWindows {
     std::vector<uint32_t> predecessors;
     std::vector<Region> loads;
     bool has_store = false;
+    bool has_silent_store = false;
 
     // All that follows only grows.
     std::vector<Region> ahead;   // The loads up to the next read barrier.
     std::vector<Region> wanted;  // Those of them that a race leads to.
     bool reaches_race = false;   // Before the next write barrier.
     bool delays = false;
+    bool delays_silent = false;
 
     // What this search has done here, on the strength of the above.
     bool has_trimmed = false;
@@ -95,7 +100,7 @@ class RacingWindows {
   uint32_t NodeAt(int thread);
   Point& PointAt(uint32_t number);
   uint8_t RacesOf(const Node& node) const;
-  void AddAccess(int thread, Region region, bool is_store);
+  void AddAccess(int thread, Region region, Use use);
   void AddEdge(const Edge& edge);
   void Update(uint32_t number);
   bool Recompute(Node& node);
@@ -106,8 +111,8 @@ class RacingWindows {
   std::vector<Node> nodes_;
   std::vector<Point> points_;
   absl::flat_hash_map<uint64_t, uint32_t> numbers_;
-  // Each is a node, an address, a size, a set of locks and whether it stores.
-  absl::flat_hash_set<std::tuple<uint32_t, uint32_t, uint32_t, uint32_t, bool>>
+  // Each is a node, an address, a size, a set of locks and a use.
+  absl::flat_hash_set<std::tuple<uint32_t, uint32_t, uint32_t, uint32_t, Use>>
       accesses_;
   StringTable windows_;
   int lesson_count_ = 0;

@@ -14,9 +14,8 @@ void Sharing::Compare(Accessor& accessor, const Accessor& other) {
       (IsLockOperation(mine.kind) && mine.kind != AccessKind::kRelease &&
        IsLockOperation(theirs.kind)) ||
       (mine.kind == AccessKind::kGet && theirs.kind == AccessKind::kPut);
-  const bool is_only_freed = accessor.watch >= 0 &&
-                             mine.kind == AccessKind::kRead &&
-                             theirs.kind == AccessKind::kLifetime;
+  const bool is_only_freed =
+      !accessor.counts_frees && theirs.kind == AccessKind::kLifetime;
   if (accessor.is_shared || other.watch >= 0 || is_only_freed ||
       mine.thread == theirs.thread || mine.address >= theirs.end() ||
       theirs.address >= mine.end() ||
@@ -67,10 +66,11 @@ void Sharing::Add(Footprint footprint) {
   }
 }
 
-void Sharing::Watch(const FootprintEntry& access,
+void Sharing::Watch(const FootprintEntry& access, bool counts_frees,
                     std::function<void()> on_shared) {
-  accessors_.push_back(
-      {.access = access, .watch = static_cast<int>(watches_.size())});
+  accessors_.push_back({.access = access,
+                        .watch = static_cast<int>(watches_.size()),
+                        .counts_frees = counts_frees});
   watches_.push_back(std::move(on_shared));
   Index(accessors_.size() - 1);
 }

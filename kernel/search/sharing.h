@@ -22,9 +22,9 @@ class Sharing {
       : points_(points), lock_sets_(lock_sets), lock_queues_(lock_queues) {}
 
   void Add(Footprint footprint);
-  // Calls `on_shared` once another thread may conflict with the access; or, for
-  // a load, may store to its bytes.
-  void Watch(const FootprintEntry& access, std::function<void()> on_shared);
+  // Calls `on_shared` once another thread may conflict with the access.
+  void Watch(const FootprintEntry& access, bool counts_frees,
+             std::function<void()> on_shared);
   void Forget();
 
  private:
@@ -34,6 +34,7 @@ class Sharing {
     bool is_shared = false;
     std::vector<uint32_t> points;  // Until it is shared.
     int watch = -1;  // Among `watches_`, if it stands for no footprint.
+    bool counts_frees = true;
   };
 
   void Compare(Accessor& accessor, const Accessor& other);

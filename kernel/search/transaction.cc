@@ -240,8 +240,7 @@ int64_t Transaction::Choose(const abi::Choice& choice) {
 
 bool Transaction::Reorders(Reordering reordering) {
   const bool delays = reordering == Reordering::kDelayedStore;
-  if ((delays && machine_.reorderer.facts().is_silent) ||
-      ++offers_ > kMostOffers || !witness_->Reorders(reordering)) {
+  if (++offers_ > kMostOffers || !witness_->Reorders(reordering)) {
     return false;
   }
   ++reorderings_;

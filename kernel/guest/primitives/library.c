@@ -67,7 +67,9 @@ STAND_IN(void, refcount_warn_saturate,
 STAND_IN(bool, llist_add_batch,
          (struct llist_node * first, struct llist_node* last,
           struct llist_head* list)) {
+  cq_barrier(CQ_ORDERS_STORES);
   before_access(list, sizeof(*list), true, CQ_AT_ATOMICS);
+  cq_barrier(CQ_ORDERS_LOADS);
   cq_touch(last);
   last->next = list->first;
   list->first = first;

@@ -49,7 +49,7 @@ SAME_AS(__ndelay, __udelay);
 // Every cond_resched() calls the first, and only some trees' call the second.
 STAND_IN(void, __might_resched,
          (const char* file, int line, unsigned offsets)) {
-  cq_yield_ordering("sleeps", 0);
+  cq_yield_ordering("may sleep", 0);
   may_sleep();
 }
 CQ_IGNORE(__cond_resched);

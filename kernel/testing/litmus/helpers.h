@@ -4,6 +4,7 @@
 #define CQCHECK_KERNEL_TESTING_LITMUS_HELPERS_H_
 
 #include <linux/atomic.h>
+#include <linux/llist.h>
 
 struct pair {
   int at[2];
