@@ -72,13 +72,13 @@ ADD_BETWEEN(add_writing, down_write(&rwsem), up_write(&rwsem))
 ADD_BETWEEN(add_reading, down_read(&rwsem), up_read(&rwsem))
 ADD_BETWEEN(add_then_complete, , complete(&completion))
 ADD_BETWEEN(wait_then_add, wait_for_completion(&completion), )
-ADD_BETWEEN(add_then_wake, , flag = true; wake_up(&waiters))
-ADD_BETWEEN(add_then_wake_wrongly, , flag = true;
+ADD_BETWEEN(add_then_wake, , smp_store_release(&flag, true); wake_up(&waiters))
+ADD_BETWEEN(add_then_wake_wrongly, , smp_store_release(&flag, true);
             wake_up_interruptible(&waiters))
 ADD_BETWEEN(allocate_spinning, spin_lock(&spinlock);
             object = kzalloc(8, GFP_KERNEL), spin_unlock(&spinlock))
-ADD_BETWEEN(wake_then_add, wake_up(&waiters), flag = true)
-ADD_BETWEEN(sleep_then_add, wait_event(waiters, flag), )
+ADD_BETWEEN(wake_then_add, wake_up(&waiters), smp_store_release(&flag, true))
+ADD_BETWEEN(sleep_then_add, wait_event(waiters, smp_load_acquire(&flag)), )
 ADD_BETWEEN(add_if_unlocked, if (!spin_trylock(&spinlock)) return,
             spin_unlock(&spinlock))
 
