@@ -148,8 +148,9 @@ absl::StatusOr<CheckOptions> CheckFlags::Resolve(
   };
   options.on_finding = [&session, causes, from, models,
                         interim](Finding& finding) mutable {
-    finding.known = causes.Contains(finding.trace.model, finding.trace.settings,
-                                    finding.cause);
+    finding.known =
+        causes.Contains(finding.trace.model, finding.trace.settings,
+                        finding.cause, HasReordering(finding.trace.steps));
     session.Save(finding, from);
     const auto model =
         std::ranges::find(models, finding.trace.model, &Model::name);

@@ -117,7 +117,8 @@ class ReplayCommand final : public Command {
     for (PropertyResult& property : result.properties) {
       for (Finding& finding : property.findings) {
         finding.known =
-            known.Contains(result.model, finding.trace.settings, finding.cause);
+            known.Contains(result.model, finding.trace.settings, finding.cause,
+                           HasReordering(finding.trace.steps));
         finding.path = path == kStandardInput ? "" : path;
         if (trace.settings != loaded.own ||
             (finding.path.empty() && KeepsResult(session))) {

@@ -117,10 +117,11 @@ const KnownCauses::Shown& KnownCauses::ShownUnder(Known& known,
 }
 
 bool KnownCauses::Contains(const std::string& model, const Settings& settings,
-                           const Cause& cause) {
+                           const Cause& cause, bool reorders) {
   for (Known& known : known_) {
     const Trace& trace = known.trace;
     if (known.model->name() != model || trace.expect != cause.property ||
+        (HasReordering(trace.steps) && !reorders) ||
         (!trace.cause.empty() && !NamesCause(trace.cause, cause))) {
       continue;
     }
@@ -141,9 +142,11 @@ bool KnownCauses::Contains(const std::string& model, const Settings& settings,
 }
 
 bool KnownCauses::Contains(const Trace& found) {
+  const bool reorders = HasReordering(found.steps);
   for (Known& known : known_) {
     if (known.model->name() != found.model ||
-        known.trace.expect != found.expect) {
+        known.trace.expect != found.expect ||
+        (HasReordering(known.trace.steps) && !reorders)) {
       continue;
     }
     for (Cause cause : std::vector(ShownUnder(known, found.settings).causes)) {
@@ -151,7 +154,8 @@ bool KnownCauses::Contains(const Trace& found) {
         continue;
       }
       cause.after = ActionAfter(found.cause);
-      if (cause.after.empty() || Contains(found.model, found.settings, cause)) {
+      if (cause.after.empty() ||
+          Contains(found.model, found.settings, cause, reorders)) {
         return true;
       }
     }

@@ -23,9 +23,10 @@ class KnownCauses {
 
   // Whether a trace shows `cause`, which a run of `model` found with
   // `settings`. It is replayed at its own bounds, but with that run's variant,
-  // switches and assumptions.
+  // switches and assumptions. One that has a reordering counts only if that run
+  // `reorders` too, or a rare bug would hide a new one that needs none.
   bool Contains(const std::string& model, const Settings& settings,
-                const Cause& cause);
+                const Cause& cause, bool reorders = false);
 
   // The same for the cause in a trace's header. A hang that has not been
   // minimised names no action, and is taken for any known hang of its clause.
