@@ -77,7 +77,9 @@ def main() -> int:
     theirs = tests_in([given.tree / folder for folder in FOLDERS])
     ours = tests_in([HERE])
     (given.tree / SOURCE).write_text(source_of(theirs + ours))
-    results = reached(given.cqcheck, given.tree, ["--set=reorderings=2", *given.options])
+    results = reached(
+        given.cqcheck, given.tree, ["--set=reorderings=2", *given.options]
+    )
     verdicts = [
         judge("The tree's", theirs, results[: len(theirs)]),
         judge("Ours", ours, results[len(theirs) :]),

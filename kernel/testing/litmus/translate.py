@@ -12,7 +12,7 @@ HEADERS = """#include <linux/atomic.h>
 #include "kernel/testing/litmus/helpers.h"
 #include "kernel/testing/litmus/litmus.h"
 """
-THREAD = re.compile(r"^P(\d+)\(([^)]*)\)[^{]*\{(.*?)^\}", re.M | re.S)
+THREAD = re.compile(r"^P(\d+)\(([^)]*)\)[^{]*\{(.*?)^\}", re.MULTILINE | re.DOTALL)
 REGISTER = re.compile(r"\b(\d+):(\w+)")
 
 
@@ -28,15 +28,15 @@ class Litmus:
 
 def read(path: Path) -> list[Litmus]:
     """Those of the file's tests that say Never or Sometimes."""
-    parts = re.split(r"^C (\S+)$", path.read_text(), flags=re.M)
+    parts = re.split(r"^C (\S+)$", path.read_text(), flags=re.MULTILINE)
     tests = map(parse, parts[1::2], parts[2::2])
     return [test for test in tests if test is not None]
 
 
 def parse(title: str, text: str) -> Litmus | None:
     result = re.search(r"Result: (Never|Sometimes)", text)
-    text = re.sub(r"\(\*\s.*?\*\)|//[^\n]*", "", text, flags=re.S)
-    start = re.search(r"\{(.*?)\}", text, re.S)
+    text = re.sub(r"\(\*\s.*?\*\)|//[^\n]*", "", text, flags=re.DOTALL)
+    start = re.search(r"\{(.*?)\}", text, re.DOTALL)
     if result is None or start is None:
         return None
     test = Litmus(title, result[1], {}, {}, [], "")
@@ -48,7 +48,7 @@ def parse(title: str, text: str) -> Litmus | None:
     for name in test.start.values():
         if name.isidentifier():
             test.types.setdefault(name, "int")
-    clauses = re.findall(r"^(?:filter|exists)\s*(\(.*\))", text, re.M)
+    clauses = re.findall(r"^(?:filter|exists)\s*(\(.*\))", text, re.MULTILINE)
     test.condition = " /\\ ".join(clauses)
     return test
 
@@ -83,7 +83,9 @@ def functions_of(test: Litmus, prefix: str) -> list[str]:
         lines.append(f"static void {prefix}P{index}(void) {{")
         lines += [f"{test.types[one]}* {one} = &{prefix}{one};" for one in parameters]
         # As in herd, a register that is never set is 0.
-        lines.append(re.sub(r"^(\s*\w+ \**r\d+);", r"\1 = 0;", body, flags=re.M))
+        lines.append(
+            re.sub(r"^(\s*\w+ \**r\d+);", r"\1 = 0;", body, flags=re.MULTILINE)
+        )
         lines += [
             f"{prefix}{index}_{name} = (long){name};"
             for thread, name in registers

@@ -142,7 +142,8 @@ static void lend_local(void) {
   test_number();
 }
 
-DO(fill_loan, await(); record->number = 0; smp_wmb(); raise_flag(); wake_up(&waiters))
+DO(fill_loan, await(); record->number = 0; smp_wmb(); raise_flag();
+   wake_up(&waiters))
 DO(return_loan, await(); raise_flag(); wake_up(&waiters))
 DO(return_local, take_number(number_if_flag()))
 DO(pass_number, take_number(record->number))
