@@ -225,7 +225,7 @@ bool Machine::TakeStep(int thread, Witness& witness) {
   }
   const std::optional<int64_t> result =
       IsAccess(frame) ? Perform(frame, witness) : 0;
-  return result && Run(thread, thread, Until::kPoint, witness, *result);
+  return result && Run(thread, thread, Until::kPoint, witness, result);
 }
 
 bool Machine::Run(int stack, int self, Until until, Witness& witness,
@@ -259,12 +259,11 @@ bool Machine::Run(int stack, int self, Until until, Witness& witness,
           frame->a >= CQ_VARIABLES && frame->a < CQ_UNMODELLED) {
         return true;
       }
-      const std::optional<int64_t> value = Perform(*frame, witness);
-      if (!value ||
+      result = Perform(*frame, witness);
+      if (!result ||
           (stack == kQuestionStack && the_memory.HasReturned(frame->a))) {
         return false;
       }
-      result = *value;
     } else if (frame->trap == CQ_TRAP_SELF) {
       result = self;
     } else if (frame->trap == CQ_TRAP_POINT) {
@@ -283,10 +282,7 @@ bool Machine::Run(int stack, int self, Until until, Witness& witness,
     } else if (frame->trap == CQ_TRAP_EXIT) {
       result_ = static_cast<int64_t>(std::exchange(frame, nullptr)->a);
       return true;
-    } else if (const std::optional<int64_t> served =
-                   Serve(self, *frame, witness)) {
-      result = *served;
-    } else {
+    } else if (result = Serve(self, *frame, witness); !result) {
       return false;
     }
   }

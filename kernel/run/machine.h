@@ -107,6 +107,7 @@ class Machine {
   std::optional<int64_t> Serve(int self, const Frame& frame, Witness& witness);
   std::optional<int64_t> Free(const Frame& frame, Witness& witness);
   int64_t Allocate(int self, const Frame& frame) const;
+  void FollowUnset(const Frame& frame, Witness& witness);
   void CheckLeaks(int property, Witness& witness);
   void NoteLock(int self, const Frame& frame) const;
   int64_t Choose(const Frame& frame, Witness& witness);

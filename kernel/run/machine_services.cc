@@ -93,6 +93,26 @@ void Machine::NoteLock(int self, const Frame& frame) const {
   }
 }
 
+void Machine::FollowUnset(const Frame& frame, Witness& witness) {
+  switch (frame.trap) {
+    case CQ_TRAP_FILLS_UNSET:
+      memory().unset().Fill(frame.a, frame.b, frame.c);
+      break;
+    case CQ_TRAP_COPIES_UNSET:
+      memory().unset().Copy(frame.a, frame.c, frame.b);
+      break;
+    case CQ_TRAP_USES_MEMORY:
+      if (UnsetMemory::Any(frame.a, frame.b) &&
+          CallFromTree(*program_.image, SiteOf(frame)) != 0) {
+        Report(program_.no_warning, kUnsetClause, SiteOf(frame), witness);
+      }
+      break;
+    default:
+      Report(program_.no_warning, kUnsetClause, {frame.a, frame.rbp}, witness);
+      break;
+  }
+}
+
 std::optional<int64_t> Machine::Serve(int self, const Frame& frame,
                                       Witness& witness) {
   switch (frame.trap) {
@@ -152,19 +172,10 @@ std::optional<int64_t> Machine::Serve(int self, const Frame& frame,
       NoteLock(self, frame);
       return 0;
     case CQ_TRAP_FILLS_UNSET:
-      memory().unset().Fill(frame.a, frame.b, frame.c);
-      return 0;
     case CQ_TRAP_COPIES_UNSET:
-      memory().unset().Copy(frame.a, frame.c, frame.b);
-      return 0;
     case CQ_TRAP_USES_MEMORY:
-      if (UnsetMemory::Any(frame.a, frame.b) &&
-          CallFromTree(*program_.image, SiteOf(frame)) != 0) {
-        Report(program_.no_warning, kUnsetClause, SiteOf(frame), witness);
-      }
-      return 0;
     case CQ_TRAP_USES_UNSET:
-      Report(program_.no_warning, kUnsetClause, {frame.a, frame.rbp}, witness);
+      FollowUnset(frame, witness);
       return 0;
     case CQ_TRAP_CRASH:
       Report(program_.no_crash, At(frame.a), SiteOf(frame), witness);
