@@ -52,7 +52,7 @@ mlx5_relaxed_doorbell() {
 
 bug erdma_relaxed_doorbell erdma '6.1 6.12 7.3' adds ''
 bug mana_relaxed_doorbell mana 7.3 adds qp_type=ud
-bug hns_relaxed_doorbell hns '6.12 7.3' adds hip08=true
+bug hns_relaxed_doorbell hns '6.12 7.3' adds 'unsignaled=true lists=true'
 bug irdma_relaxed_doorbell irdma 7.3 adds lists=true
 bug mlx5_relaxed_doorbell mlx5 '6.12 7.3' adds ''
 

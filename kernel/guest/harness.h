@@ -1,7 +1,8 @@
 // What a harness is written with; docs/kernel.md shows how. A harness is kernel
 // C, compiled against the tree's headers, that defines cq_setup(). Its own
 // loads and stores are never scheduling points, though they count in races.
-// They are never reordered, and each is a full barrier.
+// They are never reordered, and each is a barrier: a load for later loads, and
+// a store for all.
 
 #ifndef CQCHECK_KERNEL_GUEST_HARNESS_H_
 #define CQCHECK_KERNEL_GUEST_HARNESS_H_

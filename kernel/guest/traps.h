@@ -66,7 +66,7 @@
 #define CQ_TESTS_SIGN 512
 #define CQ_COPIES 1024      // It is a store, and CQ_TRAP_COPIES_UNSET follows.
 #define CQ_PRIVATE 2048     // No other thread can reach the variable.
-#define CQ_IN_HARNESS 4096  // So it is a full barrier.
+#define CQ_IN_HARNESS 4096  // So it is a barrier too.
 #define CQ_MOST_REFERENCES (1 << 30)
 
 // What a barrier orders. The first two together make a full one.

@@ -32,7 +32,9 @@ uint64_t WordFrom(const char* from, uint64_t bytes) {
 int Reorderer::OrdersOf(const Frame& frame) {
   switch (frame.trap) {
     case CQ_TRAP_ACCESS:
-      return (frame.c & CQ_IN_HARNESS) != 0 ? CQ_ORDERS_ALL : 0;
+      return (frame.c & CQ_IN_HARNESS) == 0 ? 0
+             : (frame.c & CQ_WRITES) != 0   ? CQ_ORDERS_ALL
+                                            : CQ_ORDERS_LOADS;
     case CQ_TRAP_POINT:
       return CQ_ORDERS_ALL & ~static_cast<int>(frame.d / 2);
     case CQ_TRAP_BARRIER:
