@@ -40,10 +40,10 @@ grep -rqE 'delayed_store=true|old_load=true' fuzzed --include='*.trace' ||
   fail 'fuzz has reordered nothing'
 
 # The same causes now need no reordering, and the known traces still show them.
-edit $erdma/erdma_qp.c erdma_post_send 'sq_pi = qp->kern_qp.sq_pi;\K' \
+edit "$erdma/erdma_qp.c" erdma_post_send 'sq_pi = qp->kern_qp.sq_pi;\K' \
   ' if (send_wr->opcode == IB_WR_RDMA_READ) kick_sq_db(qp, sq_pi + 1);'
 exits 1 "$cqcheck" "${one_write[@]}" --set reads=true --known reordered
 jq -e '[.properties[].findings[]? | select(.cause | contains("wrong opcode")) | .known] == [false]' \
   cqcheck-out/result.json >/dev/null || fail 'a reordering has hidden a plain bug'
-restore $erdma/erdma_cq.c
-restore $erdma/erdma_qp.c
+restore "$erdma/erdma_cq.c"
+restore "$erdma/erdma_qp.c"
