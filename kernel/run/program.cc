@@ -376,7 +376,8 @@ class Declarer final : public Witness {
               "reference counts are used as the kernel allows.",
               "a thread runs"});
     program_.no_crash = List({"no-crash", PropertyKind::kFatal,
-                              "No BUG fires, and nothing is divided by zero.",
+                              "No BUG fires, nothing is divided by zero, and "
+                              "stray completions do not keep coming.",
                               "a thread runs"});
     for (size_t wait = 0; wait < kWaits.size(); ++wait) {
       if (kWaits[wait].rule == Rule::kEventuallyCompletes) {
@@ -403,16 +404,17 @@ class Declarer final : public Witness {
     if (program_.reorderings == 0) {
       description_.caveats.emplace_back(
           "A search with reorderings=0, or with no switch at each access, "
-          "misses "
-          "missing barriers.");
+          "misses missing barriers.");
       return;
     }
     description_.caveats.push_back(absl::StrCat(
         "A run has at most ", program_.reorderings,
         program_.reorderings == 1 ? " delayed store or old load"
                                   : " delayed stores and old loads",
-        ". Not explored: a load that is made after a later store, a store that "
-        "threads see at different times, and a posted write to a register."));
+        ". Not explored: a load that is made after a later store, acquire or "
+        "lock; a store that threads see at different times; a posted write to "
+        "a register; a barrier for CPUs where a device needs more; and the "
+        "other kinds in docs/kernel-barriers.md."));
   }
 
   // A harness that has nothing to do with the contract lists none of them.
