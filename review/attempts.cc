@@ -82,17 +82,38 @@ absl::StatusOr<Attempt> TrySettings(const Harness& harness,
                                     const Settings& settings,
                                     CheckOptions options) {
   options.max_states = kMostOtherStates;
-  CQ_ASSIGN_OR_RETURN(const Result result,
-                      SearchForReview(*harness.patched, settings, options));
+  std::vector<Finding> heard;
+  options.on_finding = [&](Finding& finding) {
+    heard.push_back(finding);
+    return absl::OkStatus();
+  };
+  absl::StatusOr<Result> searched =
+      SearchForReview(*harness.patched, settings, options);
+  if (absl::IsDeadlineExceeded(searched.status())) {
+    return searched.status();
+  }
+  // A harness need not support such settings. The lines then stay unreached.
+  // It may well refuse them only before the series, and then all is new.
+  absl::StatusOr<Judge> judge = harness.JudgeOf(Version::kPatched, settings);
+  if (!searched.ok() || !judge.ok()) {
+    Attempt attempt;
+    for (Finding& finding : heard) {
+      Standing standing = Standing::kOwn;
+      if (judge.ok()) {
+        CQ_ASSIGN_OR_RETURN(standing, judge->StandingOf(finding));
+      }
+      attempt.judged.push_back({std::move(finding), standing});
+    }
+    return attempt;
+  }
+  const Result& result = *searched;
   Attempt attempt{
       .reached = ReachedLines(result),
       .coverage = result.incomplete.empty() ? LineCoverage::kSearched
                                             : LineCoverage::kSampled,
       .is_search = true,
       .cut_short = WasCutShort(result, options) ? result.incomplete : ""};
-  CQ_ASSIGN_OR_RETURN(Judge judge,
-                      harness.JudgeOf(Version::kPatched, settings));
-  CQ_ASSIGN_OR_RETURN(attempt.judged, judge.JudgeSearch(result, nullptr));
+  CQ_ASSIGN_OR_RETURN(attempt.judged, judge->JudgeSearch(result, nullptr));
   return attempt;
 }
 

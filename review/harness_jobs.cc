@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
+#include "absl/strings/str_join.h"
 #include "checker/searches/searches.h"
 #include "checker/vacuity.h"
 #include "core/result_wire.h"
@@ -37,6 +38,7 @@ absl::StatusOr<std::unique_ptr<HarnessJobs>> HarnessJobs::Plan(
   }
   jobs->pairs_.resize(jobs->plan_.searches.size());
   jobs->tally_.name = harness.name;
+  CQ_RETURN_IF_ERROR(jobs->NoteLostSearches());
 
   CQ_ASSIGN_OR_RETURN(const std::unique_ptr<System> base,
                       harness.base->Instantiate(
@@ -46,6 +48,27 @@ absl::StatusOr<std::unique_ptr<HarnessJobs>> HarnessJobs::Plan(
                       ChangedLines(*harness.patched, harness));
   jobs->NoteLines(jobs->changed_lines_, LineCoverage::kUnreached);
   return jobs;
+}
+
+// A series that makes the driver refuse a feature would pass all rules about
+// it.
+absl::Status HarnessJobs::NoteLostSearches() {
+  CQ_ASSIGN_OR_RETURN(const SearchPlan before,
+                      PlanFor(*harness_.base, harness_.settings,
+                              context_.options, Purpose::kCheck));
+  for (const SearchPlan::Search& old : before.searches) {
+    const std::vector<std::string> changes =
+        ChangedSettings(before.searches[0].settings, old.settings);
+    if (std::ranges::none_of(plan_.searches, [&](const auto& search) {
+          return ChangedSettings(plan_.searches[0].settings, search.settings) ==
+                 changes;
+        })) {
+      tally_.incomplete.push_back(
+          absl::StrCat("the search with ", absl::StrJoin(changes, " "),
+                       " can be made before the series, but not after it"));
+    }
+  }
+  return absl::OkStatus();
 }
 
 std::string HarnessJobs::KeyOf(size_t index, Version version) const {
@@ -94,13 +117,6 @@ void HarnessJobs::AddOneSearch(size_t index, Version version, bool urgent) {
     Result result = DecodeResult(*bytes);
     if (!WasCutShort(result, OptionsOfSearch(plan_, index, context_.options))) {
       context_.cache.Add(KeyOf(index, version), result);
-    }
-    // The base is searched only to learn what the series fixes.
-    if (version == Version::kBase && result.incomplete == kEndedEarly) {
-      result.notes.emplace_back(
-          "A search of the base was ended early, since a bug that the series "
-          "fixes makes it large. More may be fixed than is listed.");
-      result.incomplete = "";
     }
     Keep(index, version, std::move(result));
   };
@@ -206,13 +222,7 @@ void HarnessJobs::AddOtherSettings() {
   for (const Settings& settings :
        OtherSettings(merged.description, merged.searches)) {
     AddAttempt([=, this] {
-      // A harness need not support such settings. The lines then stay
-      // unreached.
-      absl::StatusOr<Attempt> attempt =
-          TrySettings(harness_, settings, context_.options);
-      return attempt.ok() || absl::IsDeadlineExceeded(attempt.status())
-                 ? attempt
-                 : Attempt();
+      return TrySettings(harness_, settings, context_.options);
     });
   }
 }

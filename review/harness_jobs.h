@@ -68,6 +68,7 @@ class HarnessJobs {
   HarnessJobs(const Harness& harness, ReviewContext& context)
       : harness_(harness), context_(context) {}
 
+  absl::Status NoteLostSearches();
   std::string KeyOf(size_t index, Version version) const;
   void AddOneSearch(size_t index, Version version, bool urgent);
   void AddJudging(size_t index, Version version);

@@ -188,15 +188,17 @@ absl::Status Judge::LookForHiddenBugs(const PlayedRun& run, int most,
 
 // Of many runs, some meet an old bug only because a patch has changed the
 // timing. So this asks more than StandingOf(): the other revision must get
-// through the run without a crash, and must not show the cause as easily with
-// these choices in another order.
+// through the closest run without a crash, and must not show the cause as
+// easily with these choices in another order.
 absl::StatusOr<bool> Judge::IsNewBug(const PlayedRun& run,
                                      const PlayedRun::Shown& shown) {
   CQ_ASSIGN_OR_RETURN(const Scenario scenario,
                       ScenarioOf(*here_, here_->TraceOf(run, shown.steps)));
+  bool is_closest = true;
   const auto crashes_or_shows_it = [&](const PlayedRun& other) {
-    return other.crashed ? true
-                         : Shows(other, shown.cause, /*names_hangs=*/false);
+    return std::exchange(is_closest, false) && other.crashed
+               ? true
+               : Shows(other, shown.cause, /*names_hangs=*/false);
   };
   CQ_ASSIGN_OR_RETURN(bool is_old,
                       Follow(scenario, *there_, crashes_or_shows_it));

@@ -1,7 +1,6 @@
 #include "kernel/compile/deleted_branches.h"
 
 #include <algorithm>
-#include <set>
 #include <span>
 #include <string>
 #include <utility>
@@ -35,10 +34,23 @@ bool IsStatement(const SourceLine& line) {
          line.code.ends_with(';');
 }
 
+// Those that are not empty, each as its tokens.
+using TokenLines = std::vector<std::vector<std::string>>;
+
+TokenLines TokensOf(LineSpan lines) {
+  TokenLines tokens;
+  for (const SourceLine& line : lines) {
+    if (!line.tokens.empty()) {
+      tokens.push_back(line.tokens);
+    }
+  }
+  return tokens;
+}
+
 // A hunk that has fewer conditions than before.
 struct Loss {
   ChangedLine place;
-  std::vector<std::vector<std::string>> lines;  // The tokens of each.
+  TokenLines lines;
 };
 
 }  // namespace
@@ -46,7 +58,7 @@ struct Loss {
 absl::StatusOr<std::vector<ChangedLine>> FindDeletedBranches(
     Git& git, const Revisions& revisions, int from, int to) {
   std::vector<Loss> losses;
-  std::set<std::vector<std::string>> added;
+  std::vector<TokenLines> added;
   for (const std::string& name : revisions.Changed(from, to)) {
     const std::string later = revisions.NameAfter(name, from, to);
     if (!IsC(name)) {
@@ -60,14 +72,13 @@ absl::StatusOr<std::vector<ChangedLine>> FindDeletedBranches(
     const SourceLines old = ReadSourceLines(before);
     const SourceLines now = ReadSourceLines(after);
     for (const auto& [deleted, inserted] : hunks) {
-      for (const SourceLine& line : LinesIn(now, inserted)) {
-        added.insert(line.tokens);
-      }
+      added.push_back(TokensOf(LinesIn(now, inserted)));
       if (CountConditions(LinesIn(old, deleted)) <=
           CountConditions(LinesIn(now, inserted))) {
         continue;
       }
-      Loss loss{{later, inserted.first + std::max(inserted.count, 1)}};
+      Loss loss{{later, inserted.first + std::max(inserted.count, 1)},
+                TokensOf(LinesIn(old, deleted))};
       const int end = deleted.first + deleted.count;
       for (int number = deleted.first; number < end; ++number) {
         const SourceLine& line = old[number - 1];
@@ -75,19 +86,17 @@ absl::StatusOr<std::vector<ChangedLine>> FindDeletedBranches(
                                   line.function_last >= end)) {
           loss.place.needs.push_back({{name, ProbesOfLine(old, number)}});
         }
-        if (!line.tokens.empty()) {
-          loss.lines.push_back(line.tokens);
-        }
       }
       losses.push_back(std::move(loss));
     }
   }
   std::vector<ChangedLine> branches;
   for (Loss& loss : losses) {
-    if (!loss.place.needs.empty() &&
-        !std::ranges::all_of(loss.lines, [&](const auto& line) {
-          return added.contains(line);
-        })) {
+    // Lines that have moved together are changed lines, and have to run there.
+    const auto has_them = [&](const TokenLines& lines) {
+      return !std::ranges::search(lines, loss.lines).empty();
+    };
+    if (!loss.place.needs.empty() && std::ranges::none_of(added, has_them)) {
       branches.push_back(std::move(loss.place));
     }
   }

@@ -83,10 +83,25 @@ series 's/depth = 3;/stopped = true; do_submit(); while (kind) { spin_lock(\&loc
 exits 1 "${reviewing[@]}" deep.mbox
 holds '[.introduced[].property] | unique == ["eventually-completes", "no-warning"]'
 
+# The other setting's search ends in an error, after it has found a bug.
+series 's/depth \+= 2;/&\n    WARN_ON(depth == 2);\n    if (depth > 4) demo_missing();/
+    s/^static int depth;/&\nvoid demo_missing(void);/' >faulty.mbox
+exits 1 "${reviewing[@]}" faulty.mbox
+lists introduced no-warning
+
+stage 'review: a series that takes a search away is inconclusive'
+series 's/return 1;/return 0;/' >refuses.mbox
+exits 3 "${reviewing[@]}" refuses.mbox
+says 'drain=true'
+
 stage 'review: a deleted branch counts only if the base took it'
 series '/if \(kind > DEMO_BROKEN/,+2d' >dead.mbox
 exits 3 "${reviewing[@]}" dead.mbox --set drain=false
 holds "[.unreached[].line] == [$(grep -n 'kind > DEMO_BROKEN' "$tree/$demo" | cut -d: -f1)]"
+series '/if \(kind > DEMO_BROKEN/,+2d
+    s/^  WARN_ON\(stopped\);/&\n  if (kind > DEMO_BROKEN) {\n  }\n  depth = 4;/' >scattered.mbox
+exits 3 "${reviewing[@]}" scattered.mbox --set drain=false
+holds ".unreached[-1].line == $(grep -n '^  submit(kind)' "$tree/$demo" | cut -d: -f1)"
 series '/if \(kind == DEMO_BROKEN/,+2d' >live.mbox
 exits 3 "${reviewing[@]}" live.mbox --set drain=true
 exits 0 "${reviewing[@]}" live.mbox --set drain=false

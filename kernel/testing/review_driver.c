@@ -44,6 +44,8 @@ void demo_stop(void) {
   spin_unlock(&lock);
 }
 
+int demo_can_drain(void) { return 1; }
+
 // It waits for ever unless something was submitted.
 void demo_drain(void) {
   while (READ_ONCE(depth) == 0) {

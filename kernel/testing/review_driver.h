@@ -6,6 +6,7 @@ enum { DEMO_USUAL_MODE, DEMO_RARE_MODE };
 
 void demo_post(int kind, int mode);
 void demo_stop(void);
+int demo_can_drain(void);
 void demo_drain(void);
 
 #endif  // CQCHECK_KERNEL_TESTING_REVIEW_DRIVER_H_

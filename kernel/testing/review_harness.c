@@ -26,7 +26,8 @@ void cq_setup(void) {
   static const char* const modes[] = {"usual", "rare"};
   posts = cq_bound("posts", "Requests", 1, 100, 2, 20);
   mode = cq_parameter("mode", "How they are posted", modes, 0, 1, 0, 0);
-  drains = cq_feature("drain", "The poster waits for a request", false, true);
+  drains = demo_can_drain() &&
+           cq_feature("drain", "The poster waits for a request", false, true);
   cq_thread("poster", poster, NULL);
   cq_thread("stopper", stopper, NULL);
 }
