@@ -234,7 +234,7 @@ absl::StatusOr<Result> Check(const Model& model, const Settings& settings,
     return result;
   };
 
-  const SearchOptions searching = SearchOptionsOf(options, verdicts);
+  SearchOptions searching = SearchOptionsOf(options, verdicts);
   if (options.cluster != nullptr && options.cluster->size() > 1) {
     CQ_ASSIGN_OR_RETURN(const std::unique_ptr<Shard> shard,
                         StartShard(model, *system, options, verdicts));
@@ -247,6 +247,8 @@ absl::StatusOr<Result> Check(const Model& model, const Settings& settings,
   // Its expanders share tables, and would only take turns.
   if (system->has_threads()) {
     options.limits.threads = 1;
+    searching.tuning.batch_states /= 16;
+    searching.tuning.slice_batches *= 16;
   }
   absl::StatusOr<Result> result;
   do {

@@ -80,7 +80,7 @@ cqcheck_library(kernel
        nlohmann_json::nlohmann_json xxhash)
 # Reading the libraries' headers once saves most of its compile time.
 set_target_properties(cqcheck_kernel PROPERTIES UNITY_BUILD ON
-  UNITY_BUILD_BATCH_SIZE 0)
+  UNITY_BUILD_BATCH_SIZE 16)
 
 add_subdirectory(llvm)
 

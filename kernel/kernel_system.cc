@@ -58,7 +58,7 @@ class KernelSystem final : public System {
       LearnByWalking(*program_, *races_);
       program_->marks = marks;
       successors_ = successors =
-          std::make_shared<Successors>(*program_, *races_, options.reduce);
+          std::make_shared<Successors>(*program_, *races_, /*is_walk=*/false);
     }
     return NewKernelExpander(program_, std::move(successors));
   }

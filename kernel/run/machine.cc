@@ -311,6 +311,7 @@ std::optional<int64_t> Machine::Perform(const Frame& frame, Witness& witness) {
         [[unlikely]] {
       RequireModelled(frame.a, SiteOf(frame));
       Report(property, misuse, SiteOf(frame), witness);
+      fault_is_logged = misuse == Memory::kFreedClause || frame.a < CQ_GATE;
       return std::nullopt;
     }
   }

@@ -86,6 +86,8 @@ class Machine {
   uint32_t routine_picks = 0;  // Of the latest choice, as for a Stepper.
   // Set by a step that fulfils a duty.
   bool has_fulfilled = false;
+  // Set by a fatal violation that depends only on what the log has.
+  bool fault_is_logged = false;
   Reorderer reorderer;
 
  private:

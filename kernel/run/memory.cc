@@ -15,7 +15,6 @@ constexpr uint64_t kPageBytes = 4096;
 // What the kernel returns for an allocation of nothing.
 constexpr uint64_t kEmptyObject = 16;
 
-constexpr char kFreedClause[] = "freed memory is touched";
 constexpr char kOutOfBounds[] = "memory beyond an object is touched";
 
 uint64_t RoundUp(uint64_t value, uint64_t multiple) {
@@ -85,7 +84,7 @@ const char* MisuseOfHeap(uint64_t address, uint64_t last) {
   for (address -= address % kGranule; address <= last; address += kGranule) {
     const uint8_t mark = Mark(address);
     if (mark == kFreed) {
-      return kFreedClause;
+      return Memory::kFreedClause;
     }
     if ((mark & kBytesMask) <= std::min(last - address, kGranule - 1)) {
       return kOutOfBounds;

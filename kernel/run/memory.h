@@ -87,6 +87,7 @@ class Memory {
   // Each region has room for a copy of itself, this much higher.
   static constexpr uint64_t kShadowOffset = 0x08000000;
 
+  static constexpr char kFreedClause[] = "freed memory is touched";
   static constexpr char kReturnedClause[] =
       "a variable is touched whose function has returned";
 

@@ -4,6 +4,7 @@
 #include <map>
 #include <utility>
 
+#include "absl/container/flat_hash_map.h"
 #include "absl/strings/str_cat.h"
 #include "core/runtime/odometer.h"
 #include "core/status_macros.h"
@@ -68,11 +69,16 @@ class KernelExpander final : public Expander, private Witness {
     CQ_RETURN_IF_ERROR(successors_->Use([&] {
       codec_.Unpack(state.data());
       const std::span<const Chain> chains = successors_->Chains();
-      codec_.Load();
       reordered_.clear();
       for (int thread = 0; thread < codec_.threads(); ++thread) {
-        if (chains[thread].length != 0 && !chains[thread].is_put_off) {
-          InspectThread(thread, chains[thread], out);
+        const Chain& chain = chains[thread];
+        if (chain.length == 0 || chain.is_put_off || chain.first.is_blocked) {
+          continue;
+        }
+        if (chain.first.is_plain) {
+          out.transitions.push_back(PlainTransition(thread, chain));
+        } else {
+          InspectThread(thread, chain, out);
         }
       }
       // A path takes the first step that will do.
@@ -134,6 +140,35 @@ class KernelExpander final : public Expander, private Witness {
     return state;
   }
 
+  // In the state in memory, and without its choices.
+  Step NextStepOf(int thread) const {
+    return {program_->description.actions[thread].name,
+            {{kFunctionChoice,
+              successors_->machine().CallersOf(thread, 1)[0]->function}}};
+  }
+
+  uint32_t LabelOf(const Step& step) {
+    const auto [label, added] =
+        labels_.try_emplace(StepText(step), steps_.size());
+    if (added) {
+      steps_.push_back(step);
+    }
+    return label->second;
+  }
+
+  // Its name depends only on the thread's stack, so it need not be run.
+  Inspection::Transition PlainTransition(int thread, const Chain& chain) {
+    const auto [label, added] =
+        plain_labels_.try_emplace({thread, codec_.values()[thread]});
+    if (added) {
+      codec_.Load();
+      label->second = LabelOf(NextStepOf(thread));
+    }
+    Key target(key_words());
+    codec_.Pack(chain.changes, target.data());
+    return {.label = label->second, .fair = true, .target = std::move(target)};
+  }
+
   // Runs a chain of transactions, and names at most so many of their steps.
   Transaction::End Run(int thread, const Chain& chain, size_t most) {
     named_.clear();
@@ -144,16 +179,14 @@ class KernelExpander final : public Expander, private Witness {
     may_reorder_ = chain.length == 1;
     return successors_->Run(thread, chain, *this, [&] {
       if (named_.size() < most) {
-        named_.push_back(
-            {program_->description.actions[thread].name,
-             {{kFunctionChoice,
-               successors_->machine().CallersOf(thread, 1)[0]->function}}});
+        named_.push_back(NextStepOf(thread));
       }
     });
   }
 
   void InspectThread(int thread, const Chain& chain, Inspection& out) {
     using End = Transaction::End;
+    codec_.Load();
     wanted_ = nullptr;
     odometer_ = {};
     do {
@@ -163,13 +196,8 @@ class KernelExpander final : public Expander, private Witness {
         continue;
       }
       std::ranges::copy(taken_, std::back_inserter(named_[0].choices));
-      const auto [label, added] =
-          labels_.try_emplace(StepText(named_[0]), steps_.size());
-      if (added) {
-        steps_.push_back(named_[0]);
-      }
       (taken_.empty() ? out.transitions : reordered_)
-          .push_back({.label = label->second,
+          .push_back({.label = LabelOf(named_[0]),
                       .fair = taken_.empty(),
                       .target = end == End::kDone
                                     ? std::optional(std::move(target))
@@ -225,6 +253,8 @@ class KernelExpander final : public Expander, private Witness {
   std::vector<Cause> causes_;
   std::vector<PartChange> changes_;
   std::map<std::string, uint32_t> labels_;
+  // By a thread and the number of its stack.
+  absl::flat_hash_map<std::pair<int, uint32_t>, uint32_t> plain_labels_;
   std::deque<Step> steps_;
 };
 

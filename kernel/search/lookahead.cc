@@ -136,9 +136,7 @@ void Lookahead::Begin(int thread) {
   if (chain.length == 0) {
     return;
   }
-  const Row& row = thread == quiet_thread_
-                       ? table_.FindWhenQuiet(thread, chain.cuts)
-                       : table_.Find(thread, chain.cuts);
+  const Row& row = table_.Find(thread, chain.cuts, thread == quiet_thread_);
   chain.first = row;
   const Outcome* outcome = Outcome::FirstOf(row);
   for (uint32_t i = 0; i < row.outcomes; ++i, outcome = outcome->next()) {

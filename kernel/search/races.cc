@@ -61,7 +61,8 @@ std::string Fields(const std::string& one, const std::string& other) {
 }  // namespace
 
 Races::Races(const Program& program, bool reduces)
-    : reductions(InUse(program.reductions, reduces)),
+    : reduces(reduces),
+      reductions(InUse(program.reductions, reduces)),
       points(program, reductions.commuting_primitives),
       windows(sharing,
               reductions.racing_windows && program.switch_at == CQ_AT_RACES) {}

@@ -74,6 +74,7 @@ class Races {
   // The driver's accesses that this search found side by side, with no lock.
   std::set<Race> List();
 
+  const bool reduces;
   const Reductions reductions;
   LockSets lock_sets;
   Points points;

@@ -20,7 +20,7 @@ namespace cq::kernel {
 class StepCache {
  public:
   explicit StepCache(const KeyCodec& codec)
-      : codec_(codec), inputs_of_stack_(KeyCodec::kFirstChunk) {}
+      : codec_(codec), stacks_(KeyCodec::kFirstChunk) {}
 
   // These are about the codec's unpacked state. Find() gives null, or the words
   // that were kept, which last until the next Keep(). Steps of different
@@ -30,6 +30,8 @@ class StepCache {
   // threads whose stacks were used.
   void Keep(int thread, uint32_t variant, std::span<const uint32_t> touched,
             std::span<const uint32_t> words);
+
+  void Clear();
 
   uint64_t bytes() const;
 
@@ -41,17 +43,24 @@ class StepCache {
     size_t chunk_count = SIZE_MAX;
   };
 
-  uint32_t& InputsOf(int thread);
+  struct Stack {
+    uint32_t inputs = 0;
+    // The entry that was last found. Neighbouring states mostly need the same.
+    uint32_t latest = 0;
+  };
+
+  Stack& StackOf(int thread);
+  const std::vector<uint32_t>& PartsOf(Inputs& inputs) const;
   // Fills `key_`, and returns its hash.
   uint64_t MakeKey(int thread, uint32_t variant);
 
   const KeyCodec& codec_;
   std::vector<Inputs> inputs_ = {{}};
   std::map<std::vector<uint32_t>, uint32_t> input_numbers_;
-  std::vector<std::vector<uint32_t>> inputs_of_stack_;  // For each thread.
+  std::vector<std::vector<Stack>> stacks_;  // For each thread.
   uint64_t input_bytes_ = 0;
   // Each entry is a key's length, the key, and the words.
-  std::vector<uint32_t> entries_;
+  std::vector<uint32_t> entries_ = std::vector<uint32_t>(4);
   absl::flat_hash_map<uint64_t, uint32_t> starts_;  // By the key's hash.
   std::vector<uint32_t> key_;
 };

@@ -20,14 +20,14 @@ struct Onlooker final : Witness {
 
 }  // namespace
 
-Successors::Successors(const Program& program, Races& races, bool caches)
+Successors::Successors(const Program& program, Races& races, bool is_walk)
     : program_(program),
       races_(races),
       machine_(program),
       codec_(program),
-      table_(program, machine_, codec_, races, caches),
+      table_(program, machine_, codec_, races, races.reduces),
       lookahead_(program.threads_in_use, codec_, table_, races,
-                 /*joins=*/caches && program.switch_at == CQ_AT_RACES &&
+                 /*joins=*/!is_walk && program.switch_at == CQ_AT_RACES &&
                      races.trusts_hooks() && races.reductions.lookahead),
       words_((codec_.key_bits() + 63) / 64) {}
 
@@ -61,7 +61,7 @@ Transaction::End Successors::Run(int thread, const Chain& chain,
                                  Witness& witness,
                                  const std::function<void()>& before_step) {
   Transaction& transaction = table_.transaction();
-  transaction.touched.clear();
+  transaction.touched.Clear();
   transaction.others_may_run = false;
   transaction.cuts = table_.CutsAt(chain.cuts);
   for (int done = 1; done < chain.length; ++done) {

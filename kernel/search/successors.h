@@ -21,8 +21,8 @@ namespace cq::kernel {
 
 class Successors {
  public:
-  // Both arguments must outlive this.
-  Successors(const Program& program, Races& races, bool caches);
+  // The arguments must outlive this. A walk's steps are single transactions.
+  Successors(const Program& program, Races& races, bool is_walk);
 
   // All that follows belongs inside this call.
   absl::Status Use(absl::FunctionRef<void()> call);
@@ -37,6 +37,12 @@ class Successors {
   // Runs one of those on the state in memory, as Transaction::Run() would.
   Transaction::End Run(int thread, const Chain& chain, Witness& witness,
                        const std::function<void()>& before_step);
+
+  // Puts what has been learnt into effect at once, as only a walk may.
+  void Adopt() {
+    races_.Adopt();
+    table_.Forget();
+  }
 
   KeyCodec& codec() { return codec_; }
   Machine& machine() { return machine_; }

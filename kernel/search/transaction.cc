@@ -152,14 +152,14 @@ void Transaction::NoteTouched(int thread) {
   for (const Access& access : log_.accesses) {
     const int stack = Memory::StackAt(access.address);
     if (stack >= 0 && stack != thread && stack < CQ_MAX_THREADS) {
-      touched.push_back(stack);
+      touched.Add(stack);
     }
     for (uint32_t chunk = access.address - access.address % Memory::kChunkBytes;
          chunk < access.address + access.bytes; chunk += Memory::kChunkBytes) {
       if (stack < 0) {
-        touched.push_back(chunk);
+        touched.Add(chunk);
       }
-      touched.push_back(chunk + CQ_UNSET_OFFSET);
+      touched.Add(chunk + CQ_UNSET_OFFSET);
     }
   }
 }

@@ -20,6 +20,7 @@
 #include "kernel/run/machine.h"
 #include "kernel/search/footprint.h"
 #include "kernel/search/races.h"
+#include "kernel/search/touched_set.h"
 
 namespace cq::kernel {
 
@@ -55,8 +56,7 @@ class Transaction final : private Witness {
   // As for Machine::IsEnabled(). It is true in any step but the first.
   bool others_may_run = false;
 
-  // Of all runs since it was last cleared, as StepCache takes it, but unsorted.
-  std::vector<uint32_t> touched;
+  TouchedSet touched;  // By all runs since it was last cleared.
 
  private:
   struct HeldLock {

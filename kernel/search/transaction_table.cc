@@ -47,14 +47,14 @@ const uint32_t* TransactionTable::Run(int thread, uint32_t cuts,
           .is_working = Memory::record(thread).work != 0,
           .is_plain = true};
   words_.assign(sizeof(row) / sizeof(uint32_t), 0);
-  transaction_.touched.clear();
+  transaction_.touched.Clear();
   changed_parts_.clear();
   causes_.clear();
   causes_in_order_.clear();
   merged_.clear();
   odometer_ = {};
   has_chosen_ = false;
-  bool is_repeatable = !is_quiet;
+  bool is_repeatable = true;
   do {
     is_repeatable &= RunOnce(thread, row);
   } while (odometer_.Advance());
@@ -68,14 +68,12 @@ const uint32_t* TransactionTable::Run(int thread, uint32_t cuts,
                   : 0;
   std::memcpy(words_.data(), &row, sizeof(row));
 
-  std::vector<uint32_t>& touched = transaction_.touched;
-  std::ranges::sort(touched);
-  touched.erase(std::ranges::unique(touched).begin(), touched.end());
-  if (!HooksSawEveryChange(thread)) {
+  const std::span<const uint32_t> touched = transaction_.touched.Sorted();
+  if (!HooksSawEveryChange(thread, touched)) {
     races_.GiveUpOnHooks();
   }
   if (caches_ && is_repeatable && races_.trusts_hooks()) {
-    cache_.Keep(thread, cuts, touched, words_);
+    cache_.Keep(thread, VariantOf(cuts, is_quiet), touched, words_);
   }
   return words_.data();
 }
@@ -83,6 +81,7 @@ const uint32_t* TransactionTable::Run(int thread, uint32_t cuts,
 bool TransactionTable::RunOnce(int thread, Row& row) {
   using End = Transaction::End;
   const size_t earlier_causes = causes_.size();
+  machine_.fault_is_logged = false;
   const End end = transaction_.Run(thread, *this);
   if (end == End::kRedundant) {
     codec_.TakeChanges(changes_);
@@ -124,7 +123,7 @@ bool TransactionTable::RunOnce(int thread, Row& row) {
   changes_.resize(ends_path ? 0 : changes_.size());
   AddOutcome(ends_path, row);
   // What a bad access is called can depend on memory that it does not touch.
-  return end != End::kFatal;
+  return end != End::kFatal || machine_.fault_is_logged;
 }
 
 void TransactionTable::AddOutcome(bool ends_path, Row& row) {
@@ -153,10 +152,11 @@ void TransactionTable::MergeFootprints() {
   }
 }
 
-bool TransactionTable::HooksSawEveryChange(int thread) const {
+bool TransactionTable::HooksSawEveryChange(
+    int thread, std::span<const uint32_t> touched) const {
   return std::ranges::all_of(changed_parts_, [&](uint32_t part) {
     return std::cmp_equal(part, thread) ||
-           std::ranges::binary_search(transaction_.touched,
+           std::ranges::binary_search(touched,
                                       part < KeyCodec::kFirstChunk
                                           ? part
                                           : codec_.AddressOfPart(part));

@@ -63,17 +63,18 @@ class TransactionTable final : private Witness {
                    Races& races, bool caches);
 
   // These are about the codec's unpacked state. A row lasts until the next
-  // call.
-  const Row& Find(int thread, uint32_t cuts = 0) {
-    const uint32_t* words = caches_ ? cache_.Find(thread, cuts) : nullptr;
-    return *reinterpret_cast<const Row*>(words != nullptr ? words
-                                                          : Run(thread, cuts));
-  }
-  // Find() assumes that some other thread can run, and this one does not.
-  const Row& FindWhenQuiet(int thread, uint32_t cuts) {
-    return *reinterpret_cast<const Row*>(Run(thread, cuts, /*is_quiet=*/true));
+  // call. Unless the state `is_quiet`, some other thread is taken to be able to
+  // run.
+  const Row& Find(int thread, uint32_t cuts = 0, bool is_quiet = false) {
+    const uint32_t* words =
+        caches_ ? cache_.Find(thread, VariantOf(cuts, is_quiet)) : nullptr;
+    return *reinterpret_cast<const Row*>(
+        words != nullptr ? words : Run(thread, cuts, is_quiet));
   }
   DutySet RequestDuties();
+
+  // After Races::Adopt().
+  void Forget() { cache_.Clear(); }
 
   // Number 0 is the empty one of each.
   Footprint FootprintAt(uint32_t number) const {
@@ -98,7 +99,10 @@ class TransactionTable final : private Witness {
   uint64_t bytes() const { return cache_.bytes() + footprints_.bytes(); }
 
  private:
-  const uint32_t* Run(int thread, uint32_t cuts, bool is_quiet = false);
+  static uint32_t VariantOf(uint32_t cuts, bool is_quiet) {
+    return 2 * cuts + (is_quiet ? 1 : 0);
+  }
+  const uint32_t* Run(int thread, uint32_t cuts, bool is_quiet);
   // Appends the outcome. Returns whether another run would give the same.
   bool RunOnce(int thread, Row& row);
   uint32_t QueueJoined() const;
@@ -106,7 +110,7 @@ class TransactionTable final : private Witness {
   void MergeFootprints();
   uint32_t NumberOfFootprint(Footprint footprint);
   uint32_t NumberOfCauses(const std::vector<Cause>& causes);
-  bool HooksSawEveryChange(int thread) const;
+  bool HooksSawEveryChange(int thread, std::span<const uint32_t> touched) const;
 
   int64_t Choose(const abi::Choice& choice) override;
   bool Reorders(Reordering reordering) override;

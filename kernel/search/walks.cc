@@ -16,7 +16,7 @@ constexpr uint64_t kMostPatience = 200'000;
 class Walker {
  public:
   Walker(const Program& program, Races& races)
-      : races_(races), successors_(program, races, /*caches=*/false) {}
+      : races_(races), successors_(program, races, /*is_walk=*/true) {}
 
   // Walks from `starts` until so many steps in a row have taught nothing.
   void Run(const std::vector<std::string>& starts, uint64_t patience) {
@@ -43,7 +43,7 @@ class Walker {
       next_.keys.clear();
       successors_.Expand(state.data(), next_);
       if (races_.lesson_count() != 0) {
-        races_.Adopt();
+        successors_.Adopt();
         quiet_ = 0;
         continue;
       }
