@@ -28,6 +28,7 @@ include(cmake/targets.cmake)
 
 add_subdirectory(core)
 add_subdirectory(core/runtime)
+add_subdirectory(support)
 add_subdirectory(properties)
 add_subdirectory(model)
 add_subdirectory(loader)

@@ -1,8 +1,10 @@
 cqcheck_library(search
-  SOURCES search/key_set.cc search/memory.cc search/ordered_pool.cc
-          search/parted_key_set.cc search/paths.cc search/recent_keys.cc
-          search/record.cc search/search.cc search/state_store.cc
-  DEPS cqcheck_core absl::function_ref Threads::Threads)
+  SOURCES search/duty_graph.cc search/key_set.cc search/memory.cc
+          search/parted_key_set.cc search/partition.cc search/paths.cc
+          search/portable_keys.cc search/recent_keys.cc search/record.cc
+          search/search.cc search/sharded_adder.cc search/state_store.cc
+          search/thread_pool.cc search/workers.cc
+  DEPS cqcheck_cluster absl::function_ref Threads::Threads)
 target_compile_options(cqcheck_search PRIVATE ${CQCHECK_SHORT_LOOPS})
 cqcheck_library(liveness
   SOURCES liveness/fair_cycles.cc liveness/hang_entries.cc liveness/subgraph.cc
@@ -18,11 +20,12 @@ cqcheck_library(checkpoint
   DEPS cqcheck_files cqcheck_search xxhash)
 cqcheck_library(check
   SOURCES check.cc local_traversal.cc ranks/agreement.cc ranks/member.cc
-          ranks/orders.cc ranks/ranked_traversal.cc ranks/shard.cc
-          ranks/sieve.cc reduction_audit.cc searches/merge.cc searches/plan.cc
-          searches/searches.cc vacuity.cc verdicts.cc visit.cc
-  DEPS cqcheck_checkpoint cqcheck_cluster cqcheck_liveness cqcheck_replay
-       cqcheck_search)
+          ranks/orders.cc ranks/ranked_traversal.cc ranks/sieve.cc
+          reduction_audit.cc restart.cc searches/merge.cc searches/plan.cc
+          searches/searches.cc searches/side_by_side.cc searches/worker_pool.cc
+          vacuity.cc verdicts.cc visit.cc
+  DEPS cqcheck_checkpoint cqcheck_liveness cqcheck_replay cqcheck_result_wire
+       cqcheck_search cqcheck_support)
 cqcheck_test(check
   SOURCES check_test.cc faults_test.cc random_graphs_test.cc
           search/state_store_test.cc searches/searches_test.cc

@@ -11,6 +11,7 @@
 #include "checker/ranks/agreement.h"
 #include "checker/ranks/ranked_traversal.h"
 #include "checker/reduction_audit.h"
+#include "checker/restart.h"
 #include "checker/search/search.h"
 #include "checker/verdicts.h"
 #include "checker/visit.h"
@@ -19,10 +20,9 @@
 namespace cq {
 namespace {
 
-absl::StatusOr<Step> BreakingStep(Expander& inspector,
+absl::StatusOr<Step> BreakingStep(Expander& inspector, const Key& state,
                                   const SearchSighting& sighting) {
-  CQ_ASSIGN_OR_RETURN(const Inspection inspection,
-                      inspector.Inspect(sighting.key));
+  CQ_ASSIGN_OR_RETURN(const Inspection inspection, inspector.Inspect(state));
   for (const Inspection::Transition& transition : inspection.transitions) {
     if (std::ranges::count(transition.violations, sighting.cause) > 0) {
       return inspector.StepOf(transition.label);
@@ -35,10 +35,12 @@ absl::StatusOr<Step> BreakingStep(Expander& inspector,
 
 absl::StatusOr<std::vector<Step>> StepsOf(Traversal& traversal,
                                           const SearchSighting& sighting) {
-  CQ_ASSIGN_OR_RETURN(std::vector<Step> steps, traversal.PathTo(sighting.key));
+  CQ_ASSIGN_OR_RETURN(const Key state, traversal.KeyOf(sighting.state));
+  CQ_ASSIGN_OR_RETURN(std::vector<Step> steps, traversal.PathTo(state));
   if (sighting.symptom == Symptom::kOnStep) {
-    CQ_ASSIGN_OR_RETURN(steps.emplace_back(),
-                        BreakingStep(traversal.inspector(), sighting));
+    CQ_ASSIGN_OR_RETURN(
+        steps.emplace_back(),
+        BreakingStep(traversal.search().inspector(), state, sighting));
   }
   return steps;
 }
@@ -48,9 +50,10 @@ absl::Status AddLassos(Traversal& traversal, const Description& description,
   std::map<int, Traversal::Cycle> lassos;
   absl::Status status =
       traversal.FindCycles(verdicts.DutiesOf(PropertyKind::kLiveness), lassos);
-  if (!lassos.empty()) {
-    traversal.inspector().DistrustLoops();
-    if (traversal.inspector().is_outdated()) {
+  if (Learner* const learner = traversal.search().inspector().learner();
+      learner != nullptr && !lassos.empty()) {
+    learner->DistrustLoops();
+    if (learner->is_outdated()) {
       return Outdated();
     }
   }
@@ -152,24 +155,50 @@ absl::StatusOr<Provenance> ProvenanceOfCheck(const Model& model,
   return provenance;
 }
 
+// Null for one process.
+Cluster* RanksOf(const CheckOptions& options) {
+  return options.cluster != nullptr && options.cluster->size() > 1
+             ? options.cluster
+             : nullptr;
+}
+
 SearchOptions SearchOptionsOf(const CheckOptions& options, Verdicts& verdicts) {
   const DutySet liveness = verdicts.DutiesOf(PropertyKind::kLiveness);
   return {
       .expander = verdicts.AllowSymmetry(),
       .tuning = options.tuning,
       .recorded_duties = liveness | verdicts.DutiesOf(PropertyKind::kAdvisory),
-      .cycle_duties = liveness};
+      .cycle_duties = liveness,
+      .cluster = RanksOf(options)};
 }
 
-absl::StatusOr<std::unique_ptr<Shard>> StartShard(const Model& model,
-                                                  const System& system,
-                                                  const CheckOptions& options,
-                                                  Verdicts& verdicts) {
-  CQ_ASSIGN_OR_RETURN(const Provenance provenance,
-                      ProvenanceOfCheck(model, system, options));
-  CQ_RETURN_IF_ERROR(Agree(*options.cluster, provenance));
-  return Shard::Start(*options.cluster, system, options.from, options.limits,
-                      SearchOptionsOf(options, verdicts));
+// Makes sure that all ranks have the same job, and has each learn again what
+// the searches before a checkpoint did. Only rank 0 has their records.
+absl::Status Prepare(const Model& model, const System& system,
+                     const CheckOptions& options,
+                     std::vector<std::string> restarts, Verdicts& verdicts) {
+  Cluster* const cluster = RanksOf(options);
+  if (cluster != nullptr) {
+    CQ_ASSIGN_OR_RETURN(const Provenance provenance,
+                        ProvenanceOfCheck(model, system, options));
+    CQ_RETURN_IF_ERROR(Agree(*cluster, provenance));
+    CQ_RETURN_IF_ERROR(ShareWithAll(*cluster, restarts));
+  }
+  std::vector<Finding> findings;
+  for (const std::string& record : restarts) {
+    CQ_ASSIGN_OR_RETURN(findings, ReplayRestart(record, system, options));
+  }
+  return cluster == nullptr || cluster->leads()
+             ? verdicts.Restore(std::move(findings))
+             : absl::OkStatus();
+}
+
+std::unique_ptr<Traversal> NewTraversal(Search& search, const System& system,
+                                        const SearchOptions& options) {
+  if (options.cluster != nullptr) {
+    return std::make_unique<RankedTraversal>(search, system, options);
+  }
+  return std::make_unique<LocalTraversal>(search);
 }
 
 absl::StatusOr<std::unique_ptr<Checkpoint>> OpenCheckpoint(
@@ -219,46 +248,42 @@ absl::StatusOr<Result> Check(const Model& model, const Settings& settings,
 
   CQ_ASSIGN_OR_RETURN(const std::unique_ptr<Checkpoint> checkpoint,
                       OpenCheckpoint(model, *system, options));
-  const auto conclude = [&](Traversal& traversal) -> absl::StatusOr<Result> {
-    bool judged = false;
-    absl::Status status =
-        Explore(traversal, *system, verdicts, checkpoint.get(), judged);
-    if (!status.ok() && !IsLimit(status)) {
-      return status;
-    }
-    Result result =
-        verdicts.Finish(traversal.coverage(), std::string(status.message()),
-                        /*every_state_seen=*/judged);
-    result.stats = StatsOf(traversal, start);
-    CQ_RETURN_IF_ERROR(system->AddFacts(result));
-    return result;
-  };
-
-  SearchOptions searching = SearchOptionsOf(options, verdicts);
-  if (options.cluster != nullptr && options.cluster->size() > 1) {
-    CQ_ASSIGN_OR_RETURN(const std::unique_ptr<Shard> shard,
-                        StartShard(model, *system, options, verdicts));
-    RankedTraversal traversal(*options.cluster, *shard, *system, options.from,
-                              options.limits, searching);
-    CQ_ASSIGN_OR_RETURN(Result result, conclude(traversal));
-    traversal.End();
-    return result;
-  }
-  // Its expanders share tables, and would only take turns.
-  if (system->has_threads()) {
-    options.limits.threads = 1;
-    searching.tuning.batch_states /= 16;
-    searching.tuning.slice_batches *= 16;
-  }
-  absl::StatusOr<Result> result;
-  do {
+  CQ_RETURN_IF_ERROR(Prepare(model, *system, options,
+                             checkpoint != nullptr ? checkpoint->restarts()
+                                                   : std::vector<std::string>(),
+                             verdicts));
+  const SearchOptions searching = SearchOptionsOf(options, verdicts);
+  for (double parallel_seconds = 0;;) {
     CQ_ASSIGN_OR_RETURN(
         const std::unique_ptr<Search> search,
         Search::Start(*system, options.from, options.limits, searching));
-    LocalTraversal traversal(*search);
-    result = conclude(traversal);
-  } while (IsOutdated(result.status()));
-  return result;
+    const std::unique_ptr<Traversal> traversal =
+        NewTraversal(*search, *system, searching);
+    bool judged = false;
+    absl::Status status =
+        Explore(*traversal, *system, verdicts, checkpoint.get(), judged);
+    if (!status.ok() && !IsLimit(status) && !IsOutdated(status)) {
+      return status;
+    }
+    const Coverage coverage = traversal->coverage();
+    system->AddMarks(coverage.marks);
+    parallel_seconds += traversal->stats().parallel_seconds;
+    // Only a loop can outdate a search that has been judged.
+    traversal->End(/*restarts=*/IsOutdated(status), /*has_loop=*/judged);
+    if (!IsOutdated(status)) {
+      Result result = verdicts.Finish(coverage, std::string(status.message()),
+                                      /*every_state_seen=*/judged);
+      result.stats = StatsOf(*traversal, start);
+      result.stats.parallel_seconds = parallel_seconds;
+      CQ_RETURN_IF_ERROR(system->AddFacts(result));
+      return result;
+    }
+    const std::vector<Finding> findings = verdicts.Restart();
+    if (checkpoint != nullptr) {
+      checkpoint->Restart(RecordOfRestart(*search, judged, findings));
+    }
+    EndOutdatedSearch(*search, judged);
+  }
 }
 
 absl::Status AssistCheck(const Model& model, const Settings& settings,
@@ -269,9 +294,19 @@ absl::Status AssistCheck(const Model& model, const Settings& settings,
   options = WithSoundReductions(std::move(options), *system);
   CQ_ASSIGN_OR_RETURN(Verdicts verdicts,
                       Verdicts::For(model, *system, options));
-  CQ_ASSIGN_OR_RETURN(const std::unique_ptr<Shard> shard,
-                      StartShard(model, *system, options, verdicts));
-  return Member(*options.cluster, *shard, options.limits).Serve();
+  CQ_RETURN_IF_ERROR(Prepare(model, *system, options, {}, verdicts));
+  const SearchOptions searching = SearchOptionsOf(options, verdicts);
+  while (true) {
+    CQ_ASSIGN_OR_RETURN(
+        const std::unique_ptr<Search> search,
+        Search::Start(*system, options.from, options.limits, searching));
+    CQ_ASSIGN_OR_RETURN(const Order end,
+                        Member(*options.cluster, *search).Serve());
+    if (end.numbers.at(0) == 0) {
+      return absl::OkStatus();
+    }
+    EndOutdatedSearch(*search, /*has_loop=*/end.numbers.at(1) != 0);
+  }
 }
 
 }  // namespace cq

@@ -8,58 +8,62 @@
 
 namespace cq {
 
-std::optional<int> LocalTraversal::level_ahead() const {
-  const Position position = search_.position();
-  return position.expanded == position.level_end
-             ? std::optional(position.levels)
-             : std::nullopt;
+absl::Status LocalTraversal::Advance(std::vector<SearchSighting>& sightings) {
+  const absl::Status status = search().ExpandSlice(sightings);
+  if (const std::optional<StateNumber> culprit = search().culprit()) {
+    return FaultAfter(status, search().inspector(), search().from(),
+                      search().PathTo(*culprit));
+  }
+  return !status.ok() || search().position().is_finished()
+             ? status
+             : search().pace().Check(search().progress());
 }
 
 absl::StatusOr<std::vector<Step>> LocalTraversal::PathTo(const Key& state) {
-  const std::optional<StateId> id = search_.store().Find(state);
+  const std::optional<StateId> id = search().store().Find(state);
   if (!id) {
     return SuccessorsChanged();
   }
-  return search_.PathTo(*id);
+  return search().PathTo(*id);
 }
 
 absl::Status LocalTraversal::FindCycles(DutySet duties,
                                         std::map<int, Cycle>& cycles) {
   std::map<int, Lasso> lassos;
-  absl::Status status = FindFairCycles(search_, duties, lassos);
+  absl::Status status = FindFairCycles(search(), duties, lassos);
   for (auto& [duty, lasso] : lassos) {
-    cycles[duty] = {search_.store().KeyOf(lasso.entry), std::move(lasso.loop)};
+    cycles[duty] = {search().store().KeyOf(lasso.entry), std::move(lasso.loop)};
   }
   return status;
 }
 
 absl::StatusOr<std::optional<int64_t>> LocalTraversal::CountWorst(
     int duty, const std::string& property) {
-  CQ_ASSIGN_OR_RETURN(const int64_t count, WorstCount(search_, duty, property));
+  CQ_ASSIGN_OR_RETURN(const int64_t count,
+                      WorstCount(search(), duty, property));
   return count;
 }
 
 absl::Status LocalTraversal::Resume(const std::filesystem::path& folder,
                                     std::span<const JournalMark> marks) {
-  CQ_ASSIGN_OR_RETURN(journal_, Journal::Open(folder, /*rank=*/0));
-  CQ_ASSIGN_OR_RETURN(
-      const Position position,
-      journal_->Load(marks[0], search_.Columns(), search_.pace().limits()));
-  resumed_states_ = search_.store().size();
-  return search_.Resume(position);
+  CQ_ASSIGN_OR_RETURN(journal_, Journal::Open(JournalPath(folder, /*rank=*/0)));
+  CQ_RETURN_IF_ERROR(journal_->Load(marks[0], search()));
+  resumed_states_ = search().position().states;
+  return absl::OkStatus();
 }
 
 absl::StatusOr<std::vector<JournalMark>> LocalTraversal::Save() {
-  CQ_ASSIGN_OR_RETURN(const JournalMark mark,
-                      journal_->Save(search_.Columns(), search_.position()));
+  CQ_ASSIGN_OR_RETURN(const JournalMark mark, journal_->Save(search()));
   return std::vector{mark};
 }
 
 Stats LocalTraversal::stats() const {
-  const Progress progress = search_.progress();
+  const Progress progress = search().progress();
   return {.states = progress.states,
           .transitions = progress.transitions,
           .depth = progress.depth,
+          .parallel_seconds =
+              absl::ToDoubleSeconds(search().workers().pool().parallel_time()),
           .peak_rss_bytes = PeakRssBytes(),
           .resumed_states = resumed_states_};
 }

@@ -12,22 +12,20 @@ namespace cq {
 
 class LocalTraversal final : public Traversal {
  public:
-  explicit LocalTraversal(Search& search) : search_(search) {}
+  using Traversal::Traversal;
 
-  bool finished() const override { return search_.finished(); }
-  std::optional<int> level_ahead() const override;
-  absl::Status Advance(std::vector<SearchSighting>& sightings) override {
-    return search_.ExpandSlice(sightings);
-  }
+  absl::Status Advance(std::vector<SearchSighting>& sightings) override;
 
   absl::StatusOr<std::vector<Step>> PathTo(const Key& state) override;
-  Expander& inspector() override { return search_.inspector(); }
+  absl::StatusOr<Key> KeyOf(StateNumber state) override {
+    return search().store().KeyOf(state);
+  }
 
   absl::Status FindCycles(DutySet duties,
                           std::map<int, Cycle>& cycles) override;
   absl::StatusOr<std::vector<HangPath>> FindHangs(DutySet duties,
                                                   HangsBy by) override {
-    return FindHangEntries(search_, duties, by);
+    return FindHangEntries(search(), duties, by);
   }
   absl::StatusOr<std::optional<int64_t>> CountWorst(
       int duty, const std::string& property) override;
@@ -36,11 +34,10 @@ class LocalTraversal final : public Traversal {
                       std::span<const JournalMark> marks) override;
   absl::StatusOr<std::vector<JournalMark>> Save() override;
 
-  Coverage coverage() const override { return search_.coverage(); }
+  Coverage coverage() const override { return search().coverage(); }
   Stats stats() const override;
 
  private:
-  Search& search_;
   std::unique_ptr<Journal> journal_;
   uint64_t resumed_states_ = 0;
 };

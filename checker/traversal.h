@@ -1,5 +1,5 @@
 // A breadth-first search as a check drives it, whether its states lie in this
-// process or are spread over several. States go by their keys.
+// process or are spread over several.
 
 #ifndef CQCHECK_CHECKER_TRAVERSAL_H_
 #define CQCHECK_CHECKER_TRAVERSAL_H_
@@ -16,6 +16,7 @@
 #include "checker/checkpoint/journal.h"
 #include "checker/liveness/hang_entries.h"
 #include "checker/search/record.h"
+#include "checker/search/search.h"
 #include "core/result.h"
 #include "core/system.h"
 
@@ -28,16 +29,17 @@ class Traversal {
     std::vector<Step> loop;
   };
 
+  explicit Traversal(Search& search) : search_(search) {}
   virtual ~Traversal() = default;
 
-  virtual bool finished() const = 0;
-  // The depth of the next level, or nothing in the middle of one.
-  virtual std::optional<int> level_ahead() const = 0;
-  // As Search::ExpandSlice().
+  // This process's part, which knows how far the whole has got.
+  Search& search() const { return search_; }
+
+  // As Search::ExpandSlice(). A fault comes with its steps.
   virtual absl::Status Advance(std::vector<SearchSighting>& sightings) = 0;
 
   virtual absl::StatusOr<std::vector<Step>> PathTo(const Key& state) = 0;
-  virtual Expander& inspector() = 0;
+  virtual absl::StatusOr<Key> KeyOf(StateNumber state) = 0;
 
   // Once it has finished: as FindFairCycles(), FindHangEntries() and
   // WorstCount(). A count that cannot be had is left out.
@@ -54,9 +56,15 @@ class Traversal {
   // After Resume(), and also after a limit.
   virtual absl::StatusOr<std::vector<JournalMark>> Save() = 0;
 
+  // Lets the other ranks go on, to a new search or to the same again.
+  virtual void End(bool /*restarts*/, bool /*has_loop*/) {}
+
   virtual Coverage coverage() const = 0;
   // All but the time.
   virtual Stats stats() const = 0;
+
+ private:
+  Search& search_;
 };
 
 }  // namespace cq

@@ -6,6 +6,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "checker/replay/replay.h"
+#include "checker/search/paths.h"
 #include "checker/vacuity.h"
 #include "core/status_macros.h"
 
@@ -28,17 +29,35 @@ absl::Status DoesNotReplay(const Trace& trace, const std::string& detail) {
   return absl::InternalError(message);
 }
 
+// A runner's state would have what the search leaves out of its own.
+absl::StatusOr<Key> StateAtEnd(Expander& expander, std::span<const Step> from,
+                               std::span<const Step> path) {
+  CQ_ASSIGN_OR_RETURN(Key state, expander.StateAfter(from));
+  for (const Step& step : path) {
+    CQ_ASSIGN_OR_RETURN(const Inspection inspection, expander.Inspect(state));
+    const auto taken =
+        std::ranges::find_if(inspection.transitions, [&](const auto& one) {
+          return one.target && expander.StepOf(one.label) == step;
+        });
+    if (taken == inspection.transitions.end()) {
+      return SuccessorsChanged();
+    }
+    state = *taken->target;
+  }
+  return state;
+}
+
 // Where a hang's loop starts, once `steps` are no longer merged. A merged step
 // that changes nothing is then a loop, so those of a stuck state are appended.
-absl::StatusOr<size_t> UnmergeLoop(Expander& expander, std::vector<Step> from,
+absl::StatusOr<size_t> UnmergeLoop(Expander& expander,
+                                   std::span<const Step> from,
                                    std::vector<Step>& steps,
                                    std::optional<size_t> loop_start) {
   std::vector<Step> stem = steps;
   stem.resize(loop_start.value_or(steps.size()));
   CQ_ASSIGN_OR_RETURN(stem, expander.RealSteps(from, stem));
   if (!loop_start) {
-    from.insert(from.end(), stem.begin(), stem.end());
-    CQ_ASSIGN_OR_RETURN(const Key state, expander.StateAfter(from));
+    CQ_ASSIGN_OR_RETURN(const Key state, StateAtEnd(expander, from, steps));
     CQ_ASSIGN_OR_RETURN(const Inspection stuck, expander.Inspect(state));
     for (const Inspection::Transition& transition : stuck.transitions) {
       if (transition.fair) {
@@ -113,8 +132,10 @@ absl::StatusOr<Trace> Verdicts::RealRun(
   if (is_symmetric_ || merges) {
     CQ_ASSIGN_OR_RETURN(const std::unique_ptr<Expander> expander,
                         system_->NewExpander({.symmetric = is_symmetric_}));
-    if (merges && FindProperty(result_, cause.property)->info.kind ==
-                      PropertyKind::kLiveness) {
+    // Such a property can also break on a step, which names a function.
+    if (merges && cause.function.empty() &&
+        FindProperty(result_, cause.property)->info.kind ==
+            PropertyKind::kLiveness) {
       CQ_ASSIGN_OR_RETURN(loop_start,
                           UnmergeLoop(*expander, from, steps, loop_start));
     }
@@ -211,6 +232,28 @@ absl::Status Verdicts::Add(const Cause& cause, const std::vector<Step>& steps,
                  HasReordering(finding->trace.steps))
              ? Keep(*finding)
              : absl::OkStatus();
+}
+
+std::vector<Finding> Verdicts::Restart() {
+  stuck_.clear();
+  std::vector<Finding> all;
+  for (const PropertyResult& property : result_.properties) {
+    all.insert(all.end(), property.findings.begin(), property.findings.end());
+  }
+  return all;
+}
+
+absl::Status Verdicts::Restore(std::vector<Finding> findings) {
+  for (Finding& finding : findings) {
+    finding.known = false;
+    finding.path.clear();
+    if (Sighted(finding.cause,
+                finding.trace.steps.size() - options_->from.size(),
+                HasReordering(finding.trace.steps))) {
+      CQ_RETURN_IF_ERROR(Keep(std::move(finding)));
+    }
+  }
+  return absl::OkStatus();
 }
 
 absl::Status Verdicts::Keep(Finding finding) {

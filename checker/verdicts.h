@@ -48,6 +48,11 @@ class Verdicts {
   absl::Status Add(const Cause& cause, const std::vector<Step>& steps,
                    std::optional<size_t> loop_start = std::nullopt);
 
+  // When a search starts again: gives the findings so far, which stay.
+  // Restore() takes those of another process.
+  std::vector<Finding> Restart();
+  absl::Status Restore(std::vector<Finding> findings);
+
   bool saw_fatal() const { return !fatal_causes_.empty(); }
   std::string FatalReason() const;
 

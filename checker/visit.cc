@@ -1,5 +1,7 @@
 #include "checker/visit.h"
 
+#include <algorithm>
+#include <functional>
 #include <string>
 
 #include "absl/strings/str_cat.h"
@@ -40,19 +42,37 @@ absl::Status TakeUp(const Checkpoint& checkpoint, Traversal& traversal) {
 
 absl::Status VisitEveryState(Traversal& traversal, Verdicts& verdicts,
                              StepFinder steps_of, Checkpoint* checkpoint) {
+  uint64_t restart_at = UINT64_MAX;
   if (checkpoint != nullptr) {
     CQ_RETURN_IF_ERROR(TakeUp(*checkpoint, traversal));
     CQ_RETURN_IF_ERROR(
         Judge(checkpoint->manifest().sightings, verdicts, steps_of));
+    restart_at = checkpoint->manifest().restart_at;
   }
+  const auto save = [&] {
+    return checkpoint->Save([&] { return traversal.Save(); }, restart_at);
+  };
+  const Position& position = traversal.search().position();
+  const Learner* const learner = traversal.search().inspector().learner();
   absl::Status limit;
   bool unsaved = false;
-  std::optional<uint64_t> outdated_at;
-  while (limit.ok() && !traversal.finished()) {
-    const std::optional<int> depth = traversal.level_ahead();
+  while (limit.ok()) {
+    // Slices depend on the number of workers, so all is decided between levels.
+    if (position.is_between_levels() && learner != nullptr &&
+        learner->is_outdated()) {
+      // Going on for a while teaches more, and so saves later searches.
+      restart_at = std::min(restart_at, 2 * position.states);
+      if (position.is_finished() || position.states > restart_at) {
+        return Outdated();
+      }
+    }
+    if (position.is_finished()) {
+      break;
+    }
     if (const std::string reason =
-            depth ? verdicts.ReasonToStop(*depth, traversal.stats().states)
-                  : "";
+            position.is_between_levels()
+                ? verdicts.ReasonToStop(position.levels, position.states)
+                : "";
         !reason.empty()) {
       limit = absl::ResourceExhaustedError(reason);
       break;
@@ -62,31 +82,27 @@ absl::Status VisitEveryState(Traversal& traversal, Verdicts& verdicts,
     if (!limit.ok() && !IsLimit(limit)) {
       return limit;
     }
-    // What an expander has learnt may change a state's successors, so a path
-    // can be found again only by the next search.
-    if (!traversal.inspector().is_outdated()) {
-      CQ_RETURN_IF_ERROR(Judge(sightings, verdicts, steps_of));
-    } else if (limit.ok()) {
-      // Going on for a while teaches more, and so saves later searches.
-      const uint64_t states = traversal.stats().states;
-      outdated_at = outdated_at.value_or(states);
-      if (traversal.finished() || !sightings.empty() ||
-          states > 2 * *outdated_at) {
-        return Outdated();
-      }
+    // Only the next search can tell whether these are real.
+    if (std::erase_if(sightings, std::mem_fn(&SearchSighting::is_doubtful)) >
+        0) {
+      restart_at = 0;
     }
+    CQ_RETURN_IF_ERROR(Judge(sightings, verdicts, steps_of));
     if (checkpoint != nullptr) {
       for (const SearchSighting& sighting : sightings) {
-        checkpoint->Remember(sighting);
+        // A slice that has failed is not saved, and is expanded again.
+        if (sighting.state < position.expanded) {
+          checkpoint->Remember(sighting);
+        }
       }
       unsaved = !checkpoint->due();
       if (!unsaved) {
-        CQ_RETURN_IF_ERROR(checkpoint->Commit(traversal.Save()));
+        CQ_RETURN_IF_ERROR(save());
       }
     }
   }
   if (unsaved) {
-    CQ_RETURN_IF_ERROR(checkpoint->Commit(traversal.Save()));
+    CQ_RETURN_IF_ERROR(save());
   }
   return limit;
 }

@@ -32,7 +32,7 @@ inline absl::Status Outdated() {
   return absl::AbortedError("the search is outdated");
 }
 inline bool IsOutdated(const absl::Status& status) {
-  return absl::IsAborted(status);
+  return status == Outdated();
 }
 
 Stats StatsOf(const Traversal& traversal, absl::Time start);

@@ -37,6 +37,10 @@ HardLimits LimitsIn(const Words& words) {
       bytes.ok()) {
     limits.max_memory_bytes = *bytes;
   }
+  if (const auto threads = ParseThreads(ValueOf(words, "--threads"));
+      threads.ok()) {
+    limits.threads = *threads;
+  }
   return limits;
 }
 

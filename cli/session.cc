@@ -52,6 +52,7 @@ Session::Session(std::string command, OutputOptions options, Cluster* cluster,
 
 CompileOptions Session::ForCompiling() {
   return {.interrupted = &Interrupted(),
+          .jobs = limits_.threads.value_or(UsableCores()),
           .on_progress = [this](auto& text) { console_.ShowStage(text); },
           .on_warnings = [this](auto& text) { console_.Say(text); }};
 }

@@ -56,10 +56,11 @@ struct OutputOptions {
   void Declare(Arguments& arguments);
 };
 
-// --max-time and --max-memory, which hold whatever a model does.
+// --max-time, --max-memory and --threads, which hold whatever a model does.
 struct HardLimits {
   absl::Duration max_time = absl::InfiniteDuration();
   std::optional<uint64_t> max_memory_bytes;
+  std::optional<int> threads;
 };
 
 class Session {

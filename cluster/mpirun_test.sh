@@ -8,15 +8,10 @@ if ! command -v mpirun >/dev/null || [[ ! -e ${program%/*}/cqcheck-mpi.so ]]; th
   echo 'Skipped: there is no Open MPI; scripts/install-deps mpi installs it.'
   exit 77
 fi
+# shellcheck source=cluster/local_ranks.bash
+source "$(dirname "$(readlink -f "$0")")/local_ranks.bash"
 # shellcheck source=scripts/expect.bash
 source "$(dirname "$(readlink -f "$0")")/../scripts/expect.bash"
-
-export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1
-export OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,vader OMPI_MCA_plm=isolated
-export OMPI_MCA_btl_vader_single_copy_mechanism=none OMPI_MCA_oob_tcp_if_include=lo
-# By default it takes two seconds over each job that does not exit 0.
-export OMPI_MCA_odls_base_sigkill_timeout=0
-mpirun=(mpirun --oversubscribe --bind-to none -q -n)
 
 # The counts, the verdicts and the traces' lengths of the last run.
 outcome() {

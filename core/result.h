@@ -93,6 +93,7 @@ struct Stats {
   // which every run has been checked.
   int depth = 0;
   double seconds = 0;
+  double parallel_seconds = 0;  // Those in which several threads had work.
   uint64_t peak_rss_bytes = 0;  // Of the largest process.
   uint64_t resumed_states = 0;  // Those that came from a checkpoint.
   // With several ranks: the states of each, and all that they sent each other.

@@ -13,6 +13,8 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
+#include <utility>
 #include <vector>
 
 #include "absl/status/status.h"
@@ -45,6 +47,9 @@ struct Expansion {
     uint32_t parent = 0;  // An index into the batch.
     Symptom symptom = Symptom::kOnStep;
     Cause cause;
+    bool needs_reordering = false;
+    // The expander was outdated by then, so no real run need show it.
+    bool is_doubtful = false;
   };
 
   // Successors' keys, in order, without self-loops and ended paths. Only the
@@ -59,14 +64,18 @@ struct Expansion {
   // Only those that this expander has not reported before.
   std::vector<Sighting> sightings;
   uint64_t transitions = 0;
-  // What the system keeps to give keys a meaning, for all its expanders.
+  // The parents that TryExpand() has left out, as if they had no successors.
+  // `fair` is then empty.
+  std::vector<uint32_t> deferred;
+  // What the system keeps for all its expanders, and for this one alone.
   uint64_t table_bytes = 0;
+  uint64_t own_bytes = 0;
 };
 
 // One state in full detail.
 struct Inspection {
   struct Transition {
-    // Equal for equal steps from one expander; see StepOf().
+    // Equal for equal steps from one expander, which counts them from 0.
     uint32_t label = 0;
     bool fair = false;
     std::optional<Key> target;  // None if a fatal violation ends the path.
@@ -85,6 +94,45 @@ struct Coverage {
   // For each choice that was drawn, as "ACTION CHOICE": whether it ever left
   // out a legal value.
   std::map<std::string, bool> sampled;
+  std::string
+      marks;  // Of real code: a byte for each place, set once it has run.
+};
+
+// For keys that hold the numbers of entries in one process's tables.
+class KeyTranslator {
+ public:
+  virtual ~KeyTranslator() = default;
+
+  // With all that another process needs to know of them.
+  virtual std::string Export(std::span<const uint64_t> keys) = 0;
+  // Replaces `keys`. Returns false if there is no memory for the entries.
+  [[nodiscard]] virtual bool Import(std::string_view bytes,
+                                    std::vector<uint64_t>& keys) = 0;
+  // A state has the same hash in every process.
+  virtual void Hash(const uint64_t* keys, std::span<uint64_t> hashes) = 0;
+};
+
+// The side of an expander that learns from the states which it expands, as that
+// of real code learns where threads conflict. What it learns changes no state's
+// successors until the next search.
+class Learner {
+ public:
+  virtual ~Learner() = default;
+
+  // The states from which this search has learnt anything, in order. Whoever
+  // expands just these, from the same start, learns the same.
+  virtual size_t informative_count() const = 0;
+  virtual std::vector<uint64_t> InformativeStates(size_t first,
+                                                  size_t end) const = 0;
+
+  // Whether it has learnt that it may have left out some successors. Only a
+  // search with new expanders can then be complete.
+  virtual bool is_outdated() const = 0;
+  // Hears that the search has a fair loop. That outdates it, if it has left out
+  // something that could make the loop unfair.
+  virtual void DistrustLoops() = 0;
+  // Hears how many states an outdated search has expanded.
+  virtual void NoteSize(uint64_t states) = 0;
 };
 
 // Explores packed states. Each thread needs its own.
@@ -102,9 +150,28 @@ class Expander {
   // out.ends.size() is the index of the parent that shows it.
   virtual absl::Status Expand(std::span<const uint64_t> parents,
                               Expansion& out) = 0;
+  // The same, but it defers each parent from which there is something to learn.
+  // Expand() has to take those in order, while no other expander is running.
+  virtual absl::Status TryExpand(std::span<const uint64_t> parents,
+                                 Expansion& out) {
+    return Expand(parents, out);
+  }
 
   // Lists transitions in the order in which Expand() takes them.
   virtual absl::StatusOr<Inspection> Inspect(const Key& state) = 0;
+  // For keys that lie back to back. It stops at the first error.
+  virtual absl::Status InspectAll(std::span<const uint64_t> states,
+                                  std::vector<Inspection>& out) {
+    out.clear();
+    for (auto key = states.begin(); key != states.end(); key += key_words()) {
+      absl::StatusOr<Inspection> one = Inspect({key, key + key_words()});
+      if (!one.ok()) {
+        return one.status();
+      }
+      out.push_back(*std::move(one));
+    }
+    return absl::OkStatus();
+  }
   virtual const Step& StepOf(uint32_t label) const = 0;
 
   // `steps` are those of a path from StateAfter(from). Returns them as they are
@@ -127,12 +194,9 @@ class Expander {
 
   virtual Coverage coverage() const = 0;
 
-  // Whether it has learnt that it may have left out some successors. Only a
-  // search with new expanders can then find a path again, or be complete.
-  virtual bool is_outdated() const { return false; }
-  // Hears that the search has a fair loop. That outdates it, if it has left out
-  // something that could make the loop unfair.
-  virtual void DistrustLoops() {}
+  // Null if its keys mean the same everywhere; and if it learns nothing.
+  virtual KeyTranslator* translator() { return nullptr; }
+  virtual Learner* learner() { return nullptr; }
 };
 
 struct Violation {
@@ -218,6 +282,9 @@ struct ExpanderOptions {
   // Whether it may also renumber alike things. That is unsound for duties, and
   // every path then needs RealSteps().
   bool symmetric = false;
+  // It runs beside the first expander of a search. It need only have
+  // TryExpand(), InspectAll(), StepOf() and coverage().
+  bool is_helper = false;
   // Keeps to plain C++ even where the CPU has something faster.
   bool portable = false;
   // Expand() is ResourceExhausted if one batch's keys would take more. The
@@ -242,9 +309,6 @@ class System {
   // Whether the project's tests have checked the model's own reductions, as
   // they do for the built-in models.
   virtual bool reductions_are_tested() const { return false; }
-  // Whether a key means the same in another process, as checkpoints and ranks
-  // need it to.
-  virtual bool keys_are_portable() const { return true; }
   // Whether its actions are threads of real code.
   virtual bool has_threads() const { return false; }
   // Whether those take so many small steps that a trace folds each run of one
@@ -252,6 +316,8 @@ class System {
   virtual bool folds_steps() const { return false; }
   virtual Trace Folded(Trace trace) const { return trace; }
   virtual Trace Unfolded(Trace trace) const { return trace; }
+  // Hears Coverage::marks, which other processes have added to.
+  virtual void AddMarks(std::string_view /*marks*/) const {}
   // Adds what only it knows of the searches so far.
   virtual absl::Status AddFacts(Result& /*result*/) const {
     return absl::OkStatus();

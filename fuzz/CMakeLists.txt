@@ -1,9 +1,10 @@
 cqcheck_library(fuzz
-  SOURCES archive.cc campaign.cc child.cc corpus.cc corpus_index.cc features.cc
+  SOURCES archive.cc campaign.cc corpus.cc corpus_index.cc features.cc
           folder.cc folder_lock.cc ledger.cc libfuzzer.cc long_walker.cc
           mutator.cc outpost.cc polisher.cc relay.cc rig.cc rota.cc slot.cc
           summary.cc supervisor.cc walker.cc worker.cc
-  DEPS cqcheck_files cqcheck_minimize cqcheck_runtime absl::str_format xxhash)
+  DEPS cqcheck_files cqcheck_minimize cqcheck_runtime cqcheck_support
+       absl::str_format xxhash)
 
 # libFuzzer without its main(), as the compiler ships it.
 if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")

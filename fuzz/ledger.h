@@ -13,8 +13,8 @@
 #include "absl/status/statusor.h"
 #include "core/result.h"
 #include "core/trace.h"
-#include "fuzz/child.h"
 #include "fuzz/folder.h"
+#include "support/child.h"
 
 namespace cq {
 

@@ -13,8 +13,8 @@
 #include "absl/status/status.h"
 #include "checker/search/limits.h"
 #include "core/system.h"
-#include "fuzz/child.h"
 #include "fuzz/ledger.h"
+#include "support/child.h"
 
 namespace cq {
 

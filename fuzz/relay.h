@@ -15,7 +15,7 @@
 #include "absl/status/statusor.h"
 #include "cluster/cluster.h"
 #include "fuzz/campaign.h"
-#include "fuzz/child.h"
+#include "support/child.h"
 
 namespace cq {
 

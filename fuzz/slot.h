@@ -14,8 +14,8 @@
 #include "absl/functional/function_ref.h"
 #include "absl/status/status.h"
 #include "core/trace.h"
-#include "fuzz/child.h"
 #include "fuzz/worker.h"
+#include "support/child.h"
 
 namespace cq {
 

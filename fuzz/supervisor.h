@@ -18,7 +18,6 @@
 #include "core/system.h"
 #include "fuzz/archive.h"
 #include "fuzz/campaign.h"
-#include "fuzz/child.h"
 #include "fuzz/corpus_index.h"
 #include "fuzz/folder.h"
 #include "fuzz/ledger.h"
@@ -28,6 +27,7 @@
 #include "fuzz/rota.h"
 #include "fuzz/slot.h"
 #include "fuzz/worker.h"
+#include "support/child.h"
 
 namespace cq {
 

@@ -5,7 +5,7 @@ cqcheck_library(kernel
     compile/build.cc
     compile/changed_lines.cc
     compile/definitions.cc
-          compile/deleted_branches.cc
+    compile/deleted_branches.cc
     compile/function_parts.cc
     compile/git.cc
     compile/hunks.cc
@@ -51,7 +51,9 @@ cqcheck_library(kernel
     run/unset_memory.cc
     search/expander.cc
     search/footprint.cc
+    search/forked_expander.cc
     search/key_codec.cc
+    search/key_export.cc
     search/lock_order.cc
     search/lock_queues.cc
     search/lookahead.cc
@@ -61,6 +63,7 @@ cqcheck_library(kernel
     search/racing_windows.cc
     search/reference_counts.cc
     search/relations.cc
+    search/shared_memory.cc
     search/sharing.cc
     search/step_cache.cc
     search/string_table.cc
@@ -76,8 +79,8 @@ cqcheck_library(kernel
     trace/reordered_pairs.cc
     trace/runner.cc
     trace/summary.cc
-  DEPS cqcheck_loader absl::flat_hash_map absl::inlined_vector absl::str_format
-       nlohmann_json::nlohmann_json xxhash)
+  DEPS cqcheck_loader cqcheck_support absl::flat_hash_map absl::inlined_vector
+       absl::str_format nlohmann_json::nlohmann_json xxhash)
 # Reading the libraries' headers once saves most of its compile time.
 set_target_properties(cqcheck_kernel PROPERTIES UNITY_BUILD ON
   UNITY_BUILD_BATCH_SIZE 16)
@@ -90,6 +93,9 @@ file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_BINARY_DIR}/include/kerne
 cqcheck_test(kernel_patches
   SOURCES change_test.cc compile/changed_lines_test.cc
           compile/definitions_test.cc compile/patches_test.cc
+  DEPS cqcheck_kernel)
+cqcheck_test(kernel_tables
+  SOURCES search/string_table_test.cc
   DEPS cqcheck_kernel)
 
 if(CQCHECK_TESTS)

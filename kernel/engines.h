@@ -18,6 +18,11 @@ std::unique_ptr<Expander> NewKernelExpander(
     std::shared_ptr<const Program> program,
     std::shared_ptr<Successors> successors);
 
+// Runs `expander` in a process of its own, since each has only one memory for
+// kernel code. It can do only what ExpanderOptions::is_helper asks.
+absl::StatusOr<std::unique_ptr<Expander>> NewForkedExpander(
+    std::unique_ptr<Expander> expander);
+
 // It takes single steps, and the folded ones of trace/folding.h.
 //
 // A single step whose function is not its thread's is taken to come from before

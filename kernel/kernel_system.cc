@@ -1,7 +1,9 @@
 #include "kernel/kernel_system.h"
 
 #include <algorithm>
+#include <functional>
 #include <mutex>
+#include <system_error>
 #include <utility>
 
 #include "core/runtime/instance.h"
@@ -46,7 +48,7 @@ class KernelSystem final : public System {
   }
 
   absl::StatusOr<std::unique_ptr<Expander>> NewExpander(
-      const ExpanderOptions& options) const override {
+      const ExpanderOptions& options) const override try {
     const std::lock_guard lock(mutex_);
     std::shared_ptr<Successors> successors = successors_.lock();
     if (successors == nullptr) {
@@ -60,7 +62,12 @@ class KernelSystem final : public System {
       successors_ = successors =
           std::make_shared<Successors>(*program_, *races_, /*is_walk=*/false);
     }
-    return NewKernelExpander(program_, std::move(successors));
+    std::unique_ptr<Expander> expander =
+        NewKernelExpander(program_, std::move(successors));
+    return options.is_helper ? NewForkedExpander(std::move(expander))
+                             : std::move(expander);
+  } catch (const std::system_error& error) {
+    return absl::InvalidArgumentError(error.what());
   }
   absl::StatusOr<std::unique_ptr<Runner>> NewRunner() const override {
     return NewKernelRunner(program_);
@@ -72,8 +79,6 @@ class KernelSystem final : public System {
     return NotSymbolic();
   }
 
-  bool keys_are_portable() const override { return false; }
-
   bool has_threads() const override { return true; }
 
   bool folds_steps() const override { return program_->folds_steps(); }
@@ -84,6 +89,12 @@ class KernelSystem final : public System {
   Trace Unfolded(Trace trace) const override {
     return folds_steps() ? Refolded(program_, std::move(trace), /*folds=*/false)
                          : trace;
+  }
+
+  void AddMarks(std::string_view marks) const override {
+    std::string& own = program_->marks;
+    own.resize(std::max(own.size(), marks.size()));
+    std::ranges::transform(marks, own, own.begin(), std::bit_or<>());
   }
 
   absl::Status AddFacts(Result& result) const override {

@@ -302,6 +302,9 @@ says 'a work item never returns'
 exits 2 "$cqcheck" "${many[@]}" --set threads=25
 says 'it starts over 24 threads'
 
+stage 'a counter that no run reads'
+exits 0 "$cqcheck" check "$here/testing/reset_counter.c" "${kernel[@]}" --max-memory 200M
+
 stage 'random programs'
 exits 0 "$here/testing/random/compare.py" "$cqcheck" "$tree"
 # Its search finds a violation after it has learnt something.
@@ -408,6 +411,9 @@ source "$here/testing/coverage.bash"
 
 # shellcheck source=kernel/testing/review.bash
 source "$here/testing/review.bash"
+
+# shellcheck source=kernel/testing/workers.bash
+source "$here/testing/workers.bash"
 
 stage 'code that does not compile'
 echo 'not C' >>"$tree/drivers/infiniband/toy_driver.c"

@@ -165,6 +165,9 @@ Json StatsObject(const Stats& stats) {
                  {"depth", stats.depth},
                  {"seconds", stats.seconds},
                  {"peak_rss_bytes", stats.peak_rss_bytes}};
+  if (stats.parallel_seconds > 0) {
+    object["parallel_seconds"] = stats.parallel_seconds;
+  }
   if (stats.resumed_states > 0) {
     object["resumed_states"] = stats.resumed_states;
   }

@@ -302,9 +302,10 @@ Result HarnessJobs::Merged(Version version, const std::string& reason) const {
     const std::optional<Result>& result =
         version == Version::kBase ? pairs_[index].base : pairs_[index].patched;
     AddSearch(plan_, index,
-              result ? *result
-                     : Unsearched(harness_.model(version),
-                                  plan_.searches[index], reason),
+              result
+                  ? *result
+                  : Unsearched(harness_.model(version), plan_.searches[index],
+                               reason, context_.options.properties),
               total);
   }
   return total;

@@ -16,12 +16,12 @@
 #include "absl/status/statusor.h"
 #include "checker/check.h"
 #include "checker/searches/plan.h"
+#include "checker/searches/worker_pool.h"
 #include "core/review.h"
 #include "review/attempts.h"
 #include "review/cause_lists.h"
 #include "review/harness.h"
 #include "review/search_cache.h"
-#include "review/worker_pool.h"
 
 namespace cq {
 

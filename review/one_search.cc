@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "absl/time/clock.h"
+#include "checker/searches/worker_pool.h"
 #include "core/status_macros.h"
 
 namespace cq {
@@ -17,29 +18,13 @@ absl::StatusOr<Result> SearchForReview(const Model& model,
   }
   options.stop_at = StopAt::kEnd;
   options.allow_unexercised = true;
+  options.limits.thread_share = WorkerPool::thread_share();
   options.on_finding = [hear = options.on_finding](Finding& finding) {
     finding.known = true;
     finding.story = {};
     return hear ? hear(finding) : absl::OkStatus();
   };
   return Check(model, settings, std::move(options));
-}
-
-Result Unsearched(const Model& model, const SearchPlan::Search& search,
-                  const std::string& reason) {
-  Result result{.command = "check",
-                .model = model.name(),
-                .description = search.description,
-                .configuration = Configure(search.description, search.settings)
-                                     .value_or(Configuration()),
-                .incomplete = reason};
-  for (const PropertyInfo& info : search.description.properties) {
-    result.properties.push_back({.info = info,
-                                 .verdict = info.checked
-                                                ? Verdict::kInconclusive
-                                                : Verdict::kNotChecked});
-  }
-  return result;
 }
 
 bool WasCutShort(const Result& result, const CheckOptions& options) {

@@ -8,7 +8,6 @@
 
 #include "absl/status/statusor.h"
 #include "checker/check.h"
-#include "checker/searches/plan.h"
 #include "core/result.h"
 #include "review/harness.h"
 
@@ -20,10 +19,6 @@ namespace cq {
 absl::StatusOr<Result> SearchForReview(const Model& model,
                                        const Settings& settings,
                                        CheckOptions options);
-
-// It stands for a search that was not made.
-Result Unsearched(const Model& model, const SearchPlan::Search& search,
-                  const std::string& reason);
 
 // Whether a limit of time or memory ended it, and not one on its states.
 bool WasCutShort(const Result& result, const CheckOptions& options);

@@ -10,10 +10,10 @@
 #include <string>
 #include <vector>
 
+#include "checker/searches/worker_pool.h"
 #include "core/result_wire.h"
 #include "review/cause_match.h"
 #include "review/other_settings.h"
-#include "review/worker_pool.h"
 
 namespace cq {
 namespace {

@@ -3,9 +3,9 @@
 #include <utility>
 #include <vector>
 
+#include "checker/searches/worker_pool.h"
 #include "core/status_macros.h"
 #include "review/one_search.h"
-#include "review/worker_pool.h"
 
 namespace cq {
 namespace {

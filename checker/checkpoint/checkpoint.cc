@@ -39,7 +39,7 @@ absl::Status Checkpoint::Adopt() {
     // The first manifest is written before any journal.
     return std::filesystem::exists(JournalPath(folder(), 0), error)
                ? DamagedCheckpoint(folder(), "the manifest is missing")
-               : WriteManifest();
+               : WriteManifest(manifest_);
   }
   CQ_ASSIGN_OR_RETURN(const std::string text,
                       ReadFile(folder() / kManifestFile));
@@ -60,24 +60,71 @@ absl::Status Checkpoint::Adopt() {
     return DamagedCheckpoint(folder(), "the manifest does not list each rank");
   }
   manifest_ = *std::move(found);
+  return manifest_.restarts.bytes == 0 ? absl::OkStatus() : OpenRestarts();
+}
+
+Column Checkpoint::RestartsColumn() {
+  return {
+      .item_bytes = SIZE_MAX,
+      .items = restarts_.size(),
+      .read = [this](size_t first, size_t /*end*/) { return restarts_[first]; },
+      .append =
+          [this](std::string_view record) {
+            restarts_.emplace_back(record);
+            return std::optional<size_t>(1);
+          }};
+}
+
+absl::Status Checkpoint::OpenRestarts() {
+  CQ_ASSIGN_OR_RETURN(restarts_journal_, Journal::Open(folder() / "restarts"));
+  return restarts_journal_
+      ->Load(manifest_.restarts, std::vector{RestartsColumn()}, Limits())
+      .status();
+}
+
+void Checkpoint::Restart(std::string record) {
+  restarts_.push_back(std::move(record));
+  has_unsaved_restart_ = true;
+  std::ranges::fill(manifest_.marks, JournalMark());
+  manifest_.sightings.clear();
+  manifest_.restart_at = UINT64_MAX;
+}
+
+// The old states must be out of the manifest before any is overwritten.
+absl::Status Checkpoint::SaveRestarts() {
+  if (restarts_journal_ == nullptr) {
+    CQ_RETURN_IF_ERROR(OpenRestarts());
+  }
+  CQ_ASSIGN_OR_RETURN(
+      manifest_.restarts,
+      restarts_journal_->Save(std::vector{RestartsColumn()}, ""));
+  CQ_RETURN_IF_ERROR(WriteManifest({.provenance = manifest_.provenance,
+                                    .marks = manifest_.marks,
+                                    .restarts = manifest_.restarts}));
+  has_unsaved_restart_ = false;
   return absl::OkStatus();
 }
 
 void Checkpoint::Remember(const SearchSighting& sighting) {
   if (std::ranges::none_of(manifest_.sightings, [&](const SearchSighting& old) {
-        return old.cause == sighting.cause && old.symptom == sighting.symptom;
+        return old.cause == sighting.cause && old.symptom == sighting.symptom &&
+               old.needs_reordering == sighting.needs_reordering;
       })) {
     manifest_.sightings.push_back(sighting);
   }
 }
 
-absl::Status Checkpoint::Commit(
-    absl::StatusOr<std::vector<JournalMark>> marks) {
-  absl::Status status = marks.status();
-  if (status.ok()) {
-    manifest_.marks = *std::move(marks);
-    status = WriteManifest();
-  }
+absl::Status Checkpoint::Save(
+    absl::FunctionRef<absl::StatusOr<std::vector<JournalMark>>()> save_states,
+    uint64_t restart_at) {
+  absl::Status status = [&]() -> absl::Status {
+    if (has_unsaved_restart_) {
+      CQ_RETURN_IF_ERROR(SaveRestarts());
+    }
+    CQ_ASSIGN_OR_RETURN(manifest_.marks, save_states());
+    manifest_.restart_at = restart_at;
+    return WriteManifest(manifest_);
+  }();
   saved_at_ = absl::Now();
   // Every failure of a file has this code.
   if (absl::IsInvalidArgument(status) && options_.on_error) {
@@ -87,9 +134,9 @@ absl::Status Checkpoint::Commit(
   return status;
 }
 
-absl::Status Checkpoint::WriteManifest() const {
+absl::Status Checkpoint::WriteManifest(const Manifest& manifest) const {
   return WriteFileAtomically(folder() / kManifestFile,
-                             FormatManifest(manifest_));
+                             FormatManifest(manifest));
 }
 
 }  // namespace cq

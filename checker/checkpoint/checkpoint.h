@@ -8,8 +8,10 @@
 #include <filesystem>
 #include <functional>
 #include <memory>
+#include <string>
 #include <vector>
 
+#include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "absl/time/clock.h"
 #include "absl/time/time.h"
@@ -41,18 +43,32 @@ class Checkpoint {
 
   bool due() const { return absl::Now() - saved_at_ >= options_.period; }
 
-  // Takes the outcome of saving every journal.
-  absl::Status Commit(absl::StatusOr<std::vector<JournalMark>> marks);
+  // Of the searches that were outdated, as restart.h makes them.
+  const std::vector<std::string>& restarts() const { return restarts_; }
+  // Forgets the states and sightings of one more. They stay on the disk until
+  // the next save.
+  void Restart(std::string record);
+
+  // `save_states` saves every rank's journal.
+  absl::Status Save(
+      absl::FunctionRef<absl::StatusOr<std::vector<JournalMark>>()> save_states,
+      uint64_t restart_at);
 
  private:
   Checkpoint(CheckpointOptions options, std::unique_ptr<LockedFile> lock);
 
   absl::Status Adopt();
-  absl::Status WriteManifest() const;
+  absl::Status OpenRestarts();
+  Column RestartsColumn();
+  absl::Status SaveRestarts();
+  absl::Status WriteManifest(const Manifest& manifest) const;
 
   const CheckpointOptions options_;
   const std::unique_ptr<LockedFile> lock_;
   Manifest manifest_;
+  std::vector<std::string> restarts_;
+  std::unique_ptr<Journal> restarts_journal_;  // Once there are any.
+  bool has_unsaved_restart_ = false;
   absl::Time saved_at_ = absl::Now();
 };
 

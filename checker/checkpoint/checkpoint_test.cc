@@ -12,7 +12,6 @@
 #include "checker/testing/digest.h"
 #include "checker/testing/random_graph.h"
 #include "core/files.h"
-#include "core/runtime/instance.h"
 #include "core/scratch_folder.h"
 
 namespace cq::testing {
@@ -112,6 +111,19 @@ TEST_F(Checkpoints, ARunThatRanOutOfMemoryResumesWithMore) {
               HasSubstr("before the checkpoint had been read"));
 }
 
+TEST_F(Checkpoints, AViolationInASliceThatFailedIsFoundAgain) {
+  const Graph graph = Graph().Add(0, kFairA, 1, kFirst).Add(0, kFairB, 2);
+  const std::string whole = DigestOf(CheckGraph(graph));
+  for (uint64_t bytes = 0; bytes < 256 << 10; bytes += 16 << 10) {
+    CheckOptions options{
+        .checkpoint = {.folder = scratch_ / std::to_string(bytes)}};
+    CheckOptions poor = options;
+    poor.limits.max_memory_bytes = bytes;
+    CheckGraph(graph, poor);
+    EXPECT_EQ(DigestOf(CheckGraph(graph, options)), whole) << bytes;
+  }
+}
+
 TEST_F(Checkpoints, AHalfWrittenSaveLeavesThePreviousOne) {
   CheckOptions first = options_;
   first.deep_enough = [](int steps) { return steps == 1; };
@@ -170,8 +182,8 @@ TEST_F(Checkpoints, AnotherCheckOrFormatIsRefused) {
     Write("manifest", FormatManifest(changed));
     EXPECT_THAT(Refusal(options_), HasSubstr(name + " is other there"));
   }
-  Write("manifest", "cqcheck-checkpoint: 2\n");
-  EXPECT_THAT(Refusal(options_), HasSubstr("of version 2"));
+  Write("manifest", "cqcheck-checkpoint: 1\n");
+  EXPECT_THAT(Refusal(options_), HasSubstr("of version 1"));
 }
 
 TEST_F(Checkpoints, TheStatesOfAnotherCheckAreRefused) {
@@ -192,36 +204,6 @@ TEST_F(Checkpoints, ASecondRunOnTheFolderIsRefused) {
   const Result result = CheckGraph(graph_, first);
   EXPECT_THAT(refusal, HasSubstr("is in use by another run"));
   EXPECT_EQ(DigestOf(CheckGraph(graph_, options_)), DigestOf(result));
-}
-
-TEST(Provenance, StatesThatCannotTravelAreRefused) {
-  class Rooted final : public System {
-   public:
-    bool keys_are_portable() const override { return false; }
-    const Description& description() const override { return description_; }
-    const Configuration& configuration() const override { return settings_; }
-    absl::StatusOr<std::unique_ptr<Expander>> NewExpander(
-        const ExpanderOptions& /*options*/) const override {
-      return unused_;
-    }
-    absl::StatusOr<std::unique_ptr<Runner>> NewRunner() const override {
-      return unused_;
-    }
-    absl::StatusOr<std::unique_ptr<Stepper>> NewStepper() const override {
-      return unused_;
-    }
-    absl::StatusOr<std::unique_ptr<Instance>> NewInstance() const override {
-      return unused_;
-    }
-
-   private:
-    const absl::Status unused_ = absl::UnimplementedError("");
-    Description description_;
-    Configuration settings_;
-  };
-  const Graph graph;
-  EXPECT_THAT(ProvenanceOf(*ModelOf(graph), Rooted(), {}).status().ToString(),
-              HasSubstr("its states mean nothing outside the process"));
 }
 
 }  // namespace

@@ -7,6 +7,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "checker/search/pace.h"
+#include "checker/search/search.h"
 #include "core/files.h"
 #include "core/status_macros.h"
 
@@ -15,9 +16,11 @@ namespace {
 
 // Small, since its buffers are outside the memory budget.
 constexpr size_t kRecordBytes = size_t{64} << 10;
-constexpr size_t kMaxRecordBytes = size_t{16} << 20;
+constexpr size_t kQuickBytes = size_t{16} << 20;
 // Any other kind of record is the index of a column.
-constexpr uint32_t kPositionRecord = UINT32_MAX;
+constexpr uint32_t kSummaryRecord = UINT32_MAX;
+
+constexpr char kOtherFile[] = "is not the file that the manifest describes";
 
 struct RecordHeader {
   uint32_t kind;
@@ -44,50 +47,68 @@ absl::Status DamagedCheckpoint(const std::filesystem::path& folder,
 }
 
 absl::StatusOr<std::unique_ptr<Journal>> Journal::Open(
-    const std::filesystem::path& folder, int rank) {
-  CQ_ASSIGN_OR_RETURN(std::unique_ptr<LockedFile> file,
-                      LockedFile::Open(JournalPath(folder, rank)));
-  return std::unique_ptr<Journal>(new Journal(std::move(file)));
+    const std::filesystem::path& file) {
+  CQ_ASSIGN_OR_RETURN(std::unique_ptr<LockedFile> locked,
+                      LockedFile::Open(file));
+  return std::unique_ptr<Journal>(new Journal(std::move(locked)));
 }
 
-absl::StatusOr<Position> Journal::Load(JournalMark mark,
-                                       std::span<const Column> columns,
-                                       const Limits& limits) {
+absl::StatusOr<std::string> Journal::Load(JournalMark mark,
+                                          std::span<const Column> columns,
+                                          const Limits& limits) {
   saved_items_.assign(columns.size(), 0);
-  Position position;
+  std::string summary;
   std::string payload;
   Pace pace(limits);
   while (mark_.bytes < mark.bytes) {
-    CQ_ASSIGN_OR_RETURN(const uint32_t kind, Read(payload));
-    if (kind == kPositionRecord) {
-      WireReader reader(payload);
-      position = ReadPosition(reader);
+    CQ_ASSIGN_OR_RETURN(const uint32_t kind, Read(mark.bytes, payload));
+    if (kind == kSummaryRecord) {
+      summary = payload;
       continue;
     }
     if (kind >= columns.size()) {
       return Damaged("has a record of an unknown kind");
     }
-    if (!columns[kind].append(payload)) {
+    const std::optional<size_t> items = columns[kind].append(payload);
+    if (!items) {
       return OutOfMemory();
     }
-    saved_items_[kind] += payload.size() / columns[kind].item_bytes;
-    if (mark_.bytes > kMaxRecordBytes) {
-      CQ_RETURN_IF_ERROR(pace.Check({.phase = "resuming",
-                                     .states = saved_items_.back(),
-                                     .depth = position.levels}));
+    saved_items_[kind] += *items;
+    if (mark_.bytes > kQuickBytes) {
+      CQ_RETURN_IF_ERROR(
+          pace.Check({.phase = "resuming", .states = saved_items_.back()}));
     }
   }
   if (mark_.bytes != mark.bytes || mark_.checksum != mark.checksum) {
-    return Damaged("is not the file that the manifest describes");
+    return Damaged(kOtherFile);
   }
-  return position;
+  return summary;
 }
 
-absl::StatusOr<uint32_t> Journal::Read(std::string& payload) {
+absl::Status Journal::Load(JournalMark mark, Search& search) {
+  CQ_ASSIGN_OR_RETURN(const std::string summary,
+                      Load(mark, search.Columns(), search.pace().limits()));
+  WireReader reader(summary);
+  const Position position = ReadPosition(reader);
+  search.Resume(position, ReadCoverage(reader));
+  return absl::OkStatus();
+}
+
+absl::StatusOr<JournalMark> Journal::Save(Search& search) {
+  WireWriter summary;
+  WritePosition(search.position(), summary);
+  WriteCoverage(search.coverage(), summary);
+  return Save(search.Columns(), summary.bytes());
+}
+
+absl::StatusOr<uint32_t> Journal::Read(uint64_t end, std::string& payload) {
   RecordHeader header = {};
   CQ_RETURN_IF_ERROR(
       ReadAt(mark_.bytes, {reinterpret_cast<char*>(&header), sizeof(header)}));
-  payload.resize(header.bytes <= kMaxRecordBytes ? header.bytes : 0);
+  if (header.bytes > end - mark_.bytes) {
+    return Damaged(kOtherFile);
+  }
+  payload.resize(header.bytes);
   CQ_RETURN_IF_ERROR(ReadAt(mark_.bytes + sizeof(header), payload));
   if (header.checksum != Chain(mark_.checksum, header.kind, payload)) {
     return Damaged(absl::StrCat("fails its checksum at byte ", mark_.bytes));
@@ -117,7 +138,7 @@ absl::Status Journal::Damaged(const std::string& how) const {
 }
 
 absl::StatusOr<JournalMark> Journal::Save(std::span<const Column> columns,
-                                          const Position& position) {
+                                          std::string_view summary) {
   const int descriptor = file_->descriptor();
   if (ftruncate(descriptor, mark_.bytes) != 0 ||
       lseek(descriptor, mark_.bytes, SEEK_SET) < 0) {
@@ -132,9 +153,7 @@ absl::StatusOr<JournalMark> Journal::Save(std::span<const Column> columns,
           kind, column.read(at, std::min(at + step, column.items)), mark));
     }
   }
-  WireWriter writer;
-  WritePosition(position, writer);
-  CQ_RETURN_IF_ERROR(Write(kPositionRecord, writer.bytes(), mark));
+  CQ_RETURN_IF_ERROR(Write(kSummaryRecord, summary, mark));
   if (fdatasync(descriptor) != 0) {
     return file_->Failure("write");
   }

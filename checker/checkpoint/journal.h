@@ -21,6 +21,8 @@
 
 namespace cq {
 
+class Search;
+
 // Where a save ended. What lies beyond the last one is of no account.
 struct JournalMark {
   uint64_t bytes = 0;
@@ -37,17 +39,22 @@ absl::Status DamagedCheckpoint(const std::filesystem::path& folder,
 class Journal {
  public:
   static absl::StatusOr<std::unique_ptr<Journal>> Open(
-      const std::filesystem::path& folder, int rank);
+      const std::filesystem::path& file);
 
-  // Appends to `columns` all that was saved up to `mark`. It changes no file.
-  // A limit can end this only if there is enough to read for that to matter.
-  absl::StatusOr<Position> Load(JournalMark mark,
-                                std::span<const Column> columns,
-                                const Limits& limits);
+  // Appends to `columns` all that was saved up to `mark`, and returns the last
+  // summary. It changes no file. A limit can end this only if there is enough
+  // to read for that to matter.
+  absl::StatusOr<std::string> Load(JournalMark mark,
+                                   std::span<const Column> columns,
+                                   const Limits& limits);
 
   // Returns once it is all on the disk. After a failure it can be tried again.
   absl::StatusOr<JournalMark> Save(std::span<const Column> columns,
-                                   const Position& position);
+                                   std::string_view summary);
+
+  // The same for all that a search has done.
+  absl::Status Load(JournalMark mark, Search& search);
+  absl::StatusOr<JournalMark> Save(Search& search);
 
  private:
   explicit Journal(std::unique_ptr<LockedFile> file) : file_(std::move(file)) {}
@@ -55,7 +62,7 @@ class Journal {
   absl::Status Write(uint32_t kind, std::string_view payload,
                      JournalMark& mark) const;
   // Returns the record's kind.
-  absl::StatusOr<uint32_t> Read(std::string& payload);
+  absl::StatusOr<uint32_t> Read(uint64_t end, std::string& payload);
   absl::Status ReadAt(uint64_t offset, std::span<char> bytes) const;
   absl::Status Damaged(const std::string& how) const;
 

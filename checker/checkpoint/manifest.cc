@@ -24,6 +24,11 @@ bool ReadManifestLine(absl::string_view line, Manifest& manifest) {
     return absl::SimpleAtoi(fields[1], &mark.bytes) &&
            absl::SimpleHexAtoi(fields[2], &mark.checksum);
   }
+  if (fields.size() == 4 && fields[0] == "restarts") {
+    return absl::SimpleAtoi(fields[1], &manifest.restarts.bytes) &&
+           absl::SimpleHexAtoi(fields[2], &manifest.restarts.checksum) &&
+           absl::SimpleAtoi(fields[3], &manifest.restart_at);
+  }
   std::string bytes;
   if (fields.size() == 2 && fields[0] == "violations" &&
       absl::Base64Unescape(fields[1], &bytes)) {
@@ -45,6 +50,9 @@ std::string FormatManifest(const Manifest& manifest) {
     absl::StrAppend(&text, "states\t", mark.bytes, "\t",
                     absl::Hex(mark.checksum, absl::kZeroPad16), "\n");
   }
+  absl::StrAppend(&text, "restarts\t", manifest.restarts.bytes, "\t",
+                  absl::Hex(manifest.restarts.checksum, absl::kZeroPad16), "\t",
+                  manifest.restart_at, "\n");
   absl::StrAppend(&text, "violations\t",
                   absl::Base64Escape(EncodeSightings(manifest.sightings)),
                   "\n");

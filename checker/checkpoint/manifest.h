@@ -14,12 +14,15 @@
 
 namespace cq {
 
-inline constexpr int kCheckpointVersion = 1;
+inline constexpr int kCheckpointVersion = 2;
 
 struct Manifest {
   Provenance provenance;
   std::vector<JournalMark> marks;  // For each rank.
   std::vector<SearchSighting> sightings;
+  JournalMark restarts;
+  // An outdated search starts again once it has more states than this.
+  uint64_t restart_at = UINT64_MAX;
 };
 
 std::string FormatManifest(const Manifest& manifest);

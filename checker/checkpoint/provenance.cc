@@ -32,12 +32,12 @@ std::string ValueIn(const Provenance& provenance, const std::string& name) {
 absl::StatusOr<Provenance> ProvenanceOf(const Model& model,
                                         const System& system,
                                         std::vector<std::string> properties) {
-  if (!system.keys_are_portable() || system.code_file().empty()) {
-    return absl::InvalidArgumentError(absl::StrCat(
-        model.name(), " cannot use --checkpoint or several ranks: ",
-        system.keys_are_portable()
-            ? "its compiled code cannot be identified"
-            : "its states mean nothing outside the process that made them"));
+  std::string code = model.digest();
+  if (code.empty() && system.code_file().empty()) {
+    return absl::InvalidArgumentError(
+        model.name() +
+        " cannot use --checkpoint or several ranks: its compiled code cannot "
+        "be identified");
   }
   const Settings& settings = system.configuration().settings;
   Provenance provenance = {
@@ -56,11 +56,13 @@ absl::StatusOr<Provenance> ProvenanceOf(const Model& model,
   static const auto& program =
       *new absl::StatusOr<std::string>(ChecksumOfFile(kThisProgram));
   CQ_RETURN_IF_ERROR(program.status());
-  std::error_code ignored;
-  const bool linked_in =
-      std::filesystem::equivalent(system.code_file(), kThisProgram, ignored);
-  CQ_ASSIGN_OR_RETURN(const std::string code,
-                      linked_in ? program : ChecksumOfFile(system.code_file()));
+  if (code.empty()) {
+    std::error_code ignored;
+    const bool linked_in =
+        std::filesystem::equivalent(system.code_file(), kThisProgram, ignored);
+    CQ_ASSIGN_OR_RETURN(
+        code, linked_in ? program : ChecksumOfFile(system.code_file()));
+  }
   provenance.push_back({"the build of cqcheck", *program});
   provenance.push_back({"the model's code", code});
   return provenance;

@@ -15,6 +15,8 @@ namespace {
 
 using Edge = Subgraph::Edge;
 
+constexpr size_t kMostStatesAtOnce = 64 << 10;
+
 // The recorded edges, with no labels: enough to rule out nearly every state.
 struct CoarseGraph {
   const DutyGraph& graph;
@@ -225,7 +227,7 @@ class CycleFinder {
                         component.FairLoop());
     Lasso& lasso = lassos_[duty] = {.entry = entry};
     for (const uint32_t label : labels) {
-      lasso.loop.push_back(search_.inspector().StepOf(label));
+      lasso.loop.push_back(subgraph_.StepOf(label));
     }
     return absl::OkStatus();
   }
@@ -265,9 +267,16 @@ absl::Status FindFairCycles(Search& search, DutySet duties,
   CQ_RETURN_IF_ERROR(ComponentFinder(coarse, search.budget()).ForEach(list));
 
   CycleFinder finder(search, duties, lassos);
-  for (; !starts.empty(); starts.Truncate(starts.size() - 1)) {
-    CQ_RETURN_IF_ERROR(finder.Examine(members.span().subspan(starts.back())));
-    members.Truncate(starts.back());
+  // Most are small, so several are taken together, for all workers to share.
+  for (size_t most = 1; !starts.empty();
+       most = std::min(2 * most, kMostStatesAtOnce)) {
+    size_t first = 0;
+    do {
+      first = starts.back();
+      starts.Truncate(starts.size() - 1);
+    } while (!starts.empty() && members.size() - starts.back() <= most);
+    CQ_RETURN_IF_ERROR(finder.Examine(members.span().subspan(first)));
+    members.Truncate(first);
   }
   return absl::OkStatus();
 }

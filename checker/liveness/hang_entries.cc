@@ -1,6 +1,7 @@
 #include "checker/liveness/hang_entries.h"
 
 #include <algorithm>
+#include <atomic>
 #include <bit>
 #include <cstdint>
 #include <map>
@@ -19,6 +20,7 @@ class EntryFinder {
       : search_(search),
         graph_(search.graph()),
         size_(graph_.duties.size()),
+        subgraph_(search, Subgraph::Targets::kStates),
         certain_(search.budget()),
         depths_(search.budget()),
         distances_(search.budget()),
@@ -33,14 +35,12 @@ class EntryFinder {
     if (by == HangsBy::kTag) {
       return TaggedLoops();
     }
-    for (StateId state = 0; state < size_; ++state) {
-      CQ_RETURN_IF_ERROR(ConsiderStepsOf(state));
-    }
+    CQ_RETURN_IF_ERROR(FindEntries());
     std::vector<HangPath> hangs;
     for (const auto& [name, entry] : entries_) {
       HangPath hang{name.first,
                     search_.store().KeyOf(entry.source),
-                    {search_.inspector().StepOf(entry.label)}};
+                    {subgraph_.StepOf(entry.label)}};
       CQ_ASSIGN_OR_RETURN(const bool hangs_there, Follow(entry.target, hang));
       if (hangs_there) {
         hangs.push_back(std::move(hang));
@@ -51,6 +51,8 @@ class EntryFinder {
 
  private:
   static constexpr uint32_t kNeverStuck = uint32_t{1} << 30;
+  static constexpr size_t kStatesInJob = 4096;
+  static constexpr size_t kInspectedAtOnce = 64 << 10;
 
   struct Entry {
     StateId source;
@@ -64,56 +66,105 @@ class EntryFinder {
     StateId target;
   };
 
+  // On all workers, and roughly from the back.
+  template <typename Visit>
+  void ForEachState(Visit visit) {
+    search_.workers().Recruit(size_ / 64);
+    search_.workers().pool().ForEach(
+        (size_ + kStatesInJob - 1) / kStatesInJob,
+        [&](int /*thread*/, size_t job) {
+          const size_t end = size_ - job * kStatesInJob;
+          for (StateId state = end;
+               state-- > end - std::min(end, kStatesInJob);) {
+            visit(state);
+          }
+        });
+  }
+
   // Most edges lead to later states, so few passes from the back are needed.
+  // The values only ever fall, so they end the same in any order.
   absl::Status FindCertain(DutySet duties) {
-    for (StateId state = 0; state < size_; ++state) {
+    ForEachState([&](StateId state) {
       certain_[state] = graph_.duties[state] & duties;
       distances_[state] = graph_.fair_counts[state] == 0 ? 0 : kNeverStuck;
-    }
-    for (bool changed = true; std::exchange(changed, false);) {
+    });
+    constexpr auto kRelaxed = std::memory_order_relaxed;
+    for (std::atomic<bool> changed = true; changed.exchange(false);) {
       CQ_RETURN_IF_ERROR(CheckLivenessPace(search_));
-      for (StateId state = size_; state-- > 0;) {
-        if (certain_[state] == 0) {
-          continue;
-        }
+      ForEachState([&](StateId state) {
         const std::pair before(certain_[state], distances_[state]);
-        for (const StateId next : graph_.FairSuccessors(state)) {
-          certain_[state] &= certain_[next];
-          distances_[state] = std::min(distances_[state], distances_[next] + 1);
+        if (before.first == 0) {
+          return;
         }
-        changed |= before != std::pair(certain_[state], distances_[state]);
+        auto [certain, distance] = before;
+        for (const StateId next : graph_.FairSuccessors(state)) {
+          certain &= std::atomic_ref(certain_[next]).load(kRelaxed);
+          distance = std::min(
+              distance, std::atomic_ref(distances_[next]).load(kRelaxed) + 1);
+        }
+        if (before != std::pair(certain, distance)) {
+          std::atomic_ref(certain_[state]).store(certain, kRelaxed);
+          std::atomic_ref(distances_[state]).store(distance, kRelaxed);
+          if (!changed.load(kRelaxed)) {
+            changed = true;
+          }
+        }
+      });
+    }
+    return absl::OkStatus();
+  }
+
+  absl::Status FindEntries() {
+    BudgetedVector<bool> enters(search_.budget());
+    if (!enters.AssignZeroes(size_)) {
+      return OutOfMemory();
+    }
+    // At first `depths_` has each state's last successor.
+    ForEachState([&](StateId state) {
+      for (const StateId next : graph_.Successors(state)) {
+        depths_[state] = std::max(depths_[state], next);
+        enters[state] |= (certain_[next] & ~certain_[state]) != 0;
+      }
+    });
+    std::vector<StateId> sources;
+    uint32_t depth = 0;
+    StateId last_of_level = 0;
+    StateId last_found = 0;
+    for (StateId state = 0; state < size_; ++state) {
+      last_found = std::max(last_found, std::exchange(depths_[state], depth));
+      if (state == last_of_level) {
+        last_of_level = last_found;
+        ++depth;
+      }
+      if (enters[state]) {
+        sources.push_back(state);
+      }
+      if (sources.size() == kInspectedAtOnce || state + 1 == size_) {
+        CQ_RETURN_IF_ERROR(ConsiderStepsOf(std::exchange(sources, {})));
       }
     }
     return absl::OkStatus();
   }
 
-  // States come in the order of their depth, which this works out on the way.
-  absl::Status ConsiderStepsOf(StateId state) {
-    DutySet entered = 0;
-    for (const StateId next : graph_.Successors(state)) {
-      if (next != 0 && depths_[next] == 0) {
-        depths_[next] = depths_[state] + 1;
-      }
-      entered |= certain_[next] & ~certain_[state];
-    }
-    if (entered == 0) {
-      return absl::OkStatus();
-    }
-    CQ_RETURN_IF_ERROR(CheckLivenessPace(search_));
-    CQ_ASSIGN_OR_RETURN(const Inspection inspection, Inspect(state));
-    for (const Inspection::Transition& step : inspection.transitions) {
-      const std::optional<StateId> next = Find(step);
-      for (DutySet set = next ? certain_[*next] & entered : 0; set != 0;
-           set &= set - 1) {
-        const Entry entry{state, step.label, *next,
-                          depths_[state] + 1 + distances_[*next]};
-        Entry& best =
-            entries_
-                .try_emplace({std::countr_zero(set),
-                              search_.inspector().StepOf(step.label).action},
-                             entry)
-                .first->second;
-        best = entry.length < best.length ? entry : best;
+  absl::Status ConsiderStepsOf(const std::vector<StateId>& states) {
+    CQ_RETURN_IF_ERROR(subgraph_.Build(states));
+    for (uint32_t node = 0; node < states.size(); ++node) {
+      const StateId state = states[node];
+      for (const Subgraph::Edge& edge : subgraph_.Edges(node)) {
+        const StateId next = edge.target;
+        for (DutySet set = next != Subgraph::kOutside
+                               ? certain_[next] & ~certain_[state]
+                               : 0;
+             set != 0; set &= set - 1) {
+          const Entry entry{state, edge.label, next,
+                            depths_[state] + 1 + distances_[next]};
+          Entry& best = entries_
+                            .try_emplace({std::countr_zero(set),
+                                          subgraph_.StepOf(edge.label).action},
+                                         entry)
+                            .first->second;
+          best = entry.length < best.length ? entry : best;
+        }
       }
     }
     return absl::OkStatus();
@@ -240,6 +291,7 @@ class EntryFinder {
   Search& search_;
   const DutyGraph& graph_;
   const StateId size_;
+  Subgraph subgraph_;
   // The duties that no fair run from each state fulfils.
   BudgetedVector<DutySet> certain_;
   BudgetedVector<uint32_t> depths_;

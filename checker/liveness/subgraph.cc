@@ -5,6 +5,12 @@
 #include "core/status_macros.h"
 
 namespace cq {
+namespace {
+
+constexpr size_t kStatesInPiece = 64;
+constexpr size_t kPiecesPerThread = 64;
+
+}  // namespace
 
 absl::Status Subgraph::Build(std::span<const StateId> states,
                              const std::string& counted_property) {
@@ -18,32 +24,101 @@ absl::Status Subgraph::Build(std::span<const StateId> states,
   for (const StateId state : states) {
     states_.PushReserved(state);
   }
-  std::ranges::sort(states_.span());
+  if (!std::ranges::is_sorted(states)) {
+    std::ranges::sort(states_.span());
+  }
 
-  for (const StateId state : states_.span()) {
+  Workers& workers = search_.workers();
+  for (std::span<const StateId> rest = states_.span(); !rest.empty();) {
     CQ_RETURN_IF_ERROR(CheckLivenessPace(search_));
-    CQ_ASSIGN_OR_RETURN(
-        const Inspection inspection,
-        search_.inspector().Inspect(search_.store().KeyOf(state)));
+    workers.Recruit(rest.size());
+    const size_t threads = workers.pool().threads();
+    std::vector<Piece> pieces(
+        std::min((rest.size() + kStatesInPiece - 1) / kStatesInPiece,
+                 threads == 1 ? 1 : kPiecesPerThread * threads));
+    workers.pool().ForEach(pieces.size(), [&](int thread, size_t i) {
+      const std::span<const StateId> own = rest.subspan(i * kStatesInPiece);
+      pieces[i] =
+          Inspect(thread, own.first(std::min(own.size(), kStatesInPiece)),
+                  counted_property);
+    });
+    const size_t before = edge_ends_.size();
+    CQ_RETURN_IF_ERROR(Append(pieces));
+    rest = rest.subspan(edge_ends_.size() - before);
+  }
+  return absl::OkStatus();
+}
+
+Subgraph::Piece Subgraph::Inspect(int thread, std::span<const StateId> states,
+                                  const std::string& counted_property) const {
+  std::vector<uint64_t> keys;
+  Key key;
+  for (const StateId state : states) {
+    search_.store().ReadKeys(state, state + 1, key);
+    keys.insert(keys.end(), key.begin(), key.end());
+  }
+  std::vector<Inspection> inspections;
+  Piece piece{thread,
+              search_.workers().expander(thread).InspectAll(keys, inspections)};
+  for (const Inspection& inspection : inspections) {
     for (const Inspection::Transition& transition : inspection.transitions) {
       const auto violations = static_cast<uint16_t>(std::ranges::count(
           transition.violations, counted_property, &Cause::property));
-      if (!edges_.Push({NodeOf(transition), transition.label, violations,
-                        transition.fair, transition.poll, transition.budget})) {
-        return OutOfMemory();
-      }
+      piece.edges.push_back({NodeOf(transition), transition.label, violations,
+                             transition.fair, transition.poll,
+                             transition.budget});
+      piece.label_count = std::max(piece.label_count, transition.label + 1);
     }
-    edge_ends_.PushReserved(edges_.size());
+    piece.ends.push_back(piece.edges.size());
   }
+  return piece;
+}
+
+absl::Status Subgraph::Append(std::span<const Piece> pieces) {
+  std::vector<size_t> starts;
+  for (const Piece& piece : pieces) {
+    CQ_RETURN_IF_ERROR(piece.status);
+    if (!edges_.ReserveMore(piece.edges.size())) {
+      return OutOfMemory();
+    }
+    starts.push_back(edges_.size());
+    edges_.ExtendReserved(piece.edges.size());
+    for (const size_t end : piece.ends) {
+      edge_ends_.PushReserved(starts.back() + end);
+    }
+    AddLabels(piece.thread, piece.label_count);
+  }
+  search_.workers().pool().ForEach(
+      pieces.size(), [&](int /*thread*/, size_t i) {
+        std::ranges::transform(
+            pieces[i].edges, edges_.data() + starts[i], [&](Edge edge) {
+              edge.label = common_labels_[pieces[i].thread][edge.label];
+              return edge;
+            });
+      });
   return absl::OkStatus();
+}
+
+void Subgraph::AddLabels(int thread, uint32_t count) {
+  common_labels_.resize(std::max<size_t>(common_labels_.size(), thread + 1));
+  std::vector<uint32_t>& common = common_labels_[thread];
+  while (common.size() < count) {
+    const Step& step = search_.workers().expander(thread).StepOf(common.size());
+    const auto [entry, added] =
+        labels_.try_emplace(StepText(step), steps_.size());
+    if (added) {
+      steps_.push_back(step);
+    }
+    common.push_back(entry->second);
+  }
 }
 
 uint32_t Subgraph::NodeOf(const Inspection::Transition& transition) const {
   const std::optional<StateId> state =
       transition.target ? search_.store().Find(*transition.target)
                         : std::nullopt;
-  if (!state) {
-    return kOutside;
+  if (!state || targets_ == Targets::kStates) {
+    return state.value_or(kOutside);
   }
   const std::span<const StateId> states = states_.span();
   const auto found = std::ranges::lower_bound(states, *state);

@@ -1,13 +1,16 @@
 // Some of a search's states with their transitions in full, which it gets by
-// expanding them again. Nodes are numbered in the order of their states.
+// expanding them again, on all workers. Nodes are numbered in the order of
+// their states.
 
 #ifndef CQCHECK_CHECKER_LIVENESS_SUBGRAPH_H_
 #define CQCHECK_CHECKER_LIVENESS_SUBGRAPH_H_
 
 #include <cstdint>
 #include <limits>
+#include <map>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "absl/status/status.h"
 #include "checker/search/memory.h"
@@ -29,8 +32,12 @@ class Subgraph {
     int budget;
   };
 
-  explicit Subgraph(Search& search)
+  // With kStates, an edge leads to any state of the search, by its own number.
+  enum class Targets : uint8_t { kNodes, kStates };
+
+  explicit Subgraph(Search& search, Targets targets = Targets::kNodes)
       : search_(search),
+        targets_(targets),
         states_(search.budget()),
         edge_ends_(search.budget()),
         edges_(search.budget()) {}
@@ -39,6 +46,7 @@ class Subgraph {
                      const std::string& counted_property = "");
 
   StateId StateOf(uint32_t node) const { return states_[node]; }
+  const Step& StepOf(uint32_t label) const { return steps_[label]; }
 
   std::span<const Edge> Edges(uint32_t node) const {
     const size_t first = node == 0 ? 0 : edge_ends_[node - 1];
@@ -59,13 +67,30 @@ class Subgraph {
   }
 
  private:
+  // Some nodes' edges, with the labels of the worker that found them.
+  struct Piece {
+    int thread = 0;
+    absl::Status status;
+    std::vector<Edge> edges;
+    std::vector<size_t> ends;
+    uint32_t label_count = 0;
+  };
+
+  Piece Inspect(int thread, std::span<const StateId> states,
+                const std::string& counted_property) const;
+  absl::Status Append(std::span<const Piece> pieces);
+  void AddLabels(int thread, uint32_t count);
   uint32_t NodeOf(const Inspection::Transition& transition) const;
 
   Search& search_;
+  const Targets targets_;
   BudgetedVector<StateId> states_;
   BudgetedVector<size_t> edge_ends_;
   BudgetedVector<Edge> edges_;
   int duty_ = 0;
+  std::vector<Step> steps_;
+  std::map<std::string, uint32_t> labels_;            // By a step's text.
+  std::vector<std::vector<uint32_t>> common_labels_;  // For each worker.
 };
 
 // Pace::Check() for the work that follows the search.

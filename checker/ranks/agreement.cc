@@ -33,4 +33,21 @@ absl::Status Agree(Cluster& cluster, const Provenance& provenance) {
   return absl::OkStatus();
 }
 
+absl::Status ShareWithAll(Cluster& cluster, std::vector<std::string>& texts) {
+  if (cluster.leads()) {
+    WireWriter writer;
+    for (const std::string& text : texts) {
+      writer.Text(text);
+    }
+    cluster.SendToOthers(writer.bytes());
+    return absl::OkStatus();
+  }
+  CQ_ASSIGN_OR_RETURN(const std::string bytes, cluster.Receive(0));
+  texts.clear();
+  for (WireReader reader(bytes); !reader.at_end();) {
+    texts.emplace_back(reader.Text());
+  }
+  return absl::OkStatus();
+}
+
 }  // namespace cq

@@ -3,6 +3,9 @@
 #ifndef CQCHECK_CHECKER_RANKS_AGREEMENT_H_
 #define CQCHECK_CHECKER_RANKS_AGREEMENT_H_
 
+#include <string>
+#include <vector>
+
 #include "absl/status/status.h"
 #include "checker/checkpoint/provenance.h"
 #include "cluster/cluster.h"
@@ -11,6 +14,9 @@ namespace cq {
 
 // Every rank calls this. It fails on rank 0 if another has something else.
 absl::Status Agree(Cluster& cluster, const Provenance& provenance);
+
+// Replaces the other ranks' `texts` with those of rank 0.
+absl::Status ShareWithAll(Cluster& cluster, std::vector<std::string>& texts);
 
 }  // namespace cq
 

@@ -8,12 +8,12 @@
 
 namespace cq {
 
-absl::Status Member::Serve() {
+absl::StatusOr<Order> Member::Serve() {
   while (true) {
     CQ_ASSIGN_OR_RETURN(const std::string bytes, cluster_.Receive(0));
-    const Order order = DecodeOrder(bytes);
+    Order order = DecodeOrder(bytes);
     if (order.task == Task::kEnd) {
-      return absl::OkStatus();
+      return order;
     }
     CQ_ASSIGN_OR_RETURN(const Answer answer, Obey(order));
     cluster_.Send(0, EncodeAnswer(answer));
@@ -26,10 +26,11 @@ absl::StatusOr<Answer> Member::Obey(const Order& order) {
   if (absl::IsAborted(answer.status)) {
     return answer.status;
   }
-  answer.limit = LimitReached(limits_);
-  answer.position = shard_.position(/*rewound=*/false);
-  answer.states = shard_.store().size();
-  answer.memory_bytes = shard_.budget().used_bytes();
+  answer.limit = LimitReached(search_.pace().limits());
+  answer.coverage = search_.coverage();
+  answer.states = search_.partition().size();
+  answer.transitions = search_.position().transitions;
+  answer.memory_bytes = search_.budget().used_bytes();
   answer.peak_rss_bytes = PeakRssBytes();
   answer.sent_bytes = cluster_.sent_bytes();
   return answer;
@@ -40,23 +41,19 @@ absl::Status Member::Perform(const Order& order, Answer& answer) {
   switch (order.task) {
     case Task::kResume:
       return Resume(order);
-    case Task::kSave:
-      return Save(numbers.at(0) != 0, answer);
-    case Task::kRound:
-      return PlayRound(numbers.at(0) != 0, answer);
-    case Task::kLocate:
-      if (const std::optional<size_t> round = shard_.RoundOf(numbers)) {
-        answer.numbers = {*round};
-      }
-      break;
-    case Task::kFindParent: {
-      const Key child(numbers.begin(), numbers.end() - 1);
-      CQ_ASSIGN_OR_RETURN(answer.numbers,
-                          shard_.ParentIn(numbers.back(), child));
+    case Task::kSave: {
+      CQ_ASSIGN_OR_RETURN(const JournalMark mark, journal_->Save(search_));
+      answer.numbers = {mark.bytes, mark.checksum};
       break;
     }
+    case Task::kSlice:
+      return ExpandSlice(answer);
+    case Task::kLocate:
+      return Locate(order, answer);
+    case Task::kFindParent:
+      return FindParent(order, answer);
     case Task::kStartSieve:
-      return sieve_.emplace(cluster_, shard_, numbers.at(0)).Reserve()
+      return sieve_.emplace(cluster_, search_, numbers.at(0)).Reserve()
                  ? absl::OkStatus()
                  : OutOfMemory();
     case Task::kFlood:
@@ -76,7 +73,7 @@ absl::Status Member::Perform(const Order& order, Answer& answer) {
       Gather(
           order,
           [&](StateId state) {
-            return (shard_.graph().duties[state] >> numbers.at(2) & 1) != 0;
+            return (search_.graph().duties[state] >> numbers.at(2) & 1) != 0;
           },
           answer);
       break;
@@ -93,29 +90,49 @@ absl::Status Member::Perform(const Order& order, Answer& answer) {
 
 absl::Status Member::Resume(const Order& order) {
   const size_t rank = cluster_.rank();
-  CQ_ASSIGN_OR_RETURN(journal_, Journal::Open(order.bytes, cluster_.rank()));
-  CQ_ASSIGN_OR_RETURN(
-      const Position position,
-      journal_->Load(
-          {order.numbers.at(2 * rank), order.numbers.at(2 * rank + 1)},
-          shard_.Columns(/*rewound=*/false), limits_));
-  shard_.Resume(position);
+  CQ_ASSIGN_OR_RETURN(journal_,
+                      Journal::Open(JournalPath(order.bytes, cluster_.rank())));
+  return journal_->Load(
+      {order.numbers.at(2 * rank), order.numbers.at(2 * rank + 1)}, search_);
+}
+
+absl::Status Member::ExpandSlice(Answer& answer) {
+  std::vector<SearchSighting> sightings;
+  absl::Status status = search_.ExpandSlice(sightings);
+  if (const std::optional<StateNumber> culprit = search_.culprit()) {
+    answer.numbers = {*culprit};
+  }
+  answer.bytes = EncodeSightings(sightings);
+  return status;
+}
+
+absl::Status Member::Locate(const Order& order, Answer& answer) {
+  Key key;
+  if (!search_.portable().Decode(order.bytes, key)) {
+    return OutOfMemory();
+  }
+  if (const std::optional<StateId> state = search_.store().Find(key)) {
+    CQ_ASSIGN_OR_RETURN(const auto range, search_.ParentRange(*state));
+    answer.numbers = {range.first, range.second};
+  }
   return absl::OkStatus();
 }
 
-absl::Status Member::Save(bool rewound, Answer& answer) {
+absl::Status Member::FindParent(const Order& order, Answer& answer) {
+  Key child;
+  if (!search_.portable().Decode(order.bytes, child)) {
+    return OutOfMemory();
+  }
   CQ_ASSIGN_OR_RETURN(
-      const JournalMark mark,
-      journal_->Save(shard_.Columns(rewound), shard_.position(rewound)));
-  answer.numbers = {mark.bytes, mark.checksum};
+      const std::optional<StateId> parent,
+      search_.ParentIn({order.numbers.at(0), order.numbers.at(1)}, child));
+  NumberedKeys found;
+  if (parent) {
+    found.emplace_back(search_.NumberOf(*parent),
+                       search_.store().KeyOf(*parent));
+  }
+  answer.bytes = EncodeNumbered(found, search_.portable());
   return absl::OkStatus();
-}
-
-absl::Status Member::PlayRound(bool new_level, Answer& answer) {
-  CQ_ASSIGN_OR_RETURN(Shard::Round round, shard_.PlayRound(new_level));
-  answer.numbers = std::move(round.culprit);
-  answer.bytes = EncodeSightings(round.sightings);
-  return round.trouble;
 }
 
 absl::Status Member::Sift(Answer& answer) {
@@ -126,21 +143,16 @@ absl::Status Member::Sift(Answer& answer) {
 
 void Member::Gather(const Order& order, absl::FunctionRef<bool(StateId)> wanted,
                     Answer& answer) const {
-  const size_t level = order.numbers.at(0);
-  const size_t level_end = shard_.LevelStart(level + 1);
-  const size_t first =
-      shard_.LevelStart(level) + order.numbers.at(1) * shard_.round_states();
-  const size_t end = std::min(level_end, first + shard_.round_states());
-  std::vector<uint64_t> keys;
-  std::vector<uint64_t> key;
-  for (size_t state = first; state < end; ++state) {
+  NumberedKeys states;
+  const StateId end = search_.CountBelow(order.numbers.at(1));
+  for (StateId state = search_.CountBelow(order.numbers.at(0)); state < end;
+       ++state) {
     if (wanted(state)) {
-      shard_.store().ReadKeys(state, state + 1, key);
-      keys.insert(keys.end(), key.begin(), key.end());
+      states.emplace_back(search_.NumberOf(state),
+                          search_.store().KeyOf(state));
     }
   }
-  answer.bytes = shard_.codec().Encode(keys);
-  answer.busy = end < level_end;
+  answer.bytes = EncodeNumbered(states, search_.portable());
 }
 
 }  // namespace cq

@@ -36,8 +36,9 @@ std::string EncodeAnswer(const Answer& answer) {
   WriteStatus(answer.status, writer);
   writer.Items(answer.numbers).Text(answer.bytes).Number(answer.busy ? 1 : 0);
   WriteStatus(answer.limit, writer);
-  WritePosition(answer.position, writer);
+  WriteCoverage(answer.coverage, writer);
   return writer.Number(answer.states)
+      .Number(answer.transitions)
       .Number(answer.memory_bytes)
       .Number(answer.peak_rss_bytes)
       .Number(answer.sent_bytes)
@@ -51,8 +52,9 @@ Answer DecodeAnswer(std::string_view bytes) {
           .bytes = std::string(reader.Text()),
           .busy = reader.Number() != 0,
           .limit = ReadStatus(reader),
-          .position = ReadPosition(reader),
+          .coverage = ReadCoverage(reader),
           .states = reader.Number(),
+          .transitions = reader.Number(),
           .memory_bytes = reader.Number(),
           .peak_rss_bytes = reader.Number(),
           .sent_bytes = reader.Number()};

@@ -17,23 +17,23 @@ namespace cq {
 // Each has the `numbers` and `bytes` of the order; then those of the answer.
 enum class Task : uint8_t {
   kResume,      // Every rank's mark, and the folder.
-  kSave,        // Whether to leave out the latest round; the mark.
-  kRound,       // Whether a level begins; a fault's state, and sightings.
-  kLocate,      // A key; the round that found it, from its owner.
-  kFindParent,  // A key and then that round; a parent's key, from some ranks.
+  kSave,        // Nothing; the mark.
+  kSlice,       // Nothing; the state that shows a fault, and the sightings.
+  kLocate,      // A key; the range of its parent, from its owner.
+  kFindParent,  // That range and the key; a numbered key, from some ranks.
   kStartSieve,  // The duties.
   kFlood,       // The level.
   kPeel,
   kSift,           // One more step of either.
-  kGatherSifted,   // A level and a part of it; keys.
+  kGatherSifted,   // A range of states; numbered keys.
   kGatherPending,  // The same, and a duty; keys.
   kGatherAll,      // As kGatherSifted.
   kEndSieve,
-  kEnd,  // Of this search. It has no answer.
+  kEnd,  // Whether it restarts, and whether it has a loop. It has no answer.
 };
 
 struct Order {
-  Task task = Task::kRound;
+  Task task = Task::kSlice;
   std::vector<uint64_t> numbers;
   std::string bytes;
 };
@@ -42,12 +42,13 @@ struct Answer {
   absl::Status status;
   std::vector<uint64_t> numbers;
   std::string bytes;
-  bool busy = false;  // Sifting or gathering has further to go.
+  bool busy = false;  // Sifting has further to go.
 
   // How the rank stands afterwards.
   absl::Status limit;  // An interrupt or a deadline of its own.
-  Position position;
+  Coverage coverage;
   uint64_t states = 0;
+  uint64_t transitions = 0;
   uint64_t memory_bytes = 0;
   uint64_t peak_rss_bytes = 0;
   uint64_t sent_bytes = 0;

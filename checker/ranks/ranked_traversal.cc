@@ -1,6 +1,8 @@
 #include "checker/ranks/ranked_traversal.h"
 
 #include <algorithm>
+#include <map>
+#include <optional>
 #include <string>
 #include <utility>
 
@@ -9,23 +11,19 @@
 
 namespace cq {
 
-RankedTraversal::RankedTraversal(Cluster& cluster, Shard& shard,
-                                 const System& system,
-                                 const std::vector<Step>& from,
-                                 const Limits& limits,
+RankedTraversal::RankedTraversal(Search& search, const System& system,
                                  const SearchOptions& options)
-    : cluster_(cluster),
-      shard_(shard),
+    : Traversal(search),
+      cluster_(*options.cluster),
       system_(system),
-      from_(from),
       options_(options),
-      member_(cluster, shard, limits),
-      pace_(limits),
-      gathered_limits_(limits),
-      answers_(cluster.size()) {
-  if (limits.on_progress) {
+      member_(cluster_, search),
+      gathered_limits_(search.pace().limits()),
+      answers_(cluster_.size()) {
+  options_.cluster = nullptr;
+  if (gathered_limits_.on_progress) {
     gathered_limits_.on_progress = [this](const Progress& /*of_the_few*/) {
-      pace_.limits().on_progress(progress("liveness"));
+      this->search().pace().limits().on_progress(progress("liveness"));
     };
   }
 }
@@ -59,57 +57,64 @@ absl::StatusOr<std::vector<uint64_t>> RankedTraversal::AskForNumbers(
   return SuccessorsChanged();
 }
 
+absl::StatusOr<NumberedKeys> RankedTraversal::AskForKeys(const Order& order) {
+  CQ_RETURN_IF_ERROR(Ask(order));
+  std::vector<std::string> messages;
+  messages.reserve(answers_.size());
+  for (Answer& answer : answers_) {
+    messages.push_back(std::move(answer.bytes));
+  }
+  return DecodeNumbered(messages, search().portable());
+}
+
 bool RankedTraversal::AnyBusy() const {
   return std::ranges::any_of(answers_, &Answer::busy);
 }
 
-std::optional<int> RankedTraversal::level_ahead() const {
-  return between_levels_ ? std::optional(levels_) : std::nullopt;
-}
-
 absl::Status RankedTraversal::Advance(std::vector<SearchSighting>& sightings) {
-  CQ_RETURN_IF_ERROR(Collect({Task::kRound, {between_levels_ ? 1U : 0U}}));
+  CQ_RETURN_IF_ERROR(Collect({Task::kSlice}));
   absl::Status limit;
+  std::optional<Answer> fault;
+  std::vector<SearchSighting> seen;
   for (const Answer& answer : answers_) {
-    if (!answer.status.ok() && !IsLimit(answer.status)) {
-      // Finding the path replaces the answers.
-      const Answer fault = answer;
-      return FaultAfter(fault.status, inspector(), from_,
-                        PathTo(fault.numbers));
+    if (answer.numbers.empty()) {
+      limit.Update(answer.status);
+    } else if (!fault || answer.numbers < fault->numbers) {
+      fault = answer;
     }
-    limit.Update(answer.status);
-    std::ranges::move(DecodeSightings(answer.bytes),
-                      std::back_inserter(sightings));
+    std::ranges::move(DecodeSightings(answer.bytes), std::back_inserter(seen));
   }
-  round_failed_ = !limit.ok();
-  CQ_RETURN_IF_ERROR(limit);
-  NoteProgress();
-  return finished_ ? absl::OkStatus() : CheckPace("searching");
-}
-
-void RankedTraversal::NoteProgress() {
-  between_levels_ = true;
-  finished_ = answers_[0].position.levels > 0;
-  for (const Answer& answer : answers_) {
-    between_levels_ &= answer.position.expanded == answer.position.level_end;
-    finished_ &= answer.position.expanded == answer.states;
+  if (fault) {
+    const absl::StatusOr<Key> culprit = KeyOf(fault->numbers[0]);
+    return FaultAfter(fault->status, search().inspector(), search().from(),
+                      culprit.ok() ? PathTo(*culprit) : culprit.status());
   }
-  levels_ = answers_[0].position.levels - (between_levels_ ? 0 : 1);
+  // Those of one state stay in their order.
+  std::multimap<StateNumber, SearchSighting> in_order;
+  for (SearchSighting& sighting : seen) {
+    in_order.emplace(sighting.state, std::move(sighting));
+  }
+  for (auto& [state, sighting] : in_order) {
+    sightings.push_back(std::move(sighting));
+  }
+  return !limit.ok() || search().position().is_finished()
+             ? limit
+             : CheckPace("searching");
 }
 
 Progress RankedTraversal::progress(const char* phase) const {
-  Progress progress{.phase = phase, .depth = std::max(levels_ - 1, 0)};
+  Progress progress = search().progress();
+  progress.phase = phase;
+  progress.transitions = progress.memory_bytes = 0;
   for (const Answer& answer : answers_) {
-    progress.states += answer.states;
-    progress.queued += answer.states - answer.position.expanded;
-    progress.transitions += answer.position.transitions;
+    progress.transitions += answer.transitions;
     progress.memory_bytes += answer.memory_bytes;
   }
   return progress;
 }
 
 absl::Status RankedTraversal::CheckPace(const char* phase) {
-  absl::Status status = pace_.Check(progress(phase));
+  absl::Status status = search().pace().Check(progress(phase));
   for (const Answer& answer : answers_) {
     status.Update(answer.limit);
   }
@@ -118,23 +123,33 @@ absl::Status RankedTraversal::CheckPace(const char* phase) {
 
 absl::StatusOr<std::vector<Step>> RankedTraversal::PathTo(const Key& state) {
   std::vector<Step> steps;
-  for (Key child = state; child != shard_.root();) {
-    CQ_ASSIGN_OR_RETURN(const std::vector<uint64_t> round,
-                        AskForNumbers({Task::kLocate, child}));
-    Order order{Task::kFindParent, child};
-    order.numbers.push_back(round[0]);
-    CQ_ASSIGN_OR_RETURN(Key parent, AskForNumbers(order));
+  for (Key child = state; child != search().root();) {
+    const std::string bytes = search().portable().Encode(child);
+    CQ_ASSIGN_OR_RETURN(const std::vector<uint64_t> range,
+                        AskForNumbers({Task::kLocate, {}, bytes}));
+    CQ_ASSIGN_OR_RETURN(NumberedKeys parents,
+                        AskForKeys({Task::kFindParent, range, bytes}));
+    if (parents.empty()) {
+      return SuccessorsChanged();
+    }
+    Key& parent = parents[0].second;
     CQ_ASSIGN_OR_RETURN(steps.emplace_back(),
-                        StepBetween(inspector(), parent, child));
+                        StepBetween(search().inspector(), parent, child));
     child = std::move(parent);
   }
   std::ranges::reverse(steps);
   return steps;
 }
 
+absl::StatusOr<Key> RankedTraversal::KeyOf(StateNumber state) {
+  CQ_ASSIGN_OR_RETURN(NumberedKeys found,
+                      AskForKeys({Task::kGatherAll, {state, state + 1}}));
+  return std::move(found.at(0).second);
+}
+
 absl::Status RankedTraversal::Sift(DutySet duties) {
   CQ_RETURN_IF_ERROR(Ask({Task::kStartSieve, {duties}}));
-  for (uint64_t level = levels_; level-- > 0;) {
+  for (uint64_t level = search().position().levels; level-- > 0;) {
     for (Order order : {Order{Task::kFlood, {level}}, Order{Task::kPeel}}) {
       do {
         CQ_RETURN_IF_ERROR(Ask(std::exchange(order, {Task::kSift})));
@@ -147,20 +162,21 @@ absl::Status RankedTraversal::Sift(DutySet duties) {
 
 absl::StatusOr<std::unique_ptr<Search>> RankedTraversal::Gather(
     Task task, int duty, const SearchOptions& options) {
-  gathered_limits_.max_memory_bytes = shard_.budget().available_bytes();
-  CQ_ASSIGN_OR_RETURN(std::unique_ptr<Search> search,
-                      Search::Start(system_, from_, gathered_limits_, options));
-  for (uint64_t level = 0; level < static_cast<uint64_t>(levels_); ++level) {
-    for (uint64_t part = 0; part == 0 || AnyBusy(); ++part) {
-      CQ_RETURN_IF_ERROR(
-          Ask({task, {level, part, static_cast<uint64_t>(duty)}}));
-      CQ_RETURN_IF_ERROR(CheckPace("liveness"));
-      for (const Answer& answer : answers_) {
-        CQ_RETURN_IF_ERROR(search->Admit(answer.bytes));
-      }
-    }
+  constexpr uint64_t kStatesAtOnce = 16 << 10;
+  gathered_limits_.max_memory_bytes = search().budget().available_bytes();
+  CQ_ASSIGN_OR_RETURN(
+      std::unique_ptr<Search> gathered,
+      Search::Start(system_, search().from(), gathered_limits_, options));
+  for (StateNumber first = 0; first < search().position().states;
+       first += kStatesAtOnce) {
+    CQ_ASSIGN_OR_RETURN(const NumberedKeys states,
+                        AskForKeys({task,
+                                    {first, first + kStatesAtOnce,
+                                     static_cast<uint64_t>(duty)}}));
+    CQ_RETURN_IF_ERROR(CheckPace("liveness"));
+    CQ_RETURN_IF_ERROR(gathered->Admit(states));
   }
-  return search;
+  return gathered;
 }
 
 absl::Status RankedTraversal::FindCycles(DutySet duties,
@@ -169,19 +185,19 @@ absl::Status RankedTraversal::FindCycles(DutySet duties,
     return absl::OkStatus();
   }
   CQ_RETURN_IF_ERROR(Sift(duties));
-  CQ_ASSIGN_OR_RETURN(const std::unique_ptr<Search> search,
+  CQ_ASSIGN_OR_RETURN(const std::unique_ptr<Search> gathered,
                       Gather(Task::kGatherSifted, 0, options_));
   CQ_RETURN_IF_ERROR(Ask({Task::kEndSieve}));
-  CQ_RETURN_IF_ERROR(search->ExpandAdmitted());
-  return LocalTraversal(*search).FindCycles(duties, cycles);
+  CQ_RETURN_IF_ERROR(gathered->ExpandAdmitted());
+  return LocalTraversal(*gathered).FindCycles(duties, cycles);
 }
 
 absl::StatusOr<std::vector<HangPath>> RankedTraversal::FindHangs(DutySet duties,
                                                                  HangsBy by) {
-  CQ_ASSIGN_OR_RETURN(const std::unique_ptr<Search> search,
+  CQ_ASSIGN_OR_RETURN(const std::unique_ptr<Search> gathered,
                       Gather(Task::kGatherAll, 0, options_));
-  CQ_RETURN_IF_ERROR(search->ExpandAdmitted());
-  return FindHangEntries(*search, duties, by);
+  CQ_RETURN_IF_ERROR(gathered->ExpandAdmitted());
+  return FindHangEntries(*gathered, duties, by);
 }
 
 absl::StatusOr<std::optional<int64_t>> RankedTraversal::CountWorst(
@@ -189,10 +205,10 @@ absl::StatusOr<std::optional<int64_t>> RankedTraversal::CountWorst(
   const auto count = [&]() -> absl::StatusOr<std::optional<int64_t>> {
     SearchOptions options = options_;
     options.cycle_duties = 0;
-    CQ_ASSIGN_OR_RETURN(const std::unique_ptr<Search> search,
+    CQ_ASSIGN_OR_RETURN(const std::unique_ptr<Search> gathered,
                         Gather(Task::kGatherPending, duty, options));
-    CQ_RETURN_IF_ERROR(search->ExpandAdmitted());
-    return LocalTraversal(*search).CountWorst(duty, property);
+    CQ_RETURN_IF_ERROR(gathered->ExpandAdmitted());
+    return LocalTraversal(*gathered).CountWorst(duty, property);
   }();
   // No verdict rests on it, and one rank will often lack the room.
   return count.status() == OutOfMemory() ? std::nullopt : count;
@@ -205,13 +221,12 @@ absl::Status RankedTraversal::Resume(const std::filesystem::path& folder,
     order.numbers.insert(order.numbers.end(), {mark.bytes, mark.checksum});
   }
   CQ_RETURN_IF_ERROR(Ask(order));
-  NoteProgress();
   resumed_states_ = stats().states;
   return absl::OkStatus();
 }
 
 absl::StatusOr<std::vector<JournalMark>> RankedTraversal::Save() {
-  CQ_RETURN_IF_ERROR(Ask({Task::kSave, {round_failed_ ? 1U : 0U}}));
+  CQ_RETURN_IF_ERROR(Ask({Task::kSave}));
   std::vector<JournalMark> marks;
   marks.reserve(answers_.size());
   for (const Answer& answer : answers_) {
@@ -223,7 +238,7 @@ absl::StatusOr<std::vector<JournalMark>> RankedTraversal::Save() {
 Coverage RankedTraversal::coverage() const {
   Coverage total;
   for (const Answer& answer : answers_) {
-    MergeCoverage(answer.position.coverage, total);
+    MergeCoverage(answer.coverage, total);
   }
   return total;
 }

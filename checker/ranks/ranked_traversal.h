@@ -15,17 +15,14 @@ namespace cq {
 
 class RankedTraversal final : public Traversal {
  public:
-  // The arguments are those of the shard, and must outlive this.
-  RankedTraversal(Cluster& cluster, Shard& shard, const System& system,
-                  const std::vector<Step>& from, const Limits& limits,
+  // The arguments are those of the search, and must outlive this.
+  RankedTraversal(Search& search, const System& system,
                   const SearchOptions& options);
 
-  bool finished() const override { return finished_; }
-  std::optional<int> level_ahead() const override;
   absl::Status Advance(std::vector<SearchSighting>& sightings) override;
 
   absl::StatusOr<std::vector<Step>> PathTo(const Key& state) override;
-  Expander& inspector() override { return shard_.inspector(); }
+  absl::StatusOr<Key> KeyOf(StateNumber state) override;
 
   absl::Status FindCycles(DutySet duties,
                           std::map<int, Cycle>& cycles) override;
@@ -38,8 +35,9 @@ class RankedTraversal final : public Traversal {
                       std::span<const JournalMark> marks) override;
   absl::StatusOr<std::vector<JournalMark>> Save() override;
 
-  // Lets the other ranks go on to the next search.
-  void End() { cluster_.SendToOthers(EncodeOrder({Task::kEnd})); }
+  void End(bool restarts, bool has_loop) override {
+    cluster_.SendToOthers(EncodeOrder({Task::kEnd, {restarts, has_loop}}));
+  }
 
   Coverage coverage() const override;
   Stats stats() const override;
@@ -50,9 +48,10 @@ class RankedTraversal final : public Traversal {
   absl::Status Ask(const Order& order);
   // The numbers of the first rank that has any.
   absl::StatusOr<std::vector<uint64_t>> AskForNumbers(const Order& order);
+  // Those of all ranks, in order.
+  absl::StatusOr<NumberedKeys> AskForKeys(const Order& order);
   bool AnyBusy() const;
 
-  void NoteProgress();
   Progress progress(const char* phase) const;
   absl::Status CheckPace(const char* phase);
 
@@ -62,20 +61,11 @@ class RankedTraversal final : public Traversal {
                                                  const SearchOptions& options);
 
   Cluster& cluster_;
-  Shard& shard_;
   const System& system_;
-  const std::vector<Step>& from_;
-  const SearchOptions options_;
+  SearchOptions options_;  // For the states that it gathers.
   Member member_;
-  Pace pace_;
   Limits gathered_limits_;
   std::vector<Answer> answers_;  // The latest of each rank.
-
-  // As of the last round that went well on every rank.
-  int levels_ = 0;
-  bool between_levels_ = true;
-  bool finished_ = false;
-  bool round_failed_ = false;
   uint64_t resumed_states_ = 0;
 };
 

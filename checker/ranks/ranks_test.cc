@@ -48,10 +48,6 @@ absl::StatusOr<Result> CheckOnRanks(
   return result;
 }
 
-std::string LengthsOf(const Result& result) {
-  return DigestOf(result, Detail::kLengths);
-}
-
 // A wide graph in which a duty is always pending, and always comes to an end.
 Graph Funnel(int size) {
   Graph graph{.ballast = 1};
@@ -71,12 +67,12 @@ TEST(Ranks, AgreeWithOneProcessOnRandomGraphs) {
     if (seed % 4 == 0) {
       options.properties = {"safe", "quiet"};
     }
-    const std::string alone = LengthsOf(CheckGraph(graph, options));
+    const std::string alone = DigestOf(CheckGraph(graph, options));
     for (const int ranks : {1, 2, 4}) {
       options.limits.threads = 1 + static_cast<int>(random() % 2);
       options.tuning = {.batch_states = random() % 2 == 0 ? 1U : 3U,
-                        .round_batches = random() % 2 == 0 ? 1U : 4U};
-      EXPECT_EQ(LengthsOf(CheckOnRanks(ranks, graph, options).value()), alone);
+                        .slice_batches = random() % 2 == 0 ? 1U : 4U};
+      EXPECT_EQ(DigestOf(CheckOnRanks(ranks, graph, options).value()), alone);
     }
   }
 }
@@ -101,7 +97,7 @@ TEST(Ranks, StoppingAfterEveryRoundChangesNothing) {
     SCOPED_TRACE(seed);
     std::mt19937 random(seed);
     const Graph graph = RandomGraph(random);
-    CheckOptions options{.tuning = {.batch_states = 2, .round_batches = 1}};
+    CheckOptions options{.tuning = {.batch_states = 2, .slice_batches = 1}};
     const Result whole = CheckOnRanks(3, graph, options).value();
     const ScratchFolder folder;
     options.checkpoint.folder = folder.path();
@@ -123,15 +119,15 @@ TEST(Ranks, ARankShortOfMemoryNeverPassesAndResumesWithMore) {
   // The only way to see this is to judge a cycle among the deepest states.
   graph.Add(8999, kFairB, 9001).Add(9001, kFairB, 8999);
   graph.Mark({8999, 9001}, kOwed);
-  const std::string whole = LengthsOf(CheckGraph(graph));
+  const std::string whole = DigestOf(CheckGraph(graph));
   for (const int poor : {0, 1}) {
     const ScratchFolder folder;
-    CheckOptions options{.tuning = {.batch_states = 64, .round_batches = 4}};
+    CheckOptions options{.tuning = {.batch_states = 64, .slice_batches = 4}};
     options.checkpoint.folder = folder.path();
     Result result;
     int stops = 0;
-    for (uint64_t bytes = 0; LengthsOf(result) != whole; bytes += 48 << 10) {
-      ASSERT_LT(bytes, 8 << 20) << LengthsOf(result);
+    for (uint64_t bytes = 0; DigestOf(result) != whole; bytes += 48 << 10) {
+      ASSERT_LT(bytes, 8 << 20) << DigestOf(result);
       result = CheckOnRanks(2, graph, options, [&](int rank, auto& own) {
                  own.limits.max_memory_bytes = rank == poor ? bytes : 1 << 30;
                }).value_or(Result());

@@ -9,16 +9,16 @@
 
 namespace cq {
 
-Sieve::Sieve(Cluster& cluster, Shard& shard, DutySet duties)
+Sieve::Sieve(Cluster& cluster, Search& search, DutySet duties)
     : cluster_(cluster),
-      shard_(shard),
+      search_(search),
       duties_(duties),
-      entries_(shard.budget()),
-      flood_(shard.budget()),
-      peeled_(shard.budget()) {}
+      entries_(search.budget()),
+      flood_(search.budget()),
+      peeled_(search.budget()) {}
 
 bool Sieve::Reserve() {
-  const std::span<const DutySet> pending = shard_.graph().duties.span();
+  const std::span<const DutySet> pending = search_.graph().duties.span();
   if (!entries_.ReserveMore(pending.size())) {
     return false;
   }
@@ -37,8 +37,9 @@ void Sieve::StartFlood(int level) {
   flood_.Truncate(0);
   peeling_ = false;
   next_ = 0;
-  const StateId end = shard_.LevelStart(level + 1);
-  for (StateId state = shard_.LevelStart(level); state < end; ++state) {
+  const StateId end = search_.partition().LevelStart(level + 1);
+  for (StateId state = search_.partition().LevelStart(level); state < end;
+       ++state) {
     if (entries_[state] == kWaiting) {
       entries_[state] = kFlooded;
       flood_.PushReserved(state);
@@ -58,13 +59,14 @@ void Sieve::StartPeeling() {
 }
 
 absl::Status Sieve::Step() {
+  constexpr size_t kStatesInStep = 8192;
   const std::span<const StateId> queue = (peeling_ ? peeled_ : flood_).span();
   std::vector<std::vector<StateId>> targets(cluster_.size());
-  for (const size_t end = std::min(queue.size(), next_ + shard_.round_states());
+  for (const size_t end = std::min(queue.size(), next_ + kStatesInStep);
        next_ < end; ++next_) {
     const std::span<const StateId> ids =
-        shard_.graph().Successors(queue[next_]);
-    const std::span<const Shard::Rank> ranks = shard_.EdgeRanks(queue[next_]);
+        search_.graph().Successors(queue[next_]);
+    const std::span<const Rank> ranks = search_.graph().Owners(queue[next_]);
     for (size_t edge = 0; edge < ids.size(); ++edge) {
       targets[ranks[edge]].push_back(ids[edge]);
     }

@@ -13,7 +13,7 @@
 #include <cstdint>
 
 #include "absl/status/statusor.h"
-#include "checker/ranks/shard.h"
+#include "checker/search/search.h"
 #include "cluster/cluster.h"
 
 namespace cq {
@@ -21,7 +21,7 @@ namespace cq {
 class Sieve {
  public:
   // The search must have finished, with `duties` among its cycle duties.
-  Sieve(Cluster& cluster, Shard& shard, DutySet duties);
+  Sieve(Cluster& cluster, Search& search, DutySet duties);
 
   // Returns false if there is no memory. It needs no more after that.
   [[nodiscard]] bool Reserve();
@@ -47,7 +47,7 @@ class Sieve {
   void Release(StateId state);
 
   Cluster& cluster_;
-  Shard& shard_;
+  Search& search_;
   const DutySet duties_;
   BudgetedVector<uint32_t> entries_;
   BudgetedVector<StateId> flood_;

@@ -1,10 +1,9 @@
 #include "checker/search/key_set.h"
 
 #include <algorithm>
+#include <atomic>
 #include <bit>
 #include <cstring>
-#include <limits>
-#include <mutex>
 
 #include "core/key_words.h"
 
@@ -20,7 +19,9 @@ constexpr size_t kFullSlots = 10;
 // How many probes ahead each kind of memory is asked for.
 constexpr size_t kBucketsAhead = 64;
 constexpr size_t kKeysAhead = 24;
-constexpr StateId kRebuildBatch = 2048;
+constexpr size_t kRebuildBatch = 2048;
+constexpr size_t kRebuildJob = 32 * kRebuildBatch;
+constexpr size_t kClearedBuckets = 32 << 10;
 
 uint64_t Mix(uint64_t value, uint64_t odd) {
   const auto product = static_cast<unsigned __int128>(value) * odd;
@@ -54,6 +55,19 @@ uint32_t KeySet::Bucket::Matching(uint8_t tag) const {
   }
 #endif
   return equal & ((1U << used) - 1);
+}
+
+bool KeySet::Bucket::TryAppend(uint8_t tag, StateId id) {
+  const std::atomic_ref count(used);
+  for (uint32_t slot = count.load(std::memory_order_relaxed); slot < kSlots;) {
+    if (count.compare_exchange_weak(slot, slot + 1,
+                                    std::memory_order_relaxed)) {
+      tags[slot] = tag;
+      ids[slot] = id;
+      return true;
+    }
+  }
+  return false;
 }
 
 KeySet::KeySet(int key_bits, MemoryBudget& budget, uint64_t hash_mask)
@@ -153,6 +167,42 @@ class KeySet::Prober {
     return bucket;
   }
 
+  void AppendBesideOthers(uint64_t hash, StateId id) const {
+    for (Bucket* bucket = Home(hash); !bucket->TryAppend(Tag(hash), id);) {
+      bucket = Next(bucket);
+    }
+  }
+
+  // Probes for each key, and gives `on_absent` the index and the bucket of each
+  // that is not there. That returns its number.
+  template <typename OnAbsent>
+  void ProbeAll(const KeyBatch& batch, OnAbsent on_absent) const {
+    const auto [first_key, hashes, ids] = batch;
+    const size_t count = hashes.size();
+    for (size_t i = 0; i < std::min(count, kBucketsAhead); ++i) {
+      PrefetchBucket(hashes[i]);
+    }
+    for (size_t i = 0; i < std::min(count, kKeysAhead); ++i) {
+      PrefetchBeyond(hashes[i]);
+    }
+    const uint64_t* key = first_key;
+    for (size_t i = 0; i < count; ++i, key += words_) {
+      if (i + kBucketsAhead < count) {
+        PrefetchBucket(hashes[i + kBucketsAhead]);
+      }
+      if (i + kKeysAhead < count) {
+        PrefetchBeyond(hashes[i + kKeysAhead]);
+      }
+      Bucket* bucket = nullptr;
+      const std::optional<StateId> id = Probe(key, hashes[i], bucket);
+      ids[i] = id ? *id : on_absent(i, bucket);
+    }
+  }
+
+  void StoreExactly(StateId id, const uint64_t* key) const {
+    std::memcpy(KeyAt(id), key, key_bytes_);
+  }
+
   // Whole words run past the key's end, into room that the next key takes.
   void Store(StateId id, const uint64_t* key) const {
     for (size_t i = 0; i < words_; ++i) {
@@ -178,44 +228,53 @@ class KeySet::Prober {
   const uint64_t last_word_mask_;
 };
 
-template <typename Words>
-void KeySet::AddAll(const uint64_t* keys, std::span<const uint64_t> hashes,
-                    StateId* ids, Words words) {
-  const Prober<Words> prober(*this, words);
-  const size_t count = hashes.size();
-  for (size_t i = 0; i < std::min(count, kBucketsAhead); ++i) {
-    prober.PrefetchBucket(hashes[i]);
-  }
-  for (size_t i = 0; i < std::min(count, kKeysAhead); ++i) {
-    prober.PrefetchBeyond(hashes[i]);
-  }
-  StateId size = size_;
-  for (size_t i = 0; i < count; ++i, keys += words) {
-    if (i + kBucketsAhead < count) {
-      prober.PrefetchBucket(hashes[i + kBucketsAhead]);
-    }
-    if (i + kKeysAhead < count) {
-      prober.PrefetchBeyond(hashes[i + kKeysAhead]);
-    }
-    Bucket* bucket = nullptr;
-    if (const auto id = prober.Probe(keys, hashes[i], bucket)) {
-      ids[i] = *id;
-    } else {
-      prober.Store(size, keys);
-      bucket->Append(Tag(hashes[i]), size);
-      ids[i] = size++;
-    }
-  }
-  size_ = size;
+void KeySet::Add(const KeyBatch& batch) {
+  WithKeyWords(words_, [&](auto words) {
+    const Prober<decltype(words)> prober(*this, words);
+    StateId size = size_;
+    prober.ProbeAll(batch, [&, batch](size_t i, Bucket* bucket) {
+      prober.Store(size, batch.keys + i * words);
+      bucket->Append(Tag(batch.hashes[i]), size);
+      return size++;
+    });
+    size_ = size;
+  });
 }
 
-bool KeySet::Add(const uint64_t* keys, std::span<const uint64_t> hashes,
-                 StateId* ids) {
-  if (!MakeRoom(hashes.size())) {
-    return false;
+void KeySet::FindAll(const KeyBatch& batch) const {
+  if (size_ == 0) {
+    std::fill_n(batch.ids, batch.hashes.size(), kAbsent);
+    return;
   }
-  WithKeyWords(words_, [&](auto words) { AddAll(keys, hashes, ids, words); });
-  return true;
+  WithKeyWords(words_, [&](auto words) {
+    Prober<decltype(words)>(*this, words)
+        .ProbeAll(batch,
+                  [](size_t /*i*/, Bucket* /*bucket*/) { return kAbsent; });
+  });
+}
+
+void KeySet::Place(const KeyBatch& batch, std::span<const uint32_t> indices) {
+  WithKeyWords(words_, [&](auto words) {
+    const Prober<decltype(words)> prober(*this, words);
+    for (size_t at = 0; at < indices.size(); ++at) {
+      const uint64_t* const key = batch.keys + indices[at] * size_t{words};
+      // The room after the last few belongs to another thread.
+      if ((indices.size() - at) * key_bytes_ >= words * sizeof(uint64_t)) {
+        prober.Store(batch.ids[indices[at]], key);
+      } else {
+        prober.StoreExactly(batch.ids[indices[at]], key);
+      }
+    }
+    for (size_t at = 0; at < indices.size() + kKeysAhead; ++at) {
+      if (at < indices.size()) {
+        prober.PrefetchBucket(batch.hashes[indices[at]]);
+      }
+      if (at >= kKeysAhead) {
+        const size_t i = indices[at - kKeysAhead];
+        prober.AppendBesideOthers(batch.hashes[i], batch.ids[i]);
+      }
+    }
+  });
 }
 
 std::optional<StateId> KeySet::Find(const uint64_t* key) const {
@@ -228,17 +287,14 @@ std::optional<StateId> KeySet::Find(const uint64_t* key) const {
   return Prober<size_t>(*this, words_).Probe(key, hash, bucket);
 }
 
-bool KeySet::MakeRoom(size_t more) {
+bool KeySet::MakeRoom(size_t more, ThreadPool& pool) {
   const size_t states = size_ + more;
-  if (states >= std::numeric_limits<StateId>::max()) {
+  if (states >= kAbsent) {
     return false;
   }
   const size_t arena_bytes = states * key_bytes_ + sizeof(uint64_t);
-  if (arena_bytes > arena_.bytes()) {
-    const std::unique_lock lock(arena_mutex_);
-    if (!arena_.Reserve(arena_bytes)) {
-      return false;
-    }
+  if (!arena_.Reserve(arena_bytes)) {
+    return false;
   }
   if (states < buckets_.size() * kFullSlots) {
     return true;
@@ -253,19 +309,38 @@ bool KeySet::MakeRoom(size_t more) {
       std::min(affordable, std::bit_ceil(std::max<size_t>(needed, 256)));
   const bool worthwhile =
       wanted >= needed && wanted > buckets_.size() * 33 / 32;
-  if (!worthwhile || !buckets_.AssignZeroes(wanted)) {
+  if (!worthwhile || !buckets_.ReserveMore(wanted - buckets_.size())) {
     return false;
   }
-  Rebuild();
+  // New pages are zero already.
+  const std::span<Bucket> old = buckets_.span();
+  pool.ForEach((old.size() + kClearedBuckets - 1) / kClearedBuckets,
+               [&](int /*thread*/, size_t job) {
+                 const std::span<Bucket> rest =
+                     old.subspan(job * kClearedBuckets);
+                 std::fill_n(rest.begin(),
+                             std::min(rest.size(), kClearedBuckets), Bucket());
+               });
+  buckets_.ExtendReserved(wanted - old.size());
+  Rebuild(pool);
   return true;
 }
 
-void KeySet::Rebuild() {
+void KeySet::Rebuild(ThreadPool& pool) {
+  pool.ForEach((size_ + kRebuildJob - 1) / kRebuildJob,
+               [&](int /*thread*/, size_t job) {
+                 Reinsert(job * kRebuildJob,
+                          std::min<size_t>((job + 1) * kRebuildJob, size_),
+                          /*is_alone=*/pool.threads() == 1);
+               });
+}
+
+void KeySet::Reinsert(StateId start, StateId end, bool is_alone) {
   const Prober<size_t> prober(*this, words_);
   std::vector<uint64_t> keys;
   std::vector<uint64_t> hashes;
-  for (size_t first = 0; first < size_; first += kRebuildBatch) {
-    const size_t count = std::min<size_t>(kRebuildBatch, size_ - first);
+  for (size_t first = start; first < end; first += kRebuildBatch) {
+    const size_t count = std::min<size_t>(kRebuildBatch, end - first);
     ReadKeys(first, first + count, keys);
     hashes.resize(count);
     Hash(keys.data(), hashes);
@@ -273,10 +348,15 @@ void KeySet::Rebuild() {
       if (i < count) {
         prober.PrefetchBucketFar(hashes[i]);
       }
-      if (i >= kBucketsAhead) {
-        const uint64_t hash = hashes[i - kBucketsAhead];
-        prober.FirstWithRoom(hash)->Append(Tag(hash),
-                                           first + i - kBucketsAhead);
+      if (i < kBucketsAhead) {
+        continue;
+      }
+      const uint64_t hash = hashes[i - kBucketsAhead];
+      const StateId id = first + i - kBucketsAhead;
+      if (is_alone) {
+        prober.FirstWithRoom(hash)->Append(Tag(hash), id);
+      } else {
+        prober.AppendBesideOthers(hash, id);
       }
     }
   }
@@ -285,30 +365,23 @@ void KeySet::Rebuild() {
 void KeySet::ReadKeys(StateId first, StateId end,
                       std::vector<uint64_t>& keys) const {
   keys.resize(static_cast<size_t>(end - first) * words_);
-  const std::shared_lock lock(arena_mutex_);
   WithKeyWords(
       words_, [&, key_bytes = key_bytes_, mask = last_word_mask_](auto words) {
         const std::byte* stored = arena_.data() + first * key_bytes;
         const std::byte* const stored_end = arena_.data() + end * key_bytes;
-        uint64_t* key = keys.data();
-        for (; stored + words * 8 <= stored_end;
+        // The arena has a word to spare.
+        for (uint64_t* key = keys.data(); stored != stored_end;
              stored += key_bytes, key += words) {
           for (size_t i = 0; i + 1 < words; ++i) {
             key[i] = LoadWord(stored + i * 8);
           }
           key[words - 1] = LoadWord(stored + (words - 1) * 8) & mask;
         }
-        // Another thread may be writing the bytes that follow the last key.
-        for (; stored != stored_end; stored += key_bytes, key += words) {
-          key[words - 1] = 0;
-          std::memcpy(key, stored, key_bytes);
-        }
       });
 }
 
 void KeySet::Gather(std::span<const StateId> ids, uint64_t* keys,
                     size_t stride) const {
-  const std::shared_lock lock(arena_mutex_);
   const auto* const arena = reinterpret_cast<const uint64_t*>(arena_.data());
   WithKeyWords(words_, [&](auto words) {
     for (const StateId id : ids) {

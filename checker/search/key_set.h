@@ -12,11 +12,11 @@
 #include <cstddef>
 #include <cstdint>
 #include <optional>
-#include <shared_mutex>
 #include <span>
 #include <vector>
 
 #include "checker/search/memory.h"
+#include "checker/search/thread_pool.h"
 
 namespace cq {
 
@@ -27,10 +27,18 @@ using StateId = uint32_t;
 void HashKeys(const uint64_t* keys, size_t words, uint64_t mask,
               std::span<uint64_t> hashes);
 
-// One thread at a time may add. Hash(), ReadKeys() and Gather() may run beside
-// it.
+// Keys to be added, back to back, and where their numbers go.
+struct KeyBatch {
+  const uint64_t* keys = nullptr;
+  std::span<const uint64_t> hashes;
+  StateId* ids = nullptr;
+};
+
+// The const functions may run on several threads at once.
 class KeySet {
  public:
+  static constexpr StateId kAbsent = UINT32_MAX;
+
   // Only the hash's bits in `hash_mask` are used.
   KeySet(int key_bits, MemoryBudget& budget, uint64_t hash_mask);
 
@@ -44,10 +52,20 @@ class KeySet {
     HashKeys(keys, words_, hash_mask_, hashes);
   }
 
-  // Adds those that are new, in order, and writes the number of each to `ids`.
-  // Returns false, and adds nothing, if there is no memory or no numbers left.
-  [[nodiscard]] bool Add(const uint64_t* keys, std::span<const uint64_t> hashes,
-                         StateId* ids);
+  // Returns false if there is no memory, or no numbers are left.
+  [[nodiscard]] bool MakeRoom(size_t more, ThreadPool& pool);
+
+  // Adds those that are new, in order, and gives each its number. There must be
+  // room for all.
+  void Add(const KeyBatch& batch);
+
+  // The same in parts, for several threads. FindAll() gives kAbsent for a new
+  // key. Place() adds the keys at `indices`, which have consecutive numbers,
+  // and none of which the set may have. Extend() then counts all that have been
+  // placed.
+  void FindAll(const KeyBatch& batch) const;
+  void Place(const KeyBatch& batch, std::span<const uint32_t> indices);
+  void Extend(size_t count) { size_ += count; }
 
   std::optional<StateId> Find(const uint64_t* key) const;
 
@@ -74,25 +92,22 @@ class KeySet {
       tags[slot] = tag;
       ids[slot] = id;
     }
+    // Beside other threads. Returns false if it is full.
+    bool TryAppend(uint8_t tag, StateId id);
   };
 
   // Words is the type that WithKeyWords() gives.
   template <typename Words>
   class Prober;
-  template <typename Words>
-  void AddAll(const uint64_t* keys, std::span<const uint64_t> hashes,
-              StateId* ids, Words words);
 
-  bool MakeRoom(size_t more);
-  void Rebuild();
+  void Rebuild(ThreadPool& pool);
+  void Reinsert(StateId start, StateId end, bool is_alone);
 
   const int words_;
   const size_t key_bytes_;
   const uint64_t last_word_mask_;
   const uint64_t hash_mask_;
   MemoryBudget& budget_;
-  // Growing may move the arena, so readers on other threads hold this.
-  mutable std::shared_mutex arena_mutex_;
   Pages arena_;
   BudgetedVector<Bucket> buckets_;
   StateId size_ = 0;

@@ -22,6 +22,8 @@ struct Progress {
 
 struct Limits {
   int threads = 1;
+  // How many of those it may use for now, if it shares the cores with others.
+  const std::atomic<int>* thread_share = nullptr;
   // For the engine's own storage; the caller allows for the rest of the
   // process.
   uint64_t max_memory_bytes = uint64_t{4} << 30;
@@ -35,10 +37,8 @@ struct Limits {
 // None of these may change a result; tests vary them to show that.
 struct Tuning {
   uint32_t batch_states = 512;
-  // For each thread, between two chances to write a checkpoint.
-  uint32_t slice_batches = 1024;
-  // For each rank, between two exchanges of states.
-  uint32_t round_batches = 16;
+  // For each thread or rank, in a slice.
+  uint32_t slice_batches = 16;
   // The bits of each state's hash that are used.
   uint64_t hash_mask = ~uint64_t{0};
 };

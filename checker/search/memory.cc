@@ -58,6 +58,8 @@ bool Pages::Grow(size_t bytes) {
     }
     data_ = static_cast<std::byte*>(place);
     mapped_bytes_ = mapping;
+    // A forked helper would keep the old copy of each page that changes.
+    madvise(data_, mapping, MADV_DONTFORK);
     if (mapping > kHugePageBytes) {
       madvise(data_, mapping, MADV_HUGEPAGE);
     }

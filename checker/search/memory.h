@@ -76,6 +76,12 @@ class BudgetedVector {
 
   void PushReserved(const T& element) { data()[size_++] = element; }
 
+  // Returns the new elements, which have no particular values.
+  std::span<T> ExtendReserved(size_t count) {
+    size_ += count;
+    return span().last(count);
+  }
+
   [[nodiscard]] bool Push(const T& element) {
     if (!ReserveMore(1)) {
       return false;

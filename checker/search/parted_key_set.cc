@@ -43,30 +43,45 @@ uint64_t PartedKeySet::bytes() const {
   return bytes;
 }
 
-bool PartedKeySet::Add(const uint64_t* keys, size_t count, StateId* ids) {
+KeyBatch PartedKeySet::Prepare(const KeyBatch& batch, size_t part,
+                               Pieces& pieces) const {
+  const size_t count = batch.hashes.size();
   const size_t record_words = records_.key_words();
-  new_records_.assign(count * record_words, 0);
-  new_parts_.resize(count * kPartWords);
-  hashes_.resize(count);
-  for (size_t part = 0; part < parts_.size(); ++part) {
-    KeySet& set = parts_[part];
-    WithKeyWords(set.key_words(), [&](auto words) {
-      for (size_t i = 0; i < count; ++i) {
-        std::memcpy(&new_parts_[i * words],
-                    keys + i * words_ + part * kPartWords,
-                    words * sizeof(uint64_t));
-      }
+  if (part == 0) {
+    pieces.records.assign(count * record_words, 0);
+    pieces.parts.resize(count * kPartWords);
+    pieces.hashes.resize(count);
+  }
+  for (size_t i = 0; part > 0 && i < count; ++i) {
+    SetNumber(&pieces.records[i * record_words], part - 1, batch.ids[i]);
+  }
+  if (part == parts_.size()) {
+    records_.Hash(pieces.records.data(), pieces.hashes);
+    return {pieces.records.data(), pieces.hashes, batch.ids};
+  }
+  WithKeyWords(parts_[part].key_words(), [&](auto words) {
+    for (size_t i = 0; i < count; ++i) {
+      std::memcpy(&pieces.parts[i * words],
+                  batch.keys + i * words_ + part * kPartWords,
+                  words * sizeof(uint64_t));
+    }
+  });
+  parts_[part].Hash(pieces.parts.data(), pieces.hashes);
+  return {pieces.parts.data(), pieces.hashes, batch.ids};
+}
+
+bool PartedKeySet::Add(std::span<const KeyBatch> batches, ShardedAdder& adder) {
+  pieces_.resize(std::max(pieces_.size(), batches.size()));
+  prepared_.resize(batches.size());
+  for (size_t part = 0; part <= parts_.size(); ++part) {
+    adder.pool().ForEach(batches.size(), [&](int /*thread*/, size_t i) {
+      prepared_[i] = Prepare(batches[i], part, pieces_[i]);
     });
-    set.Hash(new_parts_.data(), hashes_);
-    if (!set.Add(new_parts_.data(), hashes_, ids)) {
+    if (!adder.Add(prepared_, part < parts_.size() ? parts_[part] : records_)) {
       return false;
     }
-    for (size_t i = 0; i < count; ++i) {
-      SetNumber(&new_records_[i * record_words], part, ids[i]);
-    }
   }
-  records_.Hash(new_records_.data(), hashes_);
-  return records_.Add(new_records_.data(), hashes_, ids);
+  return true;
 }
 
 std::optional<StateId> PartedKeySet::Find(const uint64_t* key) const {

@@ -13,14 +13,16 @@
 #include <cstdint>
 #include <deque>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "checker/search/key_set.h"
 #include "checker/search/memory.h"
+#include "checker/search/sharded_adder.h"
 
 namespace cq {
 
-// Its functions are as in KeySet.
+// Its functions are as in StateStore.
 class PartedKeySet {
  public:
   static constexpr size_t kPartWords = 3;
@@ -30,18 +32,30 @@ class PartedKeySet {
   StateId size() const { return records_.size(); }
   uint64_t bytes() const;
 
-  [[nodiscard]] bool Add(const uint64_t* keys, size_t count, StateId* ids);
+  // It needs only the number of the hashes.
+  [[nodiscard]] bool Add(std::span<const KeyBatch> batches,
+                         ShardedAdder& adder);
   std::optional<StateId> Find(const uint64_t* key) const;
   void ReadKeys(StateId first, StateId end, std::vector<uint64_t>& keys) const;
 
  private:
+  // A batch's keys for one of the sets.
+  struct alignas(64) Pieces {
+    std::vector<uint64_t> parts;
+    std::vector<uint64_t> records;
+    std::vector<uint64_t> hashes;
+  };
+
+  // Notes the numbers of the part before, and gives the batch for this one. The
+  // records come after the last.
+  KeyBatch Prepare(const KeyBatch& batch, size_t part, Pieces& pieces) const;
+
   const size_t words_;
   std::deque<KeySet> parts_;
   // A record has the number of each part, two to a word.
   KeySet records_;
-  std::vector<uint64_t> new_parts_;
-  std::vector<uint64_t> new_records_;
-  std::vector<uint64_t> hashes_;
+  std::vector<Pieces> pieces_;
+  std::vector<KeyBatch> prepared_;
 };
 
 }  // namespace cq

@@ -17,16 +17,20 @@ absl::StatusOr<std::optional<StateId>> FindParent(Expander& expander,
                                                   const StateStore& store,
                                                   StateId first, StateId end,
                                                   const Key& child) {
+  constexpr size_t kStatesAtOnce = 8;
   std::vector<uint64_t> parents;
-  store.ReadKeys(first, end, parents);
   Expansion expansion;
-  CQ_RETURN_IF_ERROR(expander.Expand(parents, expansion));
-  size_t successor = 0;
-  for (size_t parent = 0; parent < expansion.ends.size(); ++parent) {
-    for (; successor < expansion.ends[parent]; ++successor) {
-      if (std::equal(child.begin(), child.end(),
-                     &expansion.keys[successor * child.size()])) {
-        return first + parent;
+  for (size_t start = first; start < end; start += kStatesAtOnce) {
+    store.ReadKeys(start, std::min<size_t>(start + kStatesAtOnce, end),
+                   parents);
+    CQ_RETURN_IF_ERROR(expander.TryExpand(parents, expansion));
+    size_t successor = 0;
+    for (size_t parent = 0; parent < expansion.ends.size(); ++parent) {
+      for (; successor < expansion.ends[parent]; ++successor) {
+        if (std::equal(child.begin(), child.end(),
+                       &expansion.keys[successor * child.size()])) {
+          return start + parent;
+        }
       }
     }
   }

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
+#include "checker/search/record.h"
 #include "checker/search/state_store.h"
 #include "core/system.h"
 
@@ -16,8 +17,8 @@ namespace cq {
 
 // The states from `first_child` on were found from `first_parent` on.
 struct Lineage {
-  StateId first_parent;
-  StateId first_child;
+  StateNumber first_parent;
+  uint64_t first_child;  // A StateId. Padding would reach a checkpoint unset.
 };
 
 // The index of the lineage that found `state`, which is not the first state.

@@ -23,10 +23,15 @@ RecentKeys::RecentKeys(const Key& stored)
   }
 }
 
-size_t RecentKeys::DropSeen(uint64_t* keys, std::span<uint64_t> hashes) {
+void RecentKeys::DropSeen(Expansion& expansion,
+                          std::vector<uint64_t>& all_hashes) {
+  const std::span<uint64_t> hashes = all_hashes;
+  kept_before_.resize(std::max(kept_before_.size(), hashes.size() + 1));
+  uint32_t* const kept_before = kept_before_.data();
+  uint64_t* const keys = expansion.keys.data();
   uint64_t* const slots = slots_.data();
   const size_t mask = slot_mask_;
-  return WithKeyWords(words_, [=](auto words) {
+  kept_before[hashes.size()] = WithKeyWords(words_, [=](auto words) {
     const auto slot_of = [&](uint64_t hash) {
       return slots + (hash >> 8 & mask) * words;
     };
@@ -44,10 +49,15 @@ size_t RecentKeys::DropSeen(uint64_t* keys, std::span<uint64_t> hashes) {
         slot[i] = keys[kept * words + i] = word;
       }
       hashes[kept] = hashes[at];
+      kept_before[at] = kept;
       kept += static_cast<size_t>(difference != 0);
     }
     return kept;
   });
+  for (uint32_t& end : expansion.ends) {
+    end = kept_before[end];
+  }
+  all_hashes.resize(kept_before[hashes.size()]);
 }
 
 }  // namespace cq

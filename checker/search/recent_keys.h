@@ -1,6 +1,6 @@
 // A small cache of the keys that one thread has lately sent to the store.
 // Neighbouring states share many successors, and finding one here costs far
-// less than a probe of the table, and needs no turn at it.
+// less than a probe of the table.
 //
 // A thread's batches reach the store in the order in which it made them, so a
 // key that is dropped here would have changed nothing there.
@@ -22,9 +22,8 @@ class RecentKeys {
   // `stored` is any key that the store has; it fills the empty slots.
   explicit RecentKeys(const Key& stored);
 
-  // Moves the keys that it has not seen, and their hashes, to the front, in
-  // order. Returns how many those are.
-  size_t DropSeen(uint64_t* keys, std::span<uint64_t> hashes);
+  // Leaves only the successors that it has not seen, and their hashes.
+  void DropSeen(Expansion& expansion, std::vector<uint64_t>& all_hashes);
 
   size_t bytes() const { return slots_.size() * sizeof(uint64_t); }
 
@@ -32,6 +31,7 @@ class RecentKeys {
   size_t words_;
   size_t slot_mask_;
   std::vector<uint64_t> slots_;
+  std::vector<uint32_t> kept_before_;  // For each successor.
 };
 
 }  // namespace cq

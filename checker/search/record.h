@@ -7,25 +7,32 @@
 #include <algorithm>
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "checker/search/memory.h"
-#include "checker/search/state_store.h"
 #include "core/system.h"
 #include "core/wire.h"
 
 namespace cq {
 
+class PortableKeys;
+class StateStore;
+
+// A state's place in the order of the whole search. Within one process it is
+// the StateId.
+using StateNumber = uint64_t;
+
 struct Column {
-  size_t item_bytes = 0;
+  size_t item_bytes = 0;  // It only says how many to read at once.
   size_t items = 0;
   // The bytes of the items from `first` up to `end`.
   std::function<std::string(size_t first, size_t end)> read;
-  // Adds whole items. Returns false if there is no memory for them.
-  std::function<bool(std::string_view bytes)> append;
+  // Adds such items, and returns their number; or nothing, with no memory.
+  std::function<std::optional<size_t>(std::string_view bytes)> append;
 };
 
 // The first `items` elements of `array`, which must outlive the column.
@@ -34,69 +41,53 @@ Column ColumnOf(BudgetedVector<T>& array, size_t items) {
   const auto read = [&array](size_t first, size_t end) {
     return std::string(BytesOf(array.span().subspan(first, end - first)));
   };
-  const auto append = [&array](std::string_view bytes) {
+  const auto append =
+      [&array](std::string_view bytes) -> std::optional<size_t> {
     const std::vector<T> more = ItemsOf<T>(bytes);
     if (!array.ReserveMore(more.size())) {
-      return false;
+      return std::nullopt;
     }
-    for (const T& item : more) {
-      array.PushReserved(item);
-    }
-    return true;
+    std::ranges::copy(more, array.ExtendReserved(more.size()).begin());
+    return more.size();
   };
   return {sizeof(T), items, read, append};
 }
 
-// Keys at their packed length, with no padding to whole words.
-class KeyCodec {
- public:
-  explicit KeyCodec(int key_bits)
-      : words_((key_bits + 63) / 64), bytes_((key_bits + 7) / 8) {}
+// The keys of the first `states` states. The arguments must outlive it.
+Column ColumnOf(StateStore& store, const PortableKeys& portable, size_t states);
 
-  size_t key_bytes() const { return bytes_; }
-
-  std::string Encode(std::span<const uint64_t> keys) const;
-  // Replaces `keys`.
-  void Decode(std::string_view bytes, std::vector<uint64_t>& keys) const;
-
- private:
-  size_t words_;
-  size_t bytes_;
-};
-
-// Adds keys that lie back to back, and replaces `ids` with their numbers.
-// Returns false if there is no memory for them.
-[[nodiscard]] bool AddKeys(StateStore& store, std::span<const uint64_t> keys,
-                           std::vector<StateId>& ids);
-
-// The keys of the first `states` states.
-Column ColumnOf(StateStore& store, KeyCodec codec, size_t states);
-
+// All but `transitions` are the same on every rank.
 struct Position {
-  StateId expanded = 0;
-  StateId level_end = 0;  // One past the last state of the latest level begun.
-  int levels = 0;         // Those that have been expanded in full.
+  StateNumber expanded = 0;
+  StateNumber level_end = 0;  // One past the last of the latest level begun.
+  StateNumber states = 0;
+  int levels = 0;  // Those that have been expanded in full.
   uint64_t transitions = 0;
-  Coverage coverage;
+
+  bool is_between_levels() const { return expanded == level_end; }
+  bool is_finished() const { return expanded == states && states > 0; }
 };
 
 void WritePosition(const Position& position, WireWriter& writer);
 Position ReadPosition(WireReader& reader);
 
+void WriteCoverage(const Coverage& coverage, WireWriter& writer);
+Coverage ReadCoverage(WireReader& reader);
 void MergeCoverage(const Coverage& more, Coverage& total);
 
 // The most memory that this process has held.
 uint64_t PeakRssBytes();
 
 struct SearchSighting {
-  StateId state = 0;  // Meaningless outside the store that numbered it.
+  StateNumber state = 0;
   Symptom symptom = Symptom::kOnStep;
   Cause cause;
-  Key key;
   int depth = 0;
+  // As in Expansion::Sighting.
+  bool needs_reordering = false;
+  bool is_doubtful = false;
 };
 
-// These leave out `state`.
 std::string EncodeSightings(std::span<const SearchSighting> sightings);
 std::vector<SearchSighting> DecodeSightings(std::string_view bytes);
 

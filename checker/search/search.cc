@@ -1,280 +1,311 @@
 #include "checker/search/search.h"
 
 #include <algorithm>
+#include <iterator>
 #include <limits>
-#include <utility>
 
-#include "checker/search/ordered_pool.h"
+#include "absl/strings/str_cat.h"
 #include "core/status_macros.h"
 
 namespace cq {
-namespace {
 
-constexpr size_t kBatchesPerThread = 8;
-constexpr uint64_t kLeastBatchBytes = uint64_t{4} << 20;
-
-}  // namespace
-
-std::vector<Column> DutyGraph::Columns(size_t states) {
-  const size_t ends = std::min(states, edge_ends.size());
-  return {ColumnOf(duties, std::min(states, duties.size())),
-          ColumnOf(fair_counts, std::min(states, fair_counts.size())),
-          ColumnOf(edge_ends, ends),
-          ColumnOf(edges, ends == 0 ? 0 : edge_ends[ends - 1])};
-}
-
-Search::Search(std::unique_ptr<Expander> inspector, const Limits& limits,
+Search::Search(std::unique_ptr<Workers> workers,
+               std::unique_ptr<Expander> inspector, const Limits& limits,
                const SearchOptions& options)
-    : options_(options),
-      budget_(limits.max_memory_bytes),
+    : budget_(limits.max_memory_bytes),
       pace_(limits),
+      workers_(std::move(workers)),
       inspector_(std::move(inspector)),
-      store_(inspector_->key_bits(), budget_, options.tuning.hash_mask),
-      graph_(budget_),
-      lineages_(budget_) {}
+      portable_(*inspector_),
+      // A state of real code is dear to expand again.
+      lineage_states_(
+          inspector_->learner() != nullptr ? 8 : options.tuning.batch_states),
+      store_(inspector_->key_bits(), budget_, workers_->pool(),
+             options.tuning.hash_mask),
+      graph_(budget_, options.recorded_duties, options.cycle_duties,
+             /*has_ranks=*/options.cluster != nullptr),
+      lineages_(budget_) {
+  if (options.cluster != nullptr) {
+    partition_ = std::make_unique<Partition>(*options.cluster, portable_,
+                                             store_, lineages_, budget_);
+  }
+}
 
 absl::StatusOr<std::unique_ptr<Search>> Search::Start(
     const System& system, std::span<const Step> from, const Limits& limits,
     const SearchOptions& options) {
-  const auto new_expander = [&](const ExpanderOptions& expander) {
+  const auto new_expander = [&system](const ExpanderOptions& expander) {
     return system.NewExpander(expander);
   };
   return Start(new_expander, from, limits, options);
 }
 
 absl::StatusOr<std::unique_ptr<Search>> Search::Start(
-    ExpanderFactory new_expander, std::span<const Step> from,
+    const ExpanderFactory& new_expander, std::span<const Step> from,
     const Limits& limits, const SearchOptions& options) {
-  const int threads = std::max(limits.threads, 1);
-  const size_t batches = threads == 1 ? 1 : threads * kBatchesPerThread;
-  // Batches are charged once they are made, so this bounds the overshoot.
-  ExpanderOptions expander = options.expander;
-  expander.max_batch_bytes = std::min(
-      expander.max_batch_bytes,
-      std::max(limits.max_memory_bytes / 16 / batches, kLeastBatchBytes));
+  const int ranks = options.cluster != nullptr ? options.cluster->size() : 1;
+  if (ranks > std::numeric_limits<Rank>::max()) {
+    return absl::InvalidArgumentError(
+        absl::StrCat("a check can use at most ",
+                     std::numeric_limits<Rank>::max(), " ranks"));
+  }
+  CQ_ASSIGN_OR_RETURN(std::unique_ptr<Workers> workers,
+                      Workers::Start(new_expander, limits,
+                                     {options.expander, options.tuning, ranks,
+                                      options.cycle_duties != 0}));
   CQ_ASSIGN_OR_RETURN(std::unique_ptr<Expander> inspector,
-                      new_expander(expander));
+                      new_expander(workers->expander_options()));
   std::unique_ptr<Search> search(
-      new Search(std::move(inspector), limits, options));
+      new Search(std::move(workers), std::move(inspector), limits, options));
   search->from_.assign(from.begin(), from.end());
   CQ_ASSIGN_OR_RETURN(search->root_, search->inspector_->StateAfter(from));
-  for (int thread = 0; thread < threads; ++thread) {
-    CQ_ASSIGN_OR_RETURN(search->expanders_.emplace_back(),
-                        new_expander(expander));
-  }
-  search->batches_.resize(batches);
   return search;
 }
 
-absl::Status Search::AddRoot() {
-  // Recording edges takes the number of every successor, seen or not.
-  while (options_.cycle_duties == 0 && recent_.size() < expanders_.size()) {
-    if (!budget_.Take(recent_.emplace_back(root_).bytes())) {
-      return OutOfMemory();
+absl::Status Search::ExpandSlice(std::vector<Sighting>& sightings) {
+  Position next = position_;
+  absl::Status trouble = Begin(next) ? absl::OkStatus() : OutOfMemory();
+  StateNumber end =
+      std::min(next.level_end, next.expanded + workers_->SliceStates());
+  std::span<Batch> batches;
+  if (trouble.ok()) {
+    batches =
+        workers_->Expand(store_, CountBelow(next.expanded), CountBelow(end));
+  }
+  if (!batches.empty() && !batches.back().status.ok()) {
+    const Batch& last = batches.back();
+    trouble = last.status;
+    if (IsLimit(trouble)) {
+      end = partition_ ? end : last.first;
+      batches = batches.first(batches.size() - 1);
+    } else {
+      culprit_ = NumberOf(last.first + last.expansion.ends.size());
     }
   }
-  uint64_t hash = 0;
-  StateId id = 0;
-  store_.Hash(root_.data(), {&hash, 1});
-  return store_.Add(root_.data(), {&hash, 1}, &id) ? absl::OkStatus()
-                                                   : OutOfMemory();
-}
-
-absl::Status Search::ExpandSlice(std::vector<Sighting>& sightings) {
-  if (store_.size() == 0) {
-    CQ_RETURN_IF_ERROR(AddRoot());
+  if (inspector_->learner() != nullptr) {
+    CQ_RETURN_IF_ERROR(LearnFromDeferred(batches, trouble));
   }
-  if (expanded_ == level_end_) {
-    level_end_ = store_.size();
+  // One process keeps the batches that came before a limit.
+  bool has_failed =
+      culprit_ || (!trouble.ok() && (partition_ || batches.empty()));
+  batches = has_failed ? std::span<Batch>() : batches;
+  for (Batch& batch : batches) {
+    for (Expansion::Sighting& seen : batch.expansion.sightings) {
+      sightings.push_back({NumberOf(batch.first + seen.parent), seen.symptom,
+                           std::move(seen.cause), next.levels,
+                           seen.needs_reordering, seen.is_doubtful});
+    }
+    next.transitions += batch.expansion.transitions;
   }
-  const size_t size = options_.tuning.batch_states;
-  const size_t first = expanded_;
-  const size_t end = std::min<size_t>(
-      level_end_,
-      first + size * options_.tuning.slice_batches * expanders_.size());
-  const size_t earlier_sightings = sightings.size();
-  const size_t count = (end - first + size - 1) / size;
-  absl::Status status;
-  const auto prepare = [&](int thread, size_t job) {
-    const size_t start = first + job * size;
-    Prepare(thread, start, std::min(start + size, end),
-            batches_[job % batches_.size()]);
-  };
-  const auto commit = [&](size_t job) {
-    status = Commit(batches_[job % batches_.size()], sightings);
-    return status.ok();
-  };
-  RunInOrder({.count = count,
-              .threads = static_cast<int>(
-                  std::clamp<size_t>(count / 2, 1, expanders_.size())),
-              .window = batches_.size(),
-              .prepare = prepare,
-              .commit = commit});
-  for (Sighting& sighting : std::span(sightings).subspan(earlier_sightings)) {
-    sighting.key = store_.KeyOf(sighting.state);
-    sighting.depth = levels_expanded_;
+
+  has_failed = has_failed || !Reserve(batches);
+  std::optional<uint64_t> added;
+  if (partition_) {
+    CQ_ASSIGN_OR_RETURN(
+        added, partition_->Deliver(batches, next, end, graph_.has_edges(),
+                                   has_failed));
+  } else if (!has_failed) {
+    added = AddSuccessors(batches);
   }
-  if (expanded_ == level_end_) {
-    ++levels_expanded_;
+  if (!added) {
+    return trouble.ok() ? OutOfMemory() : trouble;
   }
-  return status;
+  graph_.Record(batches, workers_->pool());
+  next.states += *added;
+  next.expanded = end;
+  next.levels += next.is_between_levels() ? 1 : 0;
+  position_ = next;
+  NoteInformative();
+  return trouble;
 }
 
-std::vector<Column> Search::Columns() {
-  const bool unfinished =
-      !lineages_.empty() && lineages_.back().first_parent == expanded_;
-  std::vector<Column> columns = graph_.Columns(expanded_);
-  columns.push_back(
-      ColumnOf(lineages_, lineages_.size() - (unfinished ? 1 : 0)));
-  columns.push_back(
-      ColumnOf(store_, KeyCodec(inspector_->key_bits()),
-               unfinished ? lineages_.back().first_child : store_.size()));
-  return columns;
-}
-
-Position Search::position() const {
-  return {expanded_, level_end_, levels_expanded_, transitions_, coverage()};
-}
-
-absl::Status Search::Resume(const Position& position) {
-  expanded_ = position.expanded;
-  level_end_ = position.level_end;
-  levels_expanded_ = position.levels;
-  transitions_ = position.transitions;
-  resumed_coverage_ = position.coverage;
-  return AddRoot();
-}
-
-absl::Status Search::Admit(std::string_view keys) {
-  return Columns().back().append(keys) ? absl::OkStatus() : OutOfMemory();
-}
-
-absl::Status Search::ExpandAdmitted() {
-  std::vector<Sighting> known;
-  for (const StateId admitted = store_.size(); expanded_ < admitted;) {
-    CQ_RETURN_IF_ERROR(ExpandSlice(known));
+// Moves `next` on even if there is no memory, so that all ranks agree on it.
+bool Search::Begin(Position& next) {
+  bool has_room = true;
+  if (next.states == 0) {
+    std::vector<StateId> ids;
+    has_room = partition_ ? partition_->AddRoot(root_) : store_.Add(root_, ids);
+    next.states = 1;
   }
-  while (graph_.duties.size() < store_.size()) {
-    if (!graph_.duties.Push(0) || !graph_.fair_counts.Push(0) ||
-        !graph_.edge_ends.Push(graph_.edges.size())) {
-      return OutOfMemory();
+  if (next.is_between_levels()) {
+    next.level_end = next.states;
+    has_room = has_room && (!partition_ || partition_->BeginLevel(next));
+  }
+  return has_room;
+}
+
+// Every rank learns from the deferred states of all, so that they know the
+// same.
+absl::Status Search::LearnFromDeferred(std::span<Batch> batches,
+                                       absl::Status& trouble) {
+  NumberedKeys deferred;
+  for (const Batch& batch : batches) {
+    for (const uint32_t parent : batch.expansion.deferred) {
+      deferred.emplace_back(NumberOf(batch.first + parent),
+                            store_.KeyOf(batch.first + parent));
+    }
+  }
+  if (partition_) {
+    CQ_ASSIGN_OR_RETURN(std::optional<NumberedKeys> all,
+                        partition_->Share(deferred));
+    trouble.Update(all ? absl::OkStatus() : OutOfMemory());
+    deferred = std::move(all).value_or(NumberedKeys());
+  }
+  // With no state, this only lets it tidy up while no other is running.
+  Expansion expansion;
+  trouble.Update(workers_->first().Expand({}, expansion));
+  for (const auto& [number, key] : deferred) {
+    if (number > culprit_.value_or(number)) {
+      break;
+    }
+    if (absl::Status status = workers_->first().Expand(key, expansion);
+        !status.ok()) {
+      trouble = status;
+      culprit_ = number;
+      break;
+    }
+    const StateId state = CountBelow(number);
+    const auto batch =
+        std::ranges::upper_bound(batches, state, {}, &Batch::end);
+    if (!culprit_ && batch != batches.end() && NumberOf(state) == number) {
+      Workers::FillIn(store_, state - batch->first, expansion, *batch);
     }
   }
   return absl::OkStatus();
 }
 
-void Search::Prepare(int thread, StateId first, StateId end, Batch& batch) {
-  batch.first = first;
-  store_.ReadKeys(first, end, batch.parents);
-  batch.status = expanders_[thread]->Expand(batch.parents, batch.expansion);
-  if (!batch.status.ok()) {
-    return;
-  }
-  batch.hashes.resize(batch.expansion.ends.back());
-  store_.Hash(batch.expansion.keys.data(), batch.hashes);
-  if (!recent_.empty()) {
-    batch.hashes.resize(
-        recent_[thread].DropSeen(batch.expansion.keys.data(), batch.hashes));
-  }
-}
-
-absl::Status Search::Commit(Batch& batch, std::vector<Sighting>& sightings) {
-  Expansion& expansion = batch.expansion;
-  if (IsLimit(batch.status)) {
-    return batch.status;
-  }
-  if (!batch.status.ok()) {
-    return ExplainFault(batch.status, batch.first + expansion.ends.size());
-  }
-  for (Expansion::Sighting& sighting : expansion.sightings) {
-    sightings.push_back({batch.first + sighting.parent, sighting.symptom,
-                         std::move(sighting.cause)});
-  }
-
-  // Batches are charged as if each were as large as the largest so far.
-  const uint64_t buffer_bytes =
-      expansion.table_bytes +
-      batches_.size() * sizeof(uint64_t) *
-          (expansion.keys.capacity() + batch.hashes.capacity());
-  if (buffer_bytes > buffer_bytes_) {
-    if (!budget_.Take(buffer_bytes - buffer_bytes_)) {
-      return OutOfMemory();
-    }
-    buffer_bytes_ = buffer_bytes;
-  }
-
-  ids_.resize(std::max(ids_.size(), batch.hashes.size()));
-  if (!lineages_.Push({batch.first, store_.size()}) ||
-      !store_.Add(expansion.keys.data(), batch.hashes, ids_.data()) ||
-      !RecordDuties(expansion)) {
-    return OutOfMemory();
-  }
-  expanded_ += expansion.ends.size();
-  transitions_ += expansion.transitions;
-  return finished() ? absl::OkStatus() : pace_.Check(progress());
-}
-
-bool Search::RecordDuties(const Expansion& expansion) {
-  if (options_.recorded_duties == 0) {
-    return true;
-  }
-  const size_t parents = expansion.ends.size();
-  if (!graph_.duties.ReserveMore(parents)) {
+bool Search::Reserve(std::span<const Batch> batches) {
+  const uint64_t bytes =
+      workers_->bytes() + (has_admitted_ ? 0 : workers_->table_bytes()) +
+      store_.buffer_bytes() + (partition_ ? partition_->buffer_bytes() : 0);
+  if (bytes > buffer_bytes_ && !budget_.Take(bytes - buffer_bytes_)) {
     return false;
   }
-  for (const DutySet duties : expansion.duties) {
-    graph_.duties.PushReserved(duties & options_.recorded_duties);
-  }
-  if (options_.cycle_duties == 0) {
-    return true;
-  }
-  const size_t successors = expansion.ends.back();
-  if (graph_.edges.size() + successors > std::numeric_limits<uint32_t>::max() ||
-      !graph_.edges.ReserveMore(successors) ||
-      !graph_.fair_counts.ReserveMore(parents) ||
-      !graph_.edge_ends.ReserveMore(parents)) {
-    return false;
-  }
-  uint32_t first = 0;
-  for (size_t parent = 0; parent < parents; ++parent) {
-    const uint32_t end = expansion.ends[parent];
-    uint32_t* const ids = ids_.data();
-    uint32_t fair_end = first;
-    for (uint32_t i = first; i < end; ++i) {
-      std::swap(ids[i], ids[fair_end]);
-      fair_end += expansion.fair.empty() || expansion.fair[i] != 0;
-    }
-    // Many choices of one action often lead to the same state.
-    const size_t start = graph_.edges.size();
-    for (uint32_t i = first; i < end; ++i) {
-      if (i == first || ids[i] != ids[i - 1]) {
-        graph_.edges.PushReserved(ids[i]);
-      }
-      if (i + 1 == fair_end) {
-        graph_.fair_counts.PushReserved(graph_.edges.size() - start);
-      }
-    }
-    if (fair_end == first) {
-      graph_.fair_counts.PushReserved(0);
-    }
-    graph_.edge_ends.PushReserved(graph_.edges.size());
-    first = end;
-  }
-  return true;
+  buffer_bytes_ = std::max(buffer_bytes_, bytes);
+  return graph_.Reserve(batches);
 }
 
-absl::StatusOr<StateId> Search::ParentOf(StateId state) {
+std::optional<uint64_t> Search::AddSuccessors(std::span<Batch> batches) {
+  const StateId before = store_.size();
+  std::vector<KeyBatch> keys;
+  size_t lineages = 0;
+  for (Batch& batch : batches) {
+    keys.push_back(
+        {batch.expansion.keys.data(), batch.hashes, batch.ids.data()});
+    lineages += (batch.end - batch.first) / lineage_states_ + 1;
+  }
+  if (!lineages_.ReserveMore(lineages) || !store_.Add(keys)) {
+    return std::nullopt;
+  }
+  // Each lineage first gets one past its own last child, if it has any.
+  std::vector<size_t> starts;
+  for (const Batch& batch : batches) {
+    starts.push_back(lineages_.size());
+    lineages_.ExtendReserved((batch.end - batch.first - 1) / lineage_states_ +
+                             1);
+  }
+  workers_->pool().ForEach(batches.size(), [&](int /*thread*/, size_t i) {
+    const std::vector<uint32_t>& ends = batches[i].expansion.ends;
+    Lineage* lineage = &lineages_[starts[i]];
+    uint32_t at = 0;
+    for (size_t parent = 0; parent < ends.size(); parent += lineage_states_) {
+      StateId highest = 0;
+      for (const uint32_t end =
+               ends[std::min(parent + lineage_states_, ends.size()) - 1];
+           at < end; ++at) {
+        highest = std::max(highest, batches[i].ids[at] + 1);
+      }
+      *lineage++ = {batches[i].first + parent, highest};
+    }
+  });
+  uint64_t next = before;
+  for (Lineage& lineage : lineages_.span().subspan(starts[0])) {
+    next = std::max(next, std::exchange(lineage.first_child, next));
+  }
+  return store_.size() - before;
+}
+
+void Search::NoteInformative() {
+  const Learner* const learner = inspector_->learner();
+  informative_count_ = learner != nullptr ? learner->informative_count() : 0;
+}
+
+Column Search::InformativeColumn() {
+  const Learner* const learner = inspector_->learner();
+  const auto read = [this, learner](size_t first, size_t end) {
+    return portable_.Encode(learner->InformativeStates(first, end));
+  };
+  const auto append = [this](std::string_view bytes) {
+    std::vector<uint64_t> keys;
+    Expansion expansion;
+    return portable_.Decode(bytes, keys) &&
+                   workers_->first().Expand(keys, expansion).ok()
+               ? std::optional(expansion.ends.size())
+               : std::nullopt;
+  };
+  return {portable_.key_bytes(), informative_count_, read, append};
+}
+
+std::vector<Column> Search::Columns() {
+  std::vector<Column> columns = graph_.Columns();
+  columns.push_back(InformativeColumn());
+  columns.push_back(ColumnOf(lineages_, lineages_.size()));
+  if (partition_) {
+    std::ranges::move(partition_->Columns(position_),
+                      std::back_inserter(columns));
+  }
+  columns.push_back(ColumnOf(store_, portable_, CountBelow(position_.states)));
+  return columns;
+}
+
+void Search::Resume(const Position& position, Coverage coverage) {
+  position_ = position;
+  resumed_coverage_ = std::move(coverage);
+  NoteInformative();
+}
+
+absl::Status Search::Admit(const NumberedKeys& states) {
+  std::vector<uint64_t> keys;
+  for (const auto& [number, key] : states) {
+    keys.insert(keys.end(), key.begin(), key.end());
+  }
+  std::vector<StateId> ids;
+  return store_.Add(keys, ids) ? absl::OkStatus() : OutOfMemory();
+}
+
+absl::Status Search::ExpandAdmitted() {
+  has_admitted_ = true;
+  position_.states = position_.level_end = store_.size();
+  std::vector<Sighting> known;
+  while (!position_.is_between_levels()) {
+    CQ_RETURN_IF_ERROR(ExpandSlice(known));
+    CQ_RETURN_IF_ERROR(pace_.Check(progress()));
+  }
+  return graph_.Pad(store_.size()) ? absl::OkStatus() : OutOfMemory();
+}
+
+absl::StatusOr<std::pair<StateNumber, StateNumber>> Search::ParentRange(
+    StateId state) const {
   if (lineages_.empty() || state < lineages_[0].first_child) {
     return absl::NotFoundError("the search began with that state");
   }
   const size_t index = LineageOf(lineages_.span(), state);
-  const StateId end = index + 1 < lineages_.size()
-                          ? lineages_[index + 1].first_parent
-                          : expanded_;
-  CQ_ASSIGN_OR_RETURN(
-      const std::optional<StateId> parent,
-      FindParent(*inspector_, store_, lineages_[index].first_parent, end,
-                 store_.KeyOf(state)));
+  return std::pair(lineages_[index].first_parent,
+                   index + 1 < lineages_.size()
+                       ? lineages_[index + 1].first_parent + 1
+                       : position_.expanded);
+}
+
+absl::StatusOr<std::optional<StateId>> Search::ParentIn(
+    std::pair<StateNumber, StateNumber> range, const Key& child) {
+  return FindParent(*inspector_, store_, CountBelow(range.first),
+                    CountBelow(range.second), child);
+}
+
+absl::StatusOr<StateId> Search::ParentOf(StateId state) {
+  CQ_ASSIGN_OR_RETURN(const auto range, ParentRange(state));
+  CQ_ASSIGN_OR_RETURN(const std::optional<StateId> parent,
+                      ParentIn(range, store_.KeyOf(state)));
   if (!parent) {
     return SuccessorsChanged();
   }
@@ -294,25 +325,19 @@ absl::StatusOr<std::vector<Step>> Search::PathTo(StateId state) {
   return steps;
 }
 
-absl::Status Search::ExplainFault(const absl::Status& fault, StateId state) {
-  return FaultAfter(fault, *inspector_, from_, PathTo(state));
-}
-
 Progress Search::progress() const {
   return {.phase = "searching",
-          .states = store_.size(),
-          .queued = store_.size() - expanded_,
-          .transitions = transitions_,
+          .states = position_.states,
+          .queued = position_.states - position_.expanded,
+          .transitions = position_.transitions,
           // A state's invariants are checked only when it is expanded.
-          .depth = std::max(levels_expanded_ - 1, 0),
+          .depth = std::max(position_.levels - 1, 0),
           .memory_bytes = budget_.used_bytes()};
 }
 
 Coverage Search::coverage() const {
-  Coverage total = resumed_coverage_;
-  for (const std::unique_ptr<Expander>& expander : expanders_) {
-    MergeCoverage(expander->coverage(), total);
-  }
+  Coverage total = workers_->coverage();
+  MergeCoverage(resumed_coverage_, total);
   return total;
 }
 

@@ -1,7 +1,6 @@
 #include "checker/search/state_store.h"
 
 #include <algorithm>
-#include <mutex>
 #include <utility>
 
 namespace cq {
@@ -9,44 +8,69 @@ namespace {
 
 // Below this, nobody would trade speed for memory.
 constexpr uint64_t kSmallBytes = uint64_t{256} << 20;
-constexpr size_t kCopyBatch = 512;
+// So many keys stay in the cache.
+constexpr size_t kBatchKeys = 2048;
 
 }  // namespace
 
-StateStore::StateStore(int key_bits, MemoryBudget& budget, uint64_t hash_mask)
+StateStore::StateStore(int key_bits, MemoryBudget& budget, ThreadPool& pool,
+                       uint64_t hash_mask)
     : words_((key_bits + 63) / 64),
       hash_mask_(hash_mask),
       budget_(budget),
       try_parts_at_bytes_(std::min(kSmallBytes, budget.limit_bytes() / 4)),
+      adder_(pool),
       whole_(std::make_unique<KeySet>(key_bits, budget, hash_mask)) {}
 
-bool StateStore::Add(const uint64_t* keys, std::span<const uint64_t> hashes,
-                     StateId* ids) {
+bool StateStore::Add(std::span<const KeyBatch> batches) {
   if (whole_ && whole_->bytes() > try_parts_at_bytes_ &&
       std::cmp_greater(words_, PartedKeySet::kPartWords)) {
     TryParts();
     // Parts repeat more as a search goes on, so another try may do better.
     try_parts_at_bytes_ = whole_ ? whole_->bytes() * 3 / 2 : 0;
   }
-  const bool added = whole_ ? whole_->Add(keys, hashes, ids)
-                            : parted_->Add(keys, hashes.size(), ids);
+  const bool added =
+      whole_ ? adder_.Add(batches, *whole_) : parted_->Add(batches, adder_);
   size_ = whole_ ? whole_->size() : parted_->size();
   return added;
 }
 
+std::vector<KeyBatch> StateStore::Split(std::span<const uint64_t> keys,
+                                        std::vector<uint64_t>& hashes,
+                                        std::vector<StateId>& ids) {
+  hashes.resize(keys.size() / words_);
+  ids.resize(hashes.size());
+  std::vector<KeyBatch> batches((hashes.size() + kBatchKeys - 1) / kBatchKeys);
+  adder_.pool().ForEach(batches.size(), [&](int /*thread*/, size_t i) {
+    const size_t first = i * kBatchKeys;
+    const std::span own = std::span(hashes).subspan(
+        first, std::min(kBatchKeys, hashes.size() - first));
+    batches[i] = {&keys[first * words_], own, &ids[first]};
+    Hash(batches[i].keys, own);
+  });
+  return batches;
+}
+
+bool StateStore::Add(std::span<const uint64_t> keys,
+                     std::vector<StateId>& ids) {
+  std::vector<uint64_t> hashes;
+  return Add(Split(keys, hashes, ids));
+}
+
 void StateStore::TryParts() {
   auto parted = std::make_unique<PartedKeySet>(words_, budget_, hash_mask_);
+  const int threads = adder_.pool().threads();
+  const size_t step = threads == 1 ? kBatchKeys / 4 : 4 * kBatchKeys * threads;
   std::vector<uint64_t> keys;
-  std::vector<StateId> ids(kCopyBatch);
-  for (size_t first = 0; first < size_; first += kCopyBatch) {
-    const size_t count = std::min(kCopyBatch, size_ - first);
-    whole_->ReadKeys(first, first + count, keys);
-    if (!parted->Add(keys.data(), count, ids.data()) ||
+  std::vector<uint64_t> hashes;
+  std::vector<StateId> ids;
+  for (size_t first = 0; first < size_; first += step) {
+    whole_->ReadKeys(first, std::min<size_t>(first + step, size_), keys);
+    if (!parted->Add(Split(keys, hashes, ids), adder_) ||
         parted->bytes() > whole_->bytes() * 3 / 4) {
       return;
     }
   }
-  const std::unique_lock lock(mutex_);
   parted_ = std::move(parted);
   whole_.reset();
 }
@@ -57,7 +81,6 @@ std::optional<StateId> StateStore::Find(const Key& key) const {
 
 void StateStore::ReadKeys(StateId first, StateId end,
                           std::vector<uint64_t>& keys) const {
-  const std::shared_lock lock(mutex_);
   if (whole_) {
     whole_->ReadKeys(first, end, keys);
   } else {

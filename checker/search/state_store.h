@@ -10,22 +10,24 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
-#include <shared_mutex>
 #include <span>
 #include <vector>
 
 #include "checker/search/key_set.h"
 #include "checker/search/memory.h"
 #include "checker/search/parted_key_set.h"
+#include "checker/search/sharded_adder.h"
+#include "checker/search/thread_pool.h"
 #include "core/system.h"
 
 namespace cq {
 
-// One thread at a time may add. Hash() and ReadKeys() may run beside it.
+// The const functions may run on several threads at once.
 class StateStore {
  public:
   // Only the hash's bits in `hash_mask` are used.
-  StateStore(int key_bits, MemoryBudget& budget, uint64_t hash_mask);
+  StateStore(int key_bits, MemoryBudget& budget, ThreadPool& pool,
+             uint64_t hash_mask);
 
   StateId size() const { return size_; }
   int key_words() const { return words_; }
@@ -35,10 +37,15 @@ class StateStore {
     HashKeys(keys, words_, hash_mask_, hashes);
   }
 
-  // Adds those that are new, in order, and writes the number of each to `ids`.
-  // Returns false, and adds nothing, if there is no memory or no numbers left.
-  [[nodiscard]] bool Add(const uint64_t* keys, std::span<const uint64_t> hashes,
-                         StateId* ids);
+  // Adds those that are new, in order, and gives each its number. Returns
+  // false, and adds nothing, if there is no memory or no numbers left.
+  [[nodiscard]] bool Add(std::span<const KeyBatch> batches);
+  // The same for keys that lie back to back. It replaces `ids`.
+  [[nodiscard]] bool Add(std::span<const uint64_t> keys,
+                         std::vector<StateId>& ids);
+
+  // What it holds outside the budget.
+  uint64_t buffer_bytes() const { return adder_.bytes(); }
 
   std::optional<StateId> Find(const Key& key) const;
 
@@ -48,15 +55,18 @@ class StateStore {
 
  private:
   void TryParts();
+  std::vector<KeyBatch> Split(std::span<const uint64_t> keys,
+                              std::vector<uint64_t>& hashes,
+                              std::vector<StateId>& ids);
 
   const int words_;
   const uint64_t hash_mask_;
   MemoryBudget& budget_;
   uint64_t try_parts_at_bytes_;
-  // Exactly one of these exists. Readers on other threads hold the mutex.
+  ShardedAdder adder_;
+  // Exactly one of these exists.
   std::unique_ptr<KeySet> whole_;
   std::unique_ptr<PartedKeySet> parted_;
-  mutable std::shared_mutex mutex_;
   StateId size_ = 0;
 };
 

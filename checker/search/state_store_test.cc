@@ -4,10 +4,8 @@
 
 #include <gtest/gtest.h>
 
-#include <atomic>
 #include <map>
 #include <random>
-#include <thread>
 #include <vector>
 
 namespace cq {
@@ -38,8 +36,11 @@ class RandomKeys {
 
 class CheckedStore {
  public:
-  CheckedStore(int key_bits, uint64_t limit_bytes, uint64_t hash_mask)
-      : budget_(limit_bytes), store_(key_bits, budget_, hash_mask) {}
+  CheckedStore(int key_bits, uint64_t limit_bytes, uint64_t hash_mask,
+               int threads = 1)
+      : budget_(limit_bytes), store_(key_bits, budget_, pool_, hash_mask) {
+    pool_.UseThreads(threads);
+  }
 
   const StateStore& store() const { return store_; }
 
@@ -51,10 +52,8 @@ class CheckedStore {
       key = source.Next();
       words.insert(words.end(), key.begin(), key.end());
     }
-    std::vector<uint64_t> hashes(count);
-    std::vector<StateId> ids(count);
-    store_.Hash(words.data(), hashes);
-    const bool added = store_.Add(words.data(), hashes, ids.data());
+    std::vector<StateId> ids;
+    const bool added = store_.Add(words, ids);
     for (size_t i = 0; added && i < count; ++i) {
       EXPECT_EQ(ids[i], ids_.try_emplace(batch[i], ids_.size()).first->second);
     }
@@ -75,6 +74,7 @@ class CheckedStore {
 
  private:
   MemoryBudget budget_;
+  ThreadPool pool_;
   StateStore store_;
   std::map<Key, StateId> ids_;
 };
@@ -116,21 +116,21 @@ TEST(StateStore, KeepsKeysWholeIfTheirPartsDoNotRepeat) {
   checked.ExpectSameAsMap(source);
 }
 
-TEST(StateStore, CanBeReadWhileItGrowsAndChangesForm) {
-  RandomKeys source(700, 3);
-  CheckedStore checked(700, 1 << 20, kAllHashBits);
-  ASSERT_TRUE(checked.AddSome(source, 10));
-  const Key expected = checked.store().KeyOf(5);
-  std::atomic<bool> full = false;
-  const std::jthread reader([&] {
-    while (!full) {
-      ASSERT_EQ(checked.store().KeyOf(5), expected);
-      std::this_thread::yield();
+TEST(StateStore, SeveralThreadsGiveTheNumbersOfOne) {
+  for (const int key_bits : {40, 150, 700}) {
+    for (const int threads : {2, 5}) {
+      SCOPED_TRACE(::testing::Message() << key_bits << " bits, " << threads);
+      RandomKeys source(key_bits, key_bits == 40    ? 9000
+                                  : key_bits == 150 ? 25
+                                                    : 3);
+      // The longest keys come to be kept in parts.
+      CheckedStore checked(key_bits, 4 << 20, kAllHashBits, threads);
+      for (const size_t count : {1, 5000, 9000, 3, 7000}) {
+        ASSERT_TRUE(checked.AddSome(source, count));
+      }
+      checked.ExpectSameAsMap(source);
     }
-  });
-  while (checked.AddSome(source, 100)) {
   }
-  full = true;
 }
 
 }  // namespace

@@ -1,14 +1,16 @@
 #include "checker/searches/searches.h"
 
 #include <algorithm>
-#include <map>
+#include <deque>
 #include <utility>
 #include <vector>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "checker/searches/finding_filter.h"
 #include "checker/searches/merge.h"
 #include "checker/searches/plan.h"
+#include "checker/searches/side_by_side.h"
 #include "checker/vacuity.h"
 #include "core/status_macros.h"
 
@@ -26,36 +28,6 @@ std::string ChangesOf(const SearchPlan& plan, size_t index) {
       ChangedSettings(plan.searches[0].settings, plan.searches[index].settings),
       " ");
 }
-
-// Passes on a cause's finding only if it is simpler than that of any earlier
-// search.
-class FindingFilter {
- public:
-  explicit FindingFilter(const CheckOptions& options) : options_(options) {}
-
-  absl::Status Hear(Finding& finding) {
-    const auto old = heard_.find(finding.cause);
-    if (old != heard_.end() &&
-        old->second.complexity <= Complexity(finding.trace)) {
-      finding.known = old->second.known;
-      return absl::OkStatus();
-    }
-    if (options_.on_finding) {
-      CQ_RETURN_IF_ERROR(options_.on_finding(finding));
-    }
-    heard_[finding.cause] = {Complexity(finding.trace), finding.known};
-    return absl::OkStatus();
-  }
-
- private:
-  struct Heard {
-    std::pair<bool, size_t> complexity;
-    bool known;
-  };
-
-  const CheckOptions& options_;
-  std::map<Cause, Heard> heard_;
-};
 
 // What it found counts, and what it did not reach is only mentioned.
 void ForgiveIncomplete(const std::string& changes, Result& result) {
@@ -169,12 +141,32 @@ void AddSearch(const SearchPlan& plan, size_t index, Result result,
   total.searches.push_back(std::move(summary));
 }
 
+Result Unsearched(const Model& model, const SearchPlan::Search& search,
+                  const std::string& reason,
+                  const std::vector<std::string>& properties) {
+  Result result{.command = "check",
+                .model = model.name(),
+                .description = search.description,
+                .configuration = Configure(search.description, search.settings)
+                                     .value_or(Configuration()),
+                .incomplete = reason};
+  for (const PropertyInfo& info : search.description.properties) {
+    const bool is_wanted =
+        properties.empty() || std::ranges::count(properties, info.name) > 0;
+    result.properties.push_back({.info = info,
+                                 .verdict = info.checked && is_wanted
+                                                ? Verdict::kInconclusive
+                                                : Verdict::kNotChecked});
+  }
+  return result;
+}
+
 absl::StatusOr<Result> RunSearches(const Model& model, const Settings& settings,
                                    const CheckOptions& options, Purpose purpose,
                                    SearchEngine engine) {
   CQ_ASSIGN_OR_RETURN(const SearchPlan plan,
                       PlanFor(model, settings, options, purpose));
-  FindingFilter filter(options);
+  FindingFilter filter(plan, options);
   Result total;
   for (size_t index = 0; index < plan.searches.size(); ++index) {
     const SearchPlan::Search& search = plan.searches[index];
@@ -186,10 +178,7 @@ absl::StatusOr<Result> RunSearches(const Model& model, const Settings& settings,
     }
     CheckOptions own = OptionsOfSearch(plan, index, options);
     own.on_finding = [&](Finding& finding) {
-      if (plan.searches.size() > 1) {
-        finding.first_search = plan.searches[0].settings;
-      }
-      return filter.Hear(finding);
+      return filter.Hear(index, finding);
     };
     absl::StatusOr<Result> result = engine(search.settings, own);
     if (index > 0 && absl::IsInternal(result.status())) {
@@ -209,9 +198,16 @@ absl::StatusOr<Result> RunSearches(const Model& model, const Settings& settings,
 
 absl::StatusOr<Result> CheckAll(const Model& model, const Settings& settings,
                                 const CheckOptions& options) {
+  CQ_ASSIGN_OR_RETURN(std::deque<absl::StatusOr<Result>> made,
+                      MakeSideBySide(model, settings, options));
   return RunSearches(model, settings, options, Purpose::kCheck,
                      [&](const Settings& one, const CheckOptions& own) {
-                       return Check(model, one, own);
+                       if (made.empty()) {
+                         return Check(model, one, own);
+                       }
+                       absl::StatusOr<Result> result = std::move(made.front());
+                       made.pop_front();
+                       return result;
                      });
 }
 

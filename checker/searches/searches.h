@@ -8,6 +8,7 @@
 #define CQCHECK_CHECKER_SEARCHES_SEARCHES_H_
 
 #include <string>
+#include <vector>
 
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
@@ -29,6 +30,12 @@ CheckOptions OptionsOfSearch(const SearchPlan& plan, size_t index,
 // Adds the result of one of them to that of all before it.
 void AddSearch(const SearchPlan& plan, size_t index, Result result,
                Result& total);
+
+// It stands for a search that was not made. `properties` are as in
+// CheckOptions.
+Result Unsearched(const Model& model, const SearchPlan::Search& search,
+                  const std::string& reason,
+                  const std::vector<std::string>& properties);
 
 // Makes one search, as Check() does.
 using SearchEngine = absl::FunctionRef<absl::StatusOr<Result>(

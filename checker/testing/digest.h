@@ -3,7 +3,6 @@
 #ifndef CQCHECK_CHECKER_TESTING_DIGEST_H_
 #define CQCHECK_CHECKER_TESTING_DIGEST_H_
 
-#include <cstdint>
 #include <set>
 #include <string>
 
@@ -13,12 +12,8 @@
 
 namespace cq::testing {
 
-enum class Detail : uint8_t { kSteps, kLengths };
-
-// Counts, verdicts and causes; and each trace's steps, or their number. The
-// length of a liveness trace is that of its stem.
-inline std::string DigestOf(const Result& result,
-                            Detail detail = Detail::kSteps) {
+// Counts, verdicts and causes, and each trace's steps.
+inline std::string DigestOf(const Result& result) {
   std::string text = absl::StrCat(
       result.stats.states, " states, ", result.stats.transitions,
       " transitions, depth ", result.stats.depth, "; ", result.incomplete,
@@ -31,7 +26,7 @@ inline std::string DigestOf(const Result& result,
           absl::StrCat("\n  ", trace.cause, " ",
                        trace.loop_start.value_or(trace.steps.size()));
       for (const Step& step : trace.steps) {
-        line += detail == Detail::kSteps ? ", " + StepText(step) : "";
+        line += ", " + StepText(step);
       }
       causes.insert(line);
     }

@@ -82,7 +82,9 @@ class UnitCompiler {
               .object = shop_.scratch() / absl::StrCat(index, ".o")};
       if (!Recall(job)) {
         CQ_RETURN_IF_ERROR(WaitUntilFewerThan(
-            std::max(std::thread::hardware_concurrency(), 1U)));
+            shop_.options().jobs > 0
+                ? shop_.options().jobs
+                : std::max(std::thread::hardware_concurrency(), 1U)));
         CQ_RETURN_IF_ERROR(Start(running_.emplace_back(std::move(job))));
       }
     }

@@ -18,6 +18,18 @@ AccessKind Plain(AccessKind kind) {
   }
 }
 
+bool IsHeld(uint32_t lock, Memory& memory) {
+  for (int thread = 0; thread < CQ_MAX_THREADS; ++thread) {
+    if (memory.frame(thread) != nullptr &&
+        std::ranges::any_of(Memory::record(thread).locks, [&](uint32_t held) {
+          return (held & ~1U) == lock;
+        })) {
+      return true;
+    }
+  }
+  return false;
+}
+
 }  // namespace
 
 bool Conflict(AccessKind one, AccessKind other) {
@@ -42,14 +54,19 @@ bool Conflict(AccessKind one, AccessKind other) {
 }
 
 uint32_t LockSets::Add(const ThreadRecord::Locks& locks) {
-  const auto [entry, added] = numbers_.try_emplace(locks, sets_.size());
-  if (added) {
-    sets_.push_back(locks);
-    for (const uint32_t lock : locks) {
-      addresses_.insert(lock & ~1U);
+  if (const auto known = numbers_.find(locks); known != numbers_.end()) {
+    return known->second;
+  }
+  if (gate_ != nullptr) {
+    gate_->NoteChange();
+  }
+  sets_.push_back(locks);
+  for (const uint32_t lock : locks) {
+    if (lock != 0) {
+      locks_.try_emplace(lock & ~1U, Lock{.is_adopted = gate_ == nullptr});
     }
   }
-  return entry->second;
+  return numbers_[locks] = sets_.size() - 1;
 }
 
 absl::InlinedVector<uint32_t, 2> LockSets::Excluding(uint32_t one,
@@ -61,7 +78,7 @@ absl::InlinedVector<uint32_t, 2> LockSets::Excluding(uint32_t one,
     }
     for (const uint32_t theirs : sets_[other]) {
       if ((mine | 1) == (theirs | 1) && (mine & theirs & 1) == 0 &&
-          !overwritten_.contains(mine & ~1U)) {
+          locks_.at(mine & ~1U).excludes) {
         common.push_back(mine & ~1U);
       }
     }
@@ -69,13 +86,34 @@ absl::InlinedVector<uint32_t, 2> LockSets::Excluding(uint32_t one,
   return common;
 }
 
-void LockSets::NoteStore(Region region) {
-  for (auto lock = addresses_.upper_bound(region.begin - sizeof(uint32_t));
-       lock != addresses_.end() && *lock < region.end; ++lock) {
-    if (*At<uint32_t>(*lock) != 0) {
-      overwritten_.insert(*lock);
+void LockSets::NoteStore(Region region, Memory& memory) {
+  for (auto entry = locks_.upper_bound(region.begin - sizeof(uint32_t));
+       entry != locks_.end() && entry->first < region.end; ++entry) {
+    auto& [address, lock] = *entry;
+    if (lock.is_overwritten || *At<uint32_t>(address) == 0) {
+      continue;
     }
+    // Whether a newer lock is known yet depends on the order of the states. One
+    // that is held is always known.
+    if (!lock.is_adopted && !IsHeld(address, memory)) {
+      has_sought_holder = true;
+      continue;
+    }
+    if (gate_ != nullptr) {
+      gate_->NoteChange();
+    }
+    lock.is_overwritten = true;
+    lock.excludes = gate_ != nullptr;
+    ++lesson_count_;
   }
+}
+
+void LockSets::Adopt() {
+  for (auto& [address, lock] : locks_) {
+    lock.is_adopted = true;
+    lock.excludes = !lock.is_overwritten;
+  }
+  lesson_count_ = 0;
 }
 
 void AccessLog::Begin(int thread) {
@@ -118,7 +156,7 @@ void AccessLog::Add(uint64_t address, uint64_t bytes, int effects) {
 void AccessLog::Add(Region region, AccessKind kind) {
   if (region.begin < region.end) {
     if (kind == AccessKind::kWrite) {
-      lock_sets_.NoteStore(region);
+      lock_sets_.NoteStore(region, memory_);
     }
     accesses.push_back(
         {.address = static_cast<uint32_t>(region.begin),

@@ -4,10 +4,11 @@
 #define CQCHECK_KERNEL_RUN_ACCESS_LOG_H_
 
 #include <cstdint>
-#include <set>
+#include <map>
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
+#include "kernel/run/knowledge_gate.h"
 #include "kernel/run/memory.h"
 
 namespace cq::kernel {
@@ -61,7 +62,8 @@ struct Access {
 // Numbers sets of locks from 0, which is the empty one.
 class LockSets {
  public:
-  LockSets() { Add({}); }
+  // With a gate, what it learns takes effect only with Adopt().
+  explicit LockSets(KnowledgeGate* gate = nullptr) : gate_(gate) {}
 
   uint32_t Add(const ThreadRecord::Locks& locks);
   // Those that both sets hold, at most one of them as a reader.
@@ -70,14 +72,26 @@ class LockSets {
 
   // Before a store. A lock that is overwritten while it is held may then have
   // two holders, so Excluding() no longer counts it.
-  void NoteStore(Region region);
-  size_t overwritten_count() const { return overwritten_.size(); }
+  void NoteStore(Region region, Memory& memory);
+
+  int lesson_count() const { return lesson_count_; }
+  void Adopt();
+
+  // Set when NoteStore() has looked at other threads' stacks.
+  bool has_sought_holder = false;
 
  private:
-  std::set<uint32_t> addresses_;
-  std::set<uint32_t> overwritten_;
-  absl::flat_hash_map<ThreadRecord::Locks, uint32_t> numbers_;
-  std::vector<ThreadRecord::Locks> sets_;
+  struct Lock {
+    bool is_adopted = false;  // It was known before this search.
+    bool is_overwritten = false;
+    bool excludes = true;
+  };
+
+  KnowledgeGate* gate_;
+  std::map<uint32_t, Lock> locks_;  // By address.
+  absl::flat_hash_map<ThreadRecord::Locks, uint32_t> numbers_ = {{{}, 0}};
+  std::vector<ThreadRecord::Locks> sets_ = std::vector<ThreadRecord::Locks>(1);
+  int lesson_count_ = 0;
 };
 
 class AccessLog {

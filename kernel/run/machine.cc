@@ -102,6 +102,11 @@ absl::Status Machine::Use(absl::FunctionRef<void()> call) {
                            "the harness cannot go on: ", status.message()));
 }
 
+void Machine::AbandonStep() {
+  is_reordering_ = false;
+  SetTracking();
+}
+
 void Machine::SetTracking() {
   *At<bool>(CQ_TRACKING) = log != nullptr || is_reordering_;
   *At<bool>(CQ_REORDERS) = is_reordering_;

@@ -42,6 +42,9 @@ class Machine {
   // Counts calls of Use(), so that a caller can tell if another has intervened.
   static uint64_t uses();
 
+  // After an exception has ended a step, and has been caught within Use().
+  void AbandonStep();
+
   // Runs cq_setup(), and then brings each thread to its first point.
   void Boot(Witness& witness);
   void Start(int thread, const Frame& request, Witness& witness);

@@ -30,7 +30,7 @@ class KernelExpander final : public Expander, private Witness {
         successors_(std::move(successors)),
         codec_(successors_->codec()) {}
 
-  int key_bits() const override { return codec_.key_bits(); }
+  int key_bits() const override { return successors_->key_bits(); }
 
   absl::StatusOr<Key> StateAfter(std::span<const Step> steps) override {
     const std::unique_ptr<Runner> runner = NewKernelRunner(program_);
@@ -43,48 +43,39 @@ class KernelExpander final : public Expander, private Witness {
       }
     }
     CQ_ASSIGN_OR_RETURN(const std::string state, runner->Identity());
+    const int threads = program_->threads_in_use;
     Key key;
-    CQ_RETURN_IF_ERROR(
-        successors_->Use([&] { key = successors_->KeyOf(state); }));
+    CQ_RETURN_IF_ERROR(successors_->Use(/*learns=*/true, [&] {
+      successors_->races().NoteThreads(threads);
+      key = successors_->KeyOf(state);
+    }));
     return key;
   }
 
   absl::Status Expand(std::span<const uint64_t> parents,
                       Expansion& out) override {
-    out.keys.clear();
-    out.ends.clear();
-    out.duties.clear();
-    out.sightings.clear();
-    out.transitions = 0;
-    return successors_->Use([&] {
-      for (; !parents.empty(); parents = parents.subspan(key_words())) {
-        successors_->Expand(parents.data(), out);
-      }
-      out.table_bytes = successors_->bytes();
-    });
+    return ExpandAll(/*learns=*/true, parents, out);
+  }
+
+  absl::Status TryExpand(std::span<const uint64_t> parents,
+                         Expansion& out) override {
+    return ExpandAll(/*learns=*/false, parents, out);
   }
 
   absl::StatusOr<Inspection> Inspect(const Key& state) override {
-    Inspection out;
-    CQ_RETURN_IF_ERROR(successors_->Use([&] {
-      codec_.Unpack(state.data());
-      const std::span<const Chain> chains = successors_->Chains();
-      reordered_.clear();
-      for (int thread = 0; thread < codec_.threads(); ++thread) {
-        const Chain& chain = chains[thread];
-        if (chain.length == 0 || chain.is_put_off || chain.first.is_blocked) {
-          continue;
-        }
-        if (chain.first.is_plain) {
-          out.transitions.push_back(PlainTransition(thread, chain));
-        } else {
-          InspectThread(thread, chain, out);
-        }
+    std::vector<Inspection> out;
+    CQ_RETURN_IF_ERROR(InspectAll(state, out));
+    return std::move(out[0]);
+  }
+
+  absl::Status InspectAll(std::span<const uint64_t> states,
+                          std::vector<Inspection>& out) override {
+    out.clear();
+    return successors_->Use(/*learns=*/false, [&] {
+      for (; !states.empty(); states = states.subspan(key_words())) {
+        InspectState(states.data(), out.emplace_back());
       }
-      // A path takes the first step that will do.
-      std::ranges::move(reordered_, std::back_inserter(out.transitions));
-    }));
-    return out;
+    });
   }
 
   const Step& StepOf(uint32_t label) const override { return steps_[label]; }
@@ -93,7 +84,7 @@ class KernelExpander final : public Expander, private Witness {
       std::span<const Step> from, std::vector<Step> steps) override {
     CQ_ASSIGN_OR_RETURN(Key state, StateAfter(from));
     std::vector<Step> real;
-    CQ_RETURN_IF_ERROR(successors_->Use([&] {
+    CQ_RETURN_IF_ERROR(successors_->Use(/*learns=*/false, [&] {
       for (const Step& step : steps) {
         const int thread = IndexOf(program_->description.actions, step.action);
         codec_.Unpack(state.data());
@@ -117,7 +108,7 @@ class KernelExpander final : public Expander, private Witness {
 
   absl::StatusOr<std::string> HangTag(const Key& state) override {
     std::string tag;
-    CQ_RETURN_IF_ERROR(successors_->Use([&] {
+    CQ_RETURN_IF_ERROR(successors_->Use(/*learns=*/false, [&] {
       codec_.Unpack(state.data());
       codec_.Load();
       tag = successors_->machine().HangTag();
@@ -126,13 +117,45 @@ class KernelExpander final : public Expander, private Witness {
   }
 
   Coverage coverage() const override { return successors_->coverage(); }
-  bool is_outdated() const override {
-    return successors_->races().lesson_count() != 0 ||
-           codec_.threads() != program_->threads_in_use;
-  }
-  void DistrustLoops() override { successors_->races().DistrustLoops(); }
+  KeyTranslator* translator() override { return &successors_->translator(); }
+  Learner* learner() override { return successors_.get(); }
 
  private:
+  absl::Status ExpandAll(bool learns, std::span<const uint64_t> parents,
+                         Expansion& out) {
+    out.keys.clear();
+    out.ends.clear();
+    out.duties.clear();
+    out.sightings.clear();
+    out.deferred.clear();
+    out.transitions = 0;
+    return successors_->Use(learns, [&] {
+      for (; !parents.empty(); parents = parents.subspan(key_words())) {
+        successors_->Expand(parents.data(), out);
+      }
+      successors_->ReportBytes(out);
+    });
+  }
+
+  void InspectState(const uint64_t* state, Inspection& out) {
+    codec_.Unpack(state);
+    const std::span<const Chain> chains = successors_->Chains();
+    reordered_.clear();
+    for (int thread = 0; thread < codec_.threads(); ++thread) {
+      const Chain& chain = chains[thread];
+      if (chain.length == 0 || chain.is_put_off || chain.first.is_blocked) {
+        continue;
+      }
+      if (chain.first.is_plain) {
+        out.transitions.push_back(PlainTransition(thread, chain));
+      } else {
+        InspectThread(thread, chain, out);
+      }
+    }
+    // A path takes the first step that will do.
+    std::ranges::move(reordered_, std::back_inserter(out.transitions));
+  }
+
   Key TakeState() {
     codec_.TakeChanges(changes_);
     Key state(key_words());

@@ -2,9 +2,7 @@
 
 #include <algorithm>
 #include <array>
-#include <cstddef>
 #include <cstring>
-#include <stdexcept>
 #include <string>
 
 #include "kernel/run/machine.h"
@@ -31,14 +29,6 @@ std::span<const uint32_t> WithoutLastZeros(std::span<const uint32_t> numbers) {
 
 }  // namespace
 
-uint64_t KeyCodec::bytes() const {
-  uint64_t total = contents_.bytes() + groups_.bytes() + lists_.bytes();
-  for (const StringTable& table : stacks_) {
-    total += table.bytes();
-  }
-  return total;
-}
-
 void KeyCodec::Reset() {
   Memory& memory = Machine::memory();
   memory.Load(program_.initial_state);
@@ -47,29 +37,25 @@ void KeyCodec::Reset() {
   std::ranges::fill(group_numbers_, 0);
   std::ranges::fill(values_, 0);
   for (int thread = 0; thread < threads_; ++thread) {
-    values_[thread] = stacks_[thread].Add(memory.Stack(thread));
+    values_[thread] = tables_.stacks[thread].Add(memory.Stack(thread));
   }
   loaded_ = values_;
 }
 
 void KeyCodec::Unpack(const uint64_t* key) {
-  const char* bytes = reinterpret_cast<const char*>(key);
   for (int thread = 0; thread < threads_; ++thread) {
-    values_[thread] = 0;
-    std::memcpy(&values_[thread], bytes + kListBytes + thread * kStackBytes,
-                kStackBytes);
+    values_[thread] = KeyTables::StackIn(key, thread);
   }
-  static_assert(kListBytes == sizeof(list_));
-  if (std::exchange(list_, static_cast<uint32_t>(key[0])) == list_) {
+  if (std::exchange(list_, KeyTables::ListIn(key)) == list_) {
     return;
   }
-  const std::span<const uint32_t> list = lists_.Items<uint32_t>(list_);
+  const std::span<const uint32_t> list = tables_.lists.Items<uint32_t>(list_);
   for (size_t group = 0; group < group_numbers_.size(); ++group) {
     const uint32_t number = group < list.size() ? list[group] : 0;
     if (std::exchange(group_numbers_[group], number) != number) {
       uint32_t* const first = &values_[kFirstChunk + group * kGroup];
       std::fill_n(first, kGroup, 0);
-      std::ranges::copy(groups_.Items<uint32_t>(number), first);
+      std::ranges::copy(tables_.groups.Items<uint32_t>(number), first);
     }
   }
 }
@@ -79,21 +65,17 @@ bool KeyCodec::ReachesBound(std::span<const PartChange> changes) const {
       std::ranges::lower_bound(changes, count_part_, {}, &PartChange::part);
   return count != changes.end() && count->part == count_part_ &&
          count->value != 0 &&
-         contents_[count->value].front() == program_.reorderings;
+         tables_.contents[count->value].front() == program_.reorderings;
 }
 
 uint32_t KeyCodec::WithoutWindow(int thread, uint32_t stack) {
-  std::string bytes(stacks_[thread][stack]);
-  if (!bytes.empty()) {
-    char* const record = &bytes[bytes.size() - sizeof(ThreadRecord)];
-    std::fill_n(record + offsetof(ThreadRecord, window),
-                sizeof(ThreadRecord::window), 0);
-  }
-  return stacks_[thread].Add(bytes);
+  std::string bytes(tables_.stacks[thread][stack]);
+  return KeyTables::ExchangeWindow(bytes, 0) == 0
+             ? stack
+             : tables_.AddStack(thread, bytes);
 }
 
 void KeyCodec::Pack(std::span<const PartChange> changes, uint64_t* key) {
-  char* bytes = reinterpret_cast<char*>(key);
   auto change = changes.begin();
   // No old value can be loaded after that, so none may tell states apart.
   const bool closes_windows = count_part_ != 0 && ReachesBound(changes);
@@ -102,8 +84,7 @@ void KeyCodec::Pack(std::span<const PartChange> changes, uint64_t* key) {
         change != changes.end() && std::cmp_equal(change->part, thread);
     uint32_t number = is_changed ? change++->value : values_[thread];
     number = closes_windows ? WithoutWindow(thread, number) : number;
-    std::memcpy(bytes + kListBytes + thread * kStackBytes, &number,
-                kStackBytes);
+    KeyTables::SetStack(key, thread, number);
   }
   uint32_t list = list_;
   if (change != changes.end()) {
@@ -117,11 +98,11 @@ void KeyCodec::Pack(std::span<const PartChange> changes, uint64_t* key) {
         group[change->part - first] = change->value;
       }
       next_list_[(first - kFirstChunk) / kGroup] =
-          groups_.Add(BytesOf(WithoutLastZeros(group)));
+          tables_.groups.Add(BytesOf(WithoutLastZeros(group)));
     }
-    list = lists_.Add(BytesOf(WithoutLastZeros(next_list_)));
+    list = tables_.lists.Add(BytesOf(WithoutLastZeros(next_list_)));
   }
-  std::memcpy(bytes, &list, kListBytes);
+  KeyTables::SetList(key, list);
 }
 
 void KeyCodec::Load() {
@@ -131,11 +112,13 @@ void KeyCodec::Load() {
       continue;
     }
     if (part < kFirstChunk) {
-      Machine::memory().SetStack(static_cast<int>(part), stacks_[part][value]);
+      Machine::memory().SetStack(static_cast<int>(part),
+                                 tables_.stacks[part][value]);
       continue;
     }
     const Chunk& chunk = chunks_[part - kFirstChunk];
-    const char* bytes = contents_[value != 0 ? value : chunk.initial].data();
+    const char* bytes =
+        tables_.contents[value != 0 ? value : chunk.initial].data();
     std::memcpy(At(chunk.address), bytes, kChunk);
     std::memcpy(Shadow(chunk.address), bytes, kChunk);
   }
@@ -146,12 +129,21 @@ std::optional<uint32_t> KeyCodec::PartAt(uint32_t address) const {
   return found != parts_.end() ? std::optional(found->second) : std::nullopt;
 }
 
-PartChange KeyCodec::TakeChunk(uint64_t address) {
+void KeyCodec::TakeChunk(uint64_t address, std::vector<PartChange>& changes) {
+  if (!parts_.contains(address)) {
+    // To throw at once would leave the memory half restored.
+    if (gate_.is_closed) {
+      has_met_new_chunk_ = true;
+      std::memcpy(At(address), Shadow(address), kChunk);
+      return;
+    }
+    gate_.NoteChange();
+  }
   const auto [entry, added] =
       parts_.try_emplace(address, kFirstChunk + chunks_.size());
   if (added) {
     chunks_.push_back({static_cast<uint32_t>(address),
-                       contents_.Add({Shadow(address), kChunk})});
+                       tables_.contents.Add({Shadow(address), kChunk})});
     group_numbers_.resize((chunks_.size() + kGroup - 1) / kGroup);
     values_.resize(kFirstChunk + group_numbers_.size() * kGroup);
     loaded_.resize(values_.size());
@@ -159,9 +151,10 @@ PartChange KeyCodec::TakeChunk(uint64_t address) {
   const uint32_t part = entry->second;
   count_part_ =
       address == program_.image->reordering_count ? part : count_part_;
-  const uint32_t number = contents_.Add({At(address), kChunk});
+  const uint32_t number = tables_.contents.Add({At(address), kChunk});
   std::memcpy(At(address), Shadow(address), kChunk);
-  return {part, number == chunks_[part - kFirstChunk].initial ? 0 : number};
+  changes.push_back(
+      {part, number == chunks_[part - kFirstChunk].initial ? 0 : number});
 }
 
 void KeyCodec::TakeChunks(Region region, std::vector<PartChange>& changes) {
@@ -171,26 +164,37 @@ void KeyCodec::TakeChunks(Region region, std::vector<PartChange>& changes) {
   for (uint64_t address = region.begin; address < region.end;
        address += kChunk) {
     if (DiffersFromShadow(address, kChunk)) {
-      changes.push_back(TakeChunk(address));
+      TakeChunk(address, changes);
     }
   }
 }
 
 void KeyCodec::TakeChanges(std::vector<PartChange>& changes) {
+  CollectChanges(changes);
+  if (has_met_new_chunk_) {
+    throw KnowledgeGate::Closed();
+  }
+}
+
+void KeyCodec::DropChanges() {
+  std::vector<PartChange> changes;
+  CollectChanges(changes);
+  list_ = UINT32_MAX;
+  std::ranges::fill(group_numbers_, UINT32_MAX);
+}
+
+void KeyCodec::CollectChanges(std::vector<PartChange>& changes) {
+  has_met_new_chunk_ = false;
   Memory& memory = Machine::memory();
   changes.clear();
   // Any stack may have changed, since objects on it can be shared.
   for (int thread = 0; thread < threads_; ++thread) {
-    const std::string_view loaded = stacks_[thread][loaded_[thread]];
+    const std::string_view loaded = tables_.stacks[thread][loaded_[thread]];
     if (memory.Stack(thread) == loaded) {
       continue;
     }
-    const uint32_t number = stacks_[thread].Add(memory.Stack(thread));
-    if (number >> 8 * kStackBytes != 0) {
-      throw std::length_error(
-          "a thread has over 16 million different stacks; lower the bounds");
-    }
-    changes.push_back({static_cast<uint32_t>(thread), number});
+    changes.push_back({static_cast<uint32_t>(thread),
+                       tables_.AddStack(thread, memory.Stack(thread))});
     memory.SetStack(thread, loaded);
   }
   for (const Region& region : memory.regions()) {

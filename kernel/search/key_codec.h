@@ -1,10 +1,5 @@
-// Between the state in memory and a short key that stands for it exactly.
-//
-// A state is a row of parts: each thread's stack, and each chunk of memory that
-// any step has changed. A part's value is the number of its bytes in a table,
-// with 0 for a chunk that is as it began. Chunks' values are numbered again in
-// groups, and so is the list of groups. A key is the number of that list, and
-// that of each stack.
+// Between the state in memory and a short key that stands for it exactly; see
+// key_tables.h.
 //
 // Most steps are known without running them, so a key can be unpacked, changed
 // and packed again without touching the memory.
@@ -19,9 +14,10 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
+#include "kernel/run/knowledge_gate.h"
 #include "kernel/run/memory.h"
 #include "kernel/run/program.h"
-#include "kernel/search/string_table.h"
+#include "kernel/search/key_tables.h"
 
 namespace cq::kernel {
 
@@ -37,15 +33,14 @@ class KeyCodec {
   static constexpr uint32_t kFirstChunk = 32;
   static_assert(CQ_MAX_THREADS < kFirstChunk);
 
-  // `program` must outlive this.
-  explicit KeyCodec(const Program& program)
+  // The arguments must outlive this.
+  KeyCodec(const Program& program, KeyTables& tables, KnowledgeGate& gate)
       : program_(program),
-        threads_(program.threads_in_use),
-        stacks_(threads_) {}
+        tables_(tables),
+        gate_(gate),
+        threads_(tables.threads()) {}
 
   int threads() const { return threads_; }
-  int key_bits() const { return 8 * (kListBytes + threads_ * kStackBytes); }
-  uint64_t bytes() const;
 
   // Loads and unpacks the initial state. This comes first, and whenever
   // anything else may have changed the memory.
@@ -71,6 +66,9 @@ class KeyCodec {
   // Finds how memory differs from the loaded state, and undoes that.
   void TakeChanges(std::vector<PartChange>& changes);
 
+  // After an exception: undoes that too, and leaves no state unpacked.
+  void DropChanges();
+
   size_t chunk_count() const { return chunks_.size(); }
   uint32_t AddressOfPart(uint32_t part) const {
     return chunks_[part - kFirstChunk].address;
@@ -82,26 +80,24 @@ class KeyCodec {
   }
 
  private:
-  static constexpr int kListBytes = 4;
-  static constexpr int kStackBytes = 3;
   static constexpr uint32_t kGroup = 16;
 
   struct Chunk {
     uint32_t address;
-    uint32_t initial;  // In `contents_`.
+    uint32_t initial;  // In KeyTables::contents.
   };
 
   bool ReachesBound(std::span<const PartChange> changes) const;
   uint32_t WithoutWindow(int thread, uint32_t stack);
-  PartChange TakeChunk(uint64_t address);
+  void CollectChanges(std::vector<PartChange>& changes);
+  void TakeChunk(uint64_t address, std::vector<PartChange>& changes);
   void TakeChunks(Region region, std::vector<PartChange>& changes);
 
   const Program& program_;
+  KeyTables& tables_;
+  KnowledgeGate& gate_;  // For the order of the chunks.
   const int threads_;
-  StringTable contents_;
-  StringTable groups_;
-  StringTable lists_;
-  std::vector<StringTable> stacks_;
+  bool has_met_new_chunk_ = false;  // While the gate was closed.
   std::vector<Chunk> chunks_;
   absl::flat_hash_map<uint32_t, uint32_t> parts_;  // By address.
 

@@ -17,9 +17,13 @@ bool LockOrder::Leads(uint32_t from, uint32_t to,
 }
 
 void LockOrder::Add(uint32_t outer, uint32_t point, uint32_t inner) {
+  if (nestings_.contains({outer, inner, point})) {
+    return;
+  }
+  gate_.NoteChange();
+  nestings_.insert({outer, inner, point});
   std::set<uint32_t> seen;
-  if (!nestings_.insert({outer, inner, point}).second ||
-      !Leads(inner, outer, seen)) {
+  if (!Leads(inner, outer, seen)) {
     return;
   }
   for (const auto& [first, second, where] : nestings_) {

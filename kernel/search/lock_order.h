@@ -14,7 +14,8 @@ namespace cq::kernel {
 
 class LockOrder {
  public:
-  explicit LockOrder(Points& points) : points_(points) {}
+  LockOrder(KnowledgeGate& gate, Points& points)
+      : gate_(gate), points_(points) {}
 
   // One transaction took `outer` at `point`, and then asked for `inner`.
   void Add(uint32_t outer, uint32_t point, uint32_t inner);
@@ -23,6 +24,7 @@ class LockOrder {
  private:
   bool Leads(uint32_t from, uint32_t to, std::set<uint32_t>& seen) const;
 
+  KnowledgeGate& gate_;
   Points& points_;
   // Outer lock, inner lock, point.
   std::set<std::tuple<uint32_t, uint32_t, uint32_t>> nestings_;

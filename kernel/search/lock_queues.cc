@@ -23,7 +23,8 @@ bool LockQueues::MayBeSkipped(uint32_t lock) {
   const uint32_t word = lock / kLockBytes;
   // Footprints leave out most of a thread's own stack.
   if (may_be_skipped_ && Memory::StackAt(lock) < 0 &&
-      !otherwise_used_.contains(word)) {
+      !otherwise_used_.contains(word) && !skipped_.contains(word)) {
+    gate_.NoteChange();
     skipped_.insert(word);
   }
   return skipped_.contains(word);

@@ -16,8 +16,10 @@ namespace cq::kernel {
 
 class LockQueues {
  public:
-  explicit LockQueues(bool may_be_skipped) : may_be_skipped_(may_be_skipped) {}
+  LockQueues(KnowledgeGate& gate, bool may_be_skipped)
+      : gate_(gate), may_be_skipped_(may_be_skipped) {}
 
+  // For a new kind of access, which has passed the gate.
   void Add(const FootprintEntry& access);
   // The answer stays the same until Adopt().
   bool MayBeSkipped(uint32_t lock);
@@ -28,6 +30,7 @@ class LockQueues {
   void Adopt();
 
  private:
+  KnowledgeGate& gate_;
   bool may_be_skipped_;
   // Each has the numbers of words.
   absl::flat_hash_set<uint32_t> otherwise_used_;

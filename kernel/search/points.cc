@@ -9,12 +9,14 @@ namespace cq::kernel {
 // Two chains of calls with one hash would only share what is learnt of them.
 uint32_t Points::Of(int thread, bool commits) {
   const Frame& frame = *Machine::memory().frame(thread);
-  const auto [entry, added] =
-      by_callers_.try_emplace(HashOfCallers({frame.pc, frame.rbp}) + commits);
-  if (added) {
-    entry->second = Add(frame, Machine::SiteOfThread(thread), commits);
+  const uint64_t callers = HashOfCallers({frame.pc, frame.rbp}) + commits;
+  if (const auto known = by_callers_.find(callers);
+      known != by_callers_.end()) {
+    return known->second;
   }
-  return entry->second;
+  gate_.NoteChange();
+  return by_callers_[callers] =
+             Add(frame, Machine::SiteOfThread(thread), commits);
 }
 
 uint32_t Points::Add(const Frame& frame, Site site, bool commits) {
@@ -39,6 +41,7 @@ void Points::Raise(uint32_t number, Exposure exposure) {
   if (exposure <= point.learnt) {
     return;
   }
+  gate_.NoteChange();
   point.learnt = exposure;
   if (exposure == Exposure::kShared && !point.has_run_as_local) {
     point.exposure = exposure;

@@ -15,6 +15,7 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "kernel/run/callers.h"
+#include "kernel/run/knowledge_gate.h"
 #include "kernel/run/program.h"
 
 namespace cq::kernel {
@@ -37,8 +38,8 @@ class Points {
     std::string field;
   };
 
-  Points(const Program& program, bool merges_primitives)
-      : program_(program), merges_primitives_(merges_primitives) {}
+  Points(const Program& program, KnowledgeGate& gate, bool merges_primitives)
+      : program_(program), gate_(gate), merges_primitives_(merges_primitives) {}
 
   // The number of the point at which the thread stands.
   // The step that commits a delayed store has its own.
@@ -58,6 +59,7 @@ class Points {
   uint32_t Add(const Frame& frame, Site site, bool commits);
 
   const Program& program_;
+  KnowledgeGate& gate_;
   const bool merges_primitives_;
   absl::flat_hash_map<uint64_t, uint32_t> by_callers_;
   absl::flat_hash_map<std::pair<uint64_t, const Place*>, uint32_t> by_place_;

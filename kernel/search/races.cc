@@ -1,6 +1,7 @@
 #include "kernel/search/races.h"
 
 #include <algorithm>
+#include <span>
 #include <tuple>
 
 namespace cq::kernel {
@@ -63,9 +64,11 @@ std::string Fields(const std::string& one, const std::string& other) {
 Races::Races(const Program& program, bool reduces)
     : reduces(reduces),
       reductions(InUse(program.reductions, reduces)),
-      points(program, reductions.commuting_primitives),
-      windows(sharing,
-              reductions.racing_windows && program.switch_at == CQ_AT_RACES) {}
+      points(program, gate, reductions.commuting_primitives),
+      windows(gate, sharing,
+              reductions.racing_windows && program.switch_at == CQ_AT_RACES),
+      program_(program),
+      threads_(program.threads_in_use) {}
 
 void Races::CheckPair(Footprint footprint, const FootprintEntry& mine,
                       const FootprintEntry& theirs, Comparison& out) {
@@ -121,8 +124,12 @@ Races::Comparison Races::Compare(Footprint one, Footprint other) {
   CheckAgainst(other, one, comparison);
   // After a cut, the later accesses may turn out not to happen side by side.
   if (comparison.cuts.empty()) {
-    racing_pairs_.insert(comparison.racing_pairs.begin(),
-                         comparison.racing_pairs.end());
+    for (const auto& pair : comparison.racing_pairs) {
+      if (!racing_pairs_.contains(pair)) {
+        gate.NoteChange();
+        racing_pairs_.insert(pair);
+      }
+    }
   }
   return comparison;
 }
@@ -132,19 +139,33 @@ void Races::ShareStack(const Access& access) {
   if (std::ranges::none_of(shared_stacks_, [&](const Region& known) {
         return known.begin <= region.begin && region.end <= known.end;
       })) {
+    gate.NoteChange();
     shared_stacks_.push_back(region);
     ++lesson_count_;
   }
 }
 
 bool Races::IsOnSharedStack(const Access& access) const {
-  return std::ranges::any_of(shared_stacks_, [&](const Region& region) {
-    return access.Overlaps(region.begin, region.end);
-  });
+  return std::ranges::any_of(std::span(shared_stacks_).first(adopted_stacks_),
+                             [&](const Region& region) {
+                               return access.Overlaps(region.begin, region.end);
+                             });
 }
 
 void Races::GiveUpOnHooks() {
-  lesson_count_ += std::exchange(trusts_hooks_, false) ? 1 : 0;
+  if (trusts_hooks_) {
+    gate.NoteChange();
+    trusts_hooks_ = false;
+    ++lesson_count_;
+  }
+}
+
+void Races::NoteThreads(int threads) {
+  if (threads > threads_) {
+    gate.NoteChange();
+    threads_ = threads;
+    ++lesson_count_;
+  }
 }
 
 void Races::DistrustLoops() {
@@ -156,20 +177,22 @@ void Races::DistrustLoops() {
 }
 
 void Races::Adopt() {
-  if (has_lost_locks()) {
+  if (lock_sets.lesson_count() != 0) {
     sharing.Forget();
     windows.Forget();
-    adopted_overwritten_ = lock_sets.overwritten_count();
   }
   if (!trusts_hooks_) {
     sharing.Forget();
     windows.StopPruning();
   }
+  lock_sets.Adopt();
   windows.Adopt();
   points.Adopt();
   unread.Adopt();
   lock_queues.Adopt();
   counts.Adopt();
+  program_.threads_in_use = threads_;
+  adopted_stacks_ = shared_stacks_.size();
   has_put_off_ = false;
   racing_pairs_.clear();
   lesson_count_ = 0;

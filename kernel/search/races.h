@@ -6,6 +6,9 @@
 // transaction conflicts with nothing in another's. Where it does conflict, the
 // transaction has to be cut short: in that state, or by making the point a
 // racing one for the next search.
+//
+// Within one search a state always has the same successors, whatever has been
+// learnt meanwhile. So workers can expand it before they have caught up.
 
 #ifndef CQCHECK_KERNEL_SEARCH_RACES_H_
 #define CQCHECK_KERNEL_SEARCH_RACES_H_
@@ -17,6 +20,7 @@
 #include <vector>
 
 #include "core/result.h"
+#include "kernel/run/knowledge_gate.h"
 #include "kernel/search/footprint.h"
 #include "kernel/search/lock_order.h"
 #include "kernel/search/lock_queues.h"
@@ -54,9 +58,13 @@ class Races {
   void GiveUpOnHooks();
   bool trusts_hooks() const { return trusts_hooks_; }
 
+  // A step has called on so many threads. Keys have them from the next search
+  // on.
+  void NoteThreads(int threads);
+
   // See persistent_set.h.
   bool may_put_off() const { return may_put_off_; }
-  void NotePutOff() { has_put_off_ = true; }
+  void NotePutOff() { gate.Set(has_put_off_); }
   // The search has found a fair loop.
   void DistrustLoops();
 
@@ -64,7 +72,7 @@ class Races {
   int lesson_count() const {
     return lesson_count_ + points.lesson_count() + unread.lesson_count() +
            lock_queues.lesson_count() + counts.lesson_count() +
-           windows.lesson_count() + (has_lost_locks() ? 1 : 0);
+           windows.lesson_count() + lock_sets.lesson_count();
   }
   // Puts what has been learnt into effect, for a new search.
   void Adopt();
@@ -76,13 +84,14 @@ class Races {
 
   const bool reduces;
   const Reductions reductions;
-  LockSets lock_sets;
+  KnowledgeGate gate;
+  LockSets lock_sets{&gate};
   Points points;
-  LockQueues lock_queues{reductions.lock_queues};
-  Sharing sharing{points, lock_sets, lock_queues};
-  LockOrder lock_order{points};
-  UnreadMemory unread;
-  ReferenceCounts counts;
+  LockQueues lock_queues{gate, reductions.lock_queues};
+  Sharing sharing{gate, points, lock_sets, lock_queues};
+  LockOrder lock_order{gate, points};
+  UnreadMemory unread{gate};
+  ReferenceCounts counts{gate};
   RacingWindows windows;
 
   // For the walks before a search: how large the last one grew, and some states
@@ -91,19 +100,18 @@ class Races {
   std::vector<std::string> lessons;
 
  private:
-  bool has_lost_locks() const {
-    return lock_sets.overwritten_count() != adopted_overwritten_;
-  }
   void CheckAgainst(Footprint mine, Footprint theirs, Comparison& out);
   void CheckPair(Footprint footprint, const FootprintEntry& mine,
                  const FootprintEntry& theirs, Comparison& out);
 
+  const Program& program_;
+  int threads_;
   std::vector<Region> shared_stacks_;
+  size_t adopted_stacks_ = 0;
   std::set<std::pair<uint32_t, uint32_t>> racing_pairs_;  // Of points.
   bool trusts_hooks_ = true;
   bool may_put_off_ = reductions.persistent_sets;
   bool has_put_off_ = false;  // In this search.
-  size_t adopted_overwritten_ = 0;
   int lesson_count_ = 0;
 };
 

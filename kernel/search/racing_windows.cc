@@ -27,12 +27,13 @@ uint32_t RacingWindows::NodeAt(int thread) {
   const uint64_t place =
       HashOfCallers(SiteOf(*Machine::memory().frame(thread)));
   const uint64_t variant = 2 * thread + Memory::record(thread).lacks_barrier;
-  const auto [entry, added] =
-      numbers_.try_emplace(place + variant, nodes_.size());
-  if (added) {
-    nodes_.emplace_back();
+  if (const auto known = numbers_.find(place + variant);
+      known != numbers_.end()) {
+    return known->second;
   }
-  return entry->second;
+  gate_.NoteChange();
+  nodes_.emplace_back();
+  return numbers_[place + variant] = nodes_.size() - 1;
 }
 
 RacingWindows::Point& RacingWindows::PointAt(uint32_t number) {
@@ -50,13 +51,15 @@ void RacingWindows::BeforeStep(int thread, uint32_t point, const AccessLog& log,
   locks_ = log.locks();
   // The step that commits a store has a point of its own, and no other access.
   if (nodes_[node_].point < 0 && !reorderer.MustCommit(thread)) {
+    gate_.NoteChange();
     nodes_[node_].point = point;
     PointAt(point).nodes.push_back(node_);
     Update(node_);
   }
   reorderer.notes_stores = false;
-  reorderer.may_delay = !prunes_ || nodes_[node_].delays;
-  reorderer.may_delay_silent = !prunes_ || nodes_[node_].delays_silent;
+  reorderer.may_delay = !prunes_ || nodes_[node_].in_effect.delays;
+  reorderer.may_delay_silent =
+      !prunes_ || nodes_[node_].in_effect.delays_silent;
   reorderer.windows.of_thread[thread].Load(
       windows_[Memory::record(thread).window]);
 }
@@ -76,14 +79,19 @@ void RacingWindows::AfterStep(int thread, bool goes_on, AccessLog& log,
   }
 
   LoadWindow& window = reorderer.windows.of_thread[thread];
-  if ((window.has_bytes() || !nodes_[next].wanted.empty()) &&
+  if ((window.has_bytes() || !nodes_[next].in_effect.wanted.empty()) &&
       reorderer.IsWithinBound()) {
     // A racing load counts only if it finds something new.
     const bool only_loads = facts.load.size() != 0 && facts.store.size() == 0;
     if ((facts.orders & CQ_ORDERS_LOADS) == 0 || !prunes_) {
-      window.has_raced |=
-          (RacesOf(nodes_[node_]) & (only_loads ? kOther : kOther | kOwn)) != 0;
-      nodes_[node_].has_passed_as_calm |= !window.has_raced;
+      Node& node = nodes_[node_];
+      const uint8_t kinds = only_loads ? kOther : kOther | kOwn;
+      // What was once taken for calm stays so, until the next search.
+      window.has_raced |= (RacesOf(node) & kinds & ~node.taken_for_calm) != 0;
+      if (!window.has_raced && (kinds & ~node.taken_for_calm) != 0) {
+        gate_.NoteChange();
+        node.taken_for_calm |= kinds;
+      }
     }
     Fill(thread, nodes_[next], log, window);
   } else {
@@ -97,11 +105,13 @@ void RacingWindows::Fill(int thread, Node& next, AccessLog& log,
   const Memory& memory = Machine::memory();
   window.Forget({Memory::StackTop(thread) - Memory::kStackBytes,
                  memory.LiveFrom(thread)});
-  next.has_trimmed |= window.KeepOnly(next.ahead);
-  if (!window.has_bytes() && next.wanted.empty()) {
+  if (window.KeepOnly(next.in_effect.ahead)) {
+    gate_.Set(next.has_trimmed);
+  }
+  if (!window.has_bytes() && next.in_effect.wanted.empty()) {
     window.Clear();
   }
-  for (const Region& region : next.wanted) {
+  for (const Region& region : next.in_effect.wanted) {
     if (!memory.HasReturned(region.begin) && window.Remember(region)) {
       log.Add(region, AccessKind::kRead);
       log.accesses.back().is_moved = true;
@@ -110,11 +120,14 @@ void RacingWindows::Fill(int thread, Node& next, AccessLog& log,
 }
 
 void RacingWindows::AddAccess(int thread, Region region, Use use) {
+  const decltype(accesses_)::key_type access(node_, region.begin, region.size(),
+                                             locks_, use);
   if (region.size() == 0 || (use == Use::kStore && nodes_[node_].has_store) ||
-      !accesses_.emplace(node_, region.begin, region.size(), locks_, use)
-           .second) {
+      accesses_.contains(access)) {
     return;
   }
+  gate_.NoteChange();
+  accesses_.insert(access);
   const auto add = [this, number = node_, region, use] {
     Node& node = nodes_[number];
     node.has_store |= use == Use::kStore;
@@ -139,6 +152,7 @@ void RacingWindows::AddAccess(int thread, Region region, Use use) {
 
 void RacingWindows::AddEdge(const Edge& edge) {
   if (std::ranges::count(nodes_[node_].edges, edge) == 0) {
+    gate_.NoteChange();
     nodes_[node_].edges.push_back(edge);
     nodes_[edge.to].predecessors.push_back(node_);
     Update(node_);
@@ -149,17 +163,13 @@ void RacingWindows::NoteRace(const FootprintEntry& access) {
   const int kind = access.is_own ? kOwn : kOther;
   const int raced = kind | (access.is_after_barrier ? 0 : kind * kOwnUnordered);
   Point& point = PointAt(access.point);
-  const int added = raced & ~point.raced;
+  if ((raced & ~point.raced) == 0) {
+    return;
+  }
+  gate_.NoteChange();
   point.raced |= raced;
-  for (size_t i = 0; added != 0 && i < point.nodes.size(); ++i) {
-    Node& node = nodes_[point.nodes[i]];
-    const bool only_loads =
-        !node.loads.empty() && !node.has_store && !node.has_silent_store;
-    if ((added & (only_loads ? kOther : kOther | kOwn)) != 0 &&
-        node.has_passed_as_calm) {
-      ++lesson_count_;
-    }
-    Update(point.nodes[i]);
+  for (const uint32_t node : point.nodes) {
+    Update(node);
   }
 }
 
@@ -177,7 +187,7 @@ void RacingWindows::Update(uint32_t number) {
 // Returns whether its predecessors have to be looked at again.
 bool RacingWindows::Recompute(Node& node) {
   const uint8_t races = RacesOf(node);
-  bool looks_further = AddRegions(node.loads, node.ahead);
+  bool looks_further = AddRegions(node.loads, node.learnt.ahead);
   bool wants_more = false;
   bool leads_to_load = !prunes_;
   bool reaches_race = (races & (kOwnUnordered | kOtherUnordered)) != 0;
@@ -185,27 +195,43 @@ bool RacingWindows::Recompute(Node& node) {
   for (const Edge& edge : node.edges) {
     const Node& next = nodes_[edge.to];
     if ((edge.orders & CQ_ORDERS_LOADS) == 0) {
-      looks_further |= AddRegions(next.ahead, node.ahead);
-      wants_more |= AddRegions(next.wanted, node.wanted);
-      leads_to_load |= !next.ahead.empty();
+      looks_further |= AddRegions(next.learnt.ahead, node.learnt.ahead);
+      wants_more |= AddRegions(next.learnt.wanted, node.learnt.wanted);
+      leads_to_load |= !next.learnt.ahead.empty();
     }
     reaches_race |= next.reaches_race && (edge.orders & CQ_ORDERS_STORES) == 0;
     store_meets_race |= next.reaches_race && !edge.orders_own_store;
   }
   if (races != 0 && leads_to_load) {
-    wants_more |= AddRegions(node.ahead, node.wanted);
+    wants_more |= AddRegions(node.learnt.ahead, node.learnt.wanted);
   }
   const auto start = [&](bool has_store, bool& delays) {
     return has_store && store_meets_race && !std::exchange(delays, true);
   };
-  bool starts_delaying = prunes_ && start(node.has_store, node.delays);
+  bool starts_delaying = prunes_ && start(node.has_store, node.learnt.delays);
   starts_delaying |=
-      prunes_ && start(node.has_silent_store, node.delays_silent);
-  if (wants_more || starts_delaying || (looks_further && node.has_trimmed)) {
+      prunes_ && start(node.has_silent_store, node.learnt.delays_silent);
+  if (wants_more || starts_delaying || (looks_further && node.has_trimmed) ||
+      (races & node.taken_for_calm) != 0) {
+    node.has_lesson = true;
     ++lesson_count_;
+  }
+  if (looks_further && !node.has_trimmed) {
+    node.in_effect.ahead = node.learnt.ahead;
   }
   return std::exchange(node.reaches_race, reaches_race) != reaches_race ||
          looks_further || wants_more;
+}
+
+void RacingWindows::Adopt() {
+  for (Node& node : nodes_) {
+    if (std::exchange(node.has_lesson, false)) {
+      node.in_effect = node.learnt;
+    }
+    node.has_trimmed = false;
+    node.taken_for_calm = 0;
+  }
+  lesson_count_ = 0;
 }
 
 void RacingWindows::Forget() {

@@ -29,8 +29,8 @@ namespace cq::kernel {
 class RacingWindows {
  public:
   // Unless it `prunes`, every access counts as a racing one.
-  RacingWindows(Sharing& sharing, bool prunes)
-      : sharing_(sharing), prunes_(prunes) {}
+  RacingWindows(KnowledgeGate& gate, Sharing& sharing, bool prunes)
+      : gate_(gate), sharing_(sharing), prunes_(prunes) {}
 
   // Around each step, whose accesses go to `log`.
   void BeforeStep(int thread, uint32_t point, const AccessLog& log,
@@ -42,12 +42,14 @@ class RacingWindows {
   void NoteRace(const FootprintEntry& access);
 
   int lesson_count() const { return lesson_count_; }
-  void Adopt() { lesson_count_ = 0; }
+  void Adopt();
   // This goes with Sharing::Forget().
   void Forget();
   void StopPruning();
 
-  uint64_t bytes() const { return windows_.bytes(); }
+  // Of each LoadWindow, as it saves itself.
+  StringTable& table() { return windows_; }
+  uint64_t bytes() const { return arena_.bytes(); }
 
  private:
   // Which of a point's accesses have raced. The last two are those that come
@@ -70,6 +72,14 @@ class RacingWindows {
     bool operator==(const Edge&) const = default;
   };
 
+  // What steps go by. All of it only grows.
+  struct Rules {
+    std::vector<Region> ahead;   // The loads up to the next read barrier.
+    std::vector<Region> wanted;  // Those of them that a race leads to.
+    bool delays = false;
+    bool delays_silent = false;
+  };
+
   // A thread at one place, with one chain of calls. Its loads and stores are
   // only those that another thread conflicts with.
   struct Node {
@@ -80,16 +90,14 @@ class RacingWindows {
     bool has_store = false;
     bool has_silent_store = false;
 
-    // All that follows only grows.
-    std::vector<Region> ahead;   // The loads up to the next read barrier.
-    std::vector<Region> wanted;  // Those of them that a race leads to.
-    bool reaches_race = false;   // Before the next write barrier.
-    bool delays = false;
-    bool delays_silent = false;
+    bool reaches_race = false;  // Before the next write barrier.
+    Rules learnt;
+    Rules in_effect;
+    bool has_lesson = false;
 
     // What this search has done here, on the strength of the above.
     bool has_trimmed = false;
-    bool has_passed_as_calm = false;
+    uint8_t taken_for_calm = 0;  // A set of Raced.
   };
 
   struct Point {
@@ -106,6 +114,7 @@ class RacingWindows {
   bool Recompute(Node& node);
   void Fill(int thread, Node& next, AccessLog& log, LoadWindow& window);
 
+  KnowledgeGate& gate_;
   Sharing& sharing_;
   bool prunes_;
   std::vector<Node> nodes_;
@@ -114,7 +123,8 @@ class RacingWindows {
   // Each is a node, an address, a size, a set of locks and a use.
   absl::flat_hash_set<std::tuple<uint32_t, uint32_t, uint32_t, uint32_t, Use>>
       accesses_;
-  StringTable windows_;
+  SharedArena arena_;
+  StringTable windows_{arena_};
   int lesson_count_ = 0;
 
   // Of the step that is being taken.

@@ -1,7 +1,6 @@
 #include "kernel/search/reference_counts.h"
 
 #include <algorithm>
-#include <utility>
 
 namespace cq::kernel {
 
@@ -27,7 +26,7 @@ void ReferenceCounts::Classify(std::span<Access> accesses,
       access.kind = AccessKind::kSign;
       continue;
     }
-    if (is_plain_[access.address]) {
+    if (plain_.contains(access.address)) {
       continue;
     }
     access.kind =
@@ -57,7 +56,10 @@ void ReferenceCounts::Check(std::span<const CountUse> uses) {
 }
 
 void ReferenceCounts::MakePlain(uint32_t address) {
-  lesson_count_ += std::exchange(is_plain_[address], true) ? 0 : 1;
+  if (!plain_.contains(address) && !to_be_plain_.contains(address)) {
+    gate_.NoteChange();
+    to_be_plain_.insert(address);
+  }
 }
 
 }  // namespace cq::kernel

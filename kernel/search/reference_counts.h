@@ -13,7 +13,7 @@
 #include <span>
 #include <vector>
 
-#include "absl/container/flat_hash_map.h"
+#include "absl/container/flat_hash_set.h"
 #include "kernel/run/access_log.h"
 
 namespace cq::kernel {
@@ -30,19 +30,23 @@ void AddCountUse(const CountUse& use, std::vector<CountUse>& uses);
 
 class ReferenceCounts {
  public:
+  explicit ReferenceCounts(KnowledgeGate& gate) : gate_(gate) {}
+
   // After a step. Gives its accesses their kinds, and adds to `uses`.
   void Classify(std::span<Access> accesses, std::vector<CountUse>& uses);
   // `uses` are those of all threads' next steps from one state.
   void Check(std::span<const CountUse> uses);
 
-  int lesson_count() const { return lesson_count_; }
-  void Adopt() { lesson_count_ = 0; }
+  int lesson_count() const { return static_cast<int>(to_be_plain_.size()); }
+  void Adopt() { plain_.merge(to_be_plain_); }
 
  private:
   void MakePlain(uint32_t address);
 
-  absl::flat_hash_map<uint32_t, bool> is_plain_;  // By address.
-  int lesson_count_ = 0;
+  KnowledgeGate& gate_;
+  // Both have addresses.
+  absl::flat_hash_set<uint32_t> plain_;
+  absl::flat_hash_set<uint32_t> to_be_plain_;
 };
 
 }  // namespace cq::kernel

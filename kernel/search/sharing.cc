@@ -47,12 +47,14 @@ void Sharing::Index(uint32_t number) {
 
 void Sharing::Add(Footprint footprint) {
   for (const FootprintEntry& access : footprint) {
-    const auto [entry, added] = numbers_.try_emplace(
-        {uint64_t{access.address} << 32 | access.bytes,
-         uint64_t{access.locks} << 32 | access.is_shared << 16 |
-             access.thread << 8 | static_cast<int>(access.kind)},
-        accessors_.size());
-    if (added) {
+    const std::tuple<uint64_t, uint64_t> key(
+        uint64_t{access.address} << 32 | access.bytes,
+        uint64_t{access.locks} << 32 | access.is_shared << 16 |
+            access.thread << 8 | static_cast<int>(access.kind));
+    auto entry = numbers_.find(key);
+    if (entry == numbers_.end()) {
+      gate_.NoteChange();
+      entry = numbers_.emplace(key, accessors_.size()).first;
       accessors_.push_back({access});
       Index(entry->second);
       lock_queues_.Add(access);
@@ -61,6 +63,7 @@ void Sharing::Add(Footprint footprint) {
     if (accessor.is_shared) {
       points_.Raise(access.point, Exposure::kShared);
     } else if (std::ranges::count(accessor.points, access.point) == 0) {
+      gate_.NoteChange();
       accessor.points.push_back(access.point);
     }
   }

@@ -18,8 +18,12 @@ namespace cq::kernel {
 
 class Sharing {
  public:
-  Sharing(Points& points, const LockSets& lock_sets, LockQueues& lock_queues)
-      : points_(points), lock_sets_(lock_sets), lock_queues_(lock_queues) {}
+  Sharing(KnowledgeGate& gate, Points& points, const LockSets& lock_sets,
+          LockQueues& lock_queues)
+      : gate_(gate),
+        points_(points),
+        lock_sets_(lock_sets),
+        lock_queues_(lock_queues) {}
 
   void Add(Footprint footprint);
   // Calls `on_shared` once another thread may conflict with the access.
@@ -40,6 +44,7 @@ class Sharing {
   void Compare(Accessor& accessor, const Accessor& other);
   void Index(uint32_t number);
 
+  KnowledgeGate& gate_;
   Points& points_;
   const LockSets& lock_sets_;
   LockQueues& lock_queues_;  // Hears of each new kind of access.

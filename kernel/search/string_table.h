@@ -1,53 +1,50 @@
-// Keeps each distinct string of bytes once, under a number.
+// Keeps each distinct string of bytes once, under a number, for all processes
+// of a search. Which number a string gets depends on their timing.
 
 #ifndef CQCHECK_KERNEL_SEARCH_STRING_TABLE_H_
 #define CQCHECK_KERNEL_SEARCH_STRING_TABLE_H_
 
+#include <atomic>
 #include <cstdint>
 #include <span>
 #include <string_view>
-#include <vector>
+
+#include "core/wire.h"
+#include "kernel/search/shared_memory.h"
 
 namespace cq::kernel {
-
-template <typename T>
-std::string_view BytesOf(std::span<const T> items) {
-  return {reinterpret_cast<const char*>(items.data()), items.size_bytes()};
-}
 
 // Numbers count from 0, which is the empty string. Strings never move, and each
 // is aligned to 4 bytes.
 class StringTable {
  public:
-  StringTable() { Add(""); }
+  // `arena` must outlive it.
+  explicit StringTable(SharedArena& arena)
+      : arena_(&arena),
+        index_(arena, arena),
+        starts_(arena),
+        size_(&arena.New<std::atomic<uint32_t>>()) {
+    Add("");
+  }
 
   uint32_t Add(std::string_view text);
   std::string_view operator[](uint32_t number) const {
-    return {reinterpret_cast<const char*>(starts_[number] + 1),
-            *starts_[number]};
+    const uint32_t* const start = starts_[number];
+    return {reinterpret_cast<const char*>(start + 1), *start};
   }
   template <typename T>
   std::span<const T> Items(uint32_t number) const {
-    return {reinterpret_cast<const T*>(starts_[number] + 1),
-            *starts_[number] / sizeof(T)};
+    const uint32_t* const start = starts_[number];
+    return {reinterpret_cast<const T*>(start + 1), *start / sizeof(T)};
   }
 
-  size_t size() const { return starts_.size(); }
-  uint64_t bytes() const;
+  size_t size() const { return *size_; }
 
  private:
-  // With half of the hash at hand, growing reads no string.
-  struct Slot {
-    uint32_t hash = 0;
-    uint32_t number_plus_one = 0;
-  };
-
-  void Grow();
-
-  std::vector<Slot> slots_ = std::vector<Slot>(16);
-  std::vector<const uint32_t*> starts_;  // Each string follows its length.
-  std::vector<std::vector<uint32_t>> blocks_;
-  uint64_t block_bytes_ = 0;
+  SharedArena* arena_;
+  SharedIndex index_;
+  SharedArray<const uint32_t*> starts_;  // Each string follows its length.
+  std::atomic<uint32_t>* size_;
 };
 
 }  // namespace cq::kernel

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <span>
+#include <stdexcept>
 
 namespace cq::kernel {
 namespace {
@@ -24,36 +25,79 @@ Successors::Successors(const Program& program, Races& races, bool is_walk)
     : program_(program),
       races_(races),
       machine_(program),
-      codec_(program),
-      table_(program, machine_, codec_, races, races.reduces),
+      tables_(arena_, program.threads_in_use),
+      codec_(program, tables_, races.gate),
+      exporter_(tables_, races.windows.table()),
+      table_(program, machine_, codec_, races, arena_),
       lookahead_(program.threads_in_use, codec_, table_, races,
                  /*joins=*/!is_walk && program.switch_at == CQ_AT_RACES &&
                      races.trusts_hooks() && races.reductions.lookahead),
-      words_((codec_.key_bits() + 63) / 64) {}
+      words_(tables_.key_words()),
+      informative_(arena_),
+      informative_count_(arena_.New<std::atomic<uint64_t>>()) {}
 
-absl::Status Successors::Use(absl::FunctionRef<void()> call) {
+absl::Status Successors::Use(bool learns, absl::FunctionRef<void()> call) {
   return machine_.Use([&] {
     if (last_use_ == 0 || last_use_ + 1 != Machine::uses()) {
       codec_.Reset();
     }
+    program_.threads_in_use = codec_.threads();
+    if (learns) {
+      table_.cache().ClearIfFull();
+    }
+    races_.gate.is_closed = false;
+    CatchUp();
+    races_.gate.is_closed = !learns;
     call();
     last_use_ = Machine::uses();
   });
 }
 
-uint64_t Successors::bytes() const {
-  return codec_.bytes() + table_.bytes() + lookahead_.bytes() +
-         races_.windows.bytes();
+void Successors::CatchUp() {
+  table_.cache().CatchUp();
+  while (learnt_count_ < informative_count_) {
+    Expansion unused;
+    Learn(InformativeStates(learnt_count_, learnt_count_ + 1).data(), unused);
+    if (informative_[++learnt_count_ * (words_ + 1) - 1] !=
+        races_.gate.changes()) {
+      throw std::logic_error(
+          "two processes have learnt different things from one state");
+    }
+  }
+}
+
+std::vector<uint64_t> Successors::InformativeStates(size_t first,
+                                                    size_t end) const {
+  std::vector<uint64_t> keys;
+  for (size_t state = first; state < end; ++state) {
+    for (size_t word = 0; word < words_; ++word) {
+      keys.push_back(informative_[state * (words_ + 1) + word]);
+    }
+  }
+  return keys;
+}
+
+void Successors::ReportBytes(Expansion& out) {
+  out.table_bytes =
+      arena_.bytes() + table_.cache().shared_bytes() + races_.windows.bytes();
+  out.own_bytes = table_.cache().own_bytes() + lookahead_.bytes();
 }
 
 Key Successors::KeyOf(std::string_view state) {
   // Changes are found only where the state has at least the loaded one's heaps.
   codec_.Reset();
   Machine::memory().Load(state);
+  // Every lock that is held has to be known.
+  for (int thread = 0; thread < codec_.threads(); ++thread) {
+    if (Machine::memory().frame(thread) != nullptr) {
+      races_.lock_sets.Add(Memory::record(thread).locks);
+    }
+  }
   std::vector<PartChange> changes;
   codec_.TakeChanges(changes);
   Key key(words_);
   codec_.Pack(changes, key.data());
+  races_.gate.EndState();
   return key;
 }
 
@@ -71,7 +115,50 @@ Transaction::End Successors::Run(int thread, const Chain& chain,
 }
 
 void Successors::Expand(const uint64_t* parent, Expansion& out) {
+  if (!races_.gate.is_closed) {
+    if (Learn(parent, out)) {
+      const size_t start = learnt_count_ * (words_ + 1);
+      for (size_t word = 0; word < words_; ++word) {
+        informative_[start + word] = parent[word];
+      }
+      informative_[start + words_] = races_.gate.changes();
+      informative_count_ = ++learnt_count_;
+    }
+    return;
+  }
+  const size_t words = out.keys.size();
+  const uint64_t transitions = out.transitions;
+  try {
+    AddParent(parent, out);
+  } catch (const KnowledgeGate::Closed&) {
+    machine_.AbandonStep();
+    codec_.DropChanges();
+    program_.threads_in_use = codec_.threads();
+    out.keys.resize(words);
+    out.transitions = transitions;
+    out.deferred.push_back(out.ends.size());
+    out.ends.push_back(words / words_);
+    out.duties.push_back(0);
+  }
+}
+
+bool Successors::Learn(const uint64_t* parent, Expansion& out) {
   const int lessons = races_.lesson_count();
+  const size_t sightings = out.sightings.size();
+  AddParent(parent, out);
+  for (Expansion::Sighting& sighting :
+       std::span(out.sightings).subspan(sightings)) {
+    sighting.is_doubtful = is_outdated();
+  }
+  if (races_.lesson_count() != lessons &&
+      races_.lessons.size() < kMostLessons) {
+    codec_.Load();
+    Machine::memory().Save(races_.lessons.emplace_back());
+  }
+  return races_.gate.EndState();
+}
+
+void Successors::AddParent(const uint64_t* parent, Expansion& out) {
   codec_.Unpack(parent);
   const std::span<const Chain> chains = lookahead_.Plan();
   Status status;
@@ -90,12 +177,6 @@ void Successors::Expand(const uint64_t* parent, Expansion& out) {
   }
   out.ends.push_back(out.keys.size() / words_);
   out.duties.push_back(pending);
-  ++races_.searched_states;
-  if (races_.lesson_count() != lessons &&
-      races_.lessons.size() < kMostLessons) {
-    codec_.Load();
-    Machine::memory().Save(races_.lessons.emplace_back());
-  }
 }
 
 void Successors::AddChain(int thread, const Chain& chain, Status& status,
@@ -126,10 +207,10 @@ void Successors::SightCauses(uint32_t causes, bool reorders, Expansion& out) {
   const size_t index = 2 * causes + (reorders ? 1 : 0);
   sighted_lists_.resize(std::max(sighted_lists_.size(), index + 1));
   if (!sighted_lists_[index]) {
-    sighted_lists_[index] = true;
     for (const Cause& cause : table_.CausesAt(causes)) {
       Sight(cause, Symptom::kOnStep, reorders, out);
     }
+    sighted_lists_[index] = true;
   }
 }
 
@@ -161,9 +242,11 @@ void Successors::SightHangs(DutySet pending, Expansion& out) {
 void Successors::Sight(const Cause& cause, Symptom symptom, bool reorders,
                        Expansion& out) {
   if (!sighted_.contains({cause, symptom, false}) &&
-      sighted_.emplace(cause, symptom, reorders).second) {
+      !sighted_.contains({cause, symptom, reorders})) {
+    races_.gate.NoteChange();
+    sighted_.emplace(cause, symptom, reorders);
     out.sightings.push_back(
-        {static_cast<uint32_t>(out.ends.size()), symptom, cause});
+        {static_cast<uint32_t>(out.ends.size()), symptom, cause, reorders});
   }
 }
 

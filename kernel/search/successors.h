@@ -3,6 +3,7 @@
 #ifndef CQCHECK_KERNEL_SEARCH_SUCCESSORS_H_
 #define CQCHECK_KERNEL_SEARCH_SUCCESSORS_H_
 
+#include <atomic>
 #include <cstdint>
 #include <functional>
 #include <set>
@@ -13,22 +14,42 @@
 #include "core/system.h"
 #include "kernel/run/machine.h"
 #include "kernel/search/key_codec.h"
+#include "kernel/search/key_export.h"
 #include "kernel/search/lookahead.h"
 #include "kernel/search/races.h"
 #include "kernel/search/transaction_table.h"
 
 namespace cq::kernel {
 
-class Successors {
+class Successors final : public Learner {
  public:
   // The arguments must outlive this. A walk's steps are single transactions.
   Successors(const Program& program, Races& races, bool is_walk);
 
-  // All that follows belongs inside this call.
-  absl::Status Use(absl::FunctionRef<void()> call);
+  size_t informative_count() const override { return informative_count_; }
+  std::vector<uint64_t> InformativeStates(size_t first,
+                                          size_t end) const override;
+  bool is_outdated() const override { return races_.lesson_count() != 0; }
+  void DistrustLoops() override { races_.DistrustLoops(); }
+  void NoteSize(uint64_t states) override { races_.searched_states = states; }
 
-  // Appends one parent's entries.
+  KeyTranslator& translator() { return exporter_; }
+  int key_bits() const { return tables_.key_bits(); }
+  Coverage coverage() const {
+    return {.exercised = machine_.exercised,
+            .action_ran = table_.thread_ran(),
+            .marks = program_.marks};
+  }
+
+  // All that follows belongs inside this call. Unless it `learns`, whatever
+  // would change the knowledge throws. Only one process may learn, and only
+  // while the others are idle.
+  absl::Status Use(bool learns, absl::FunctionRef<void()> call);
+
+  // Appends one parent's entries. It defers the parent if it may not learn from
+  // it.
   void Expand(const uint64_t* parent, Expansion& out);
+  void ReportBytes(Expansion& out);
   // `state` is as Memory::Save() makes it.
   Key KeyOf(std::string_view state);
 
@@ -41,16 +62,12 @@ class Successors {
   // Puts what has been learnt into effect at once, as only a walk may.
   void Adopt() {
     races_.Adopt();
-    table_.Forget();
+    table_.cache().Clear();
   }
 
   KeyCodec& codec() { return codec_; }
   Machine& machine() { return machine_; }
   Races& races() { return races_; }
-  Coverage coverage() const {
-    return {machine_.exercised, table_.thread_ran()};
-  }
-  uint64_t bytes() const;
 
  private:
   struct Status {
@@ -60,6 +77,11 @@ class Successors {
     bool is_stuck = true;
   };
 
+  // Learns what another process has.
+  void CatchUp();
+  // Returns whether it has learnt anything.
+  bool Learn(const uint64_t* parent, Expansion& out);
+  void AddParent(const uint64_t* parent, Expansion& out);
   void AddChain(int thread, const Chain& chain, Status& status, Expansion& out);
   void SightCauses(uint32_t causes, bool reorders, Expansion& out);
   void SightDeadlock(Expansion& out);
@@ -70,10 +92,17 @@ class Successors {
   const Program& program_;
   Races& races_;
   Machine machine_;
+  SharedArena arena_;
+  KeyTables tables_;
   KeyCodec codec_;
+  KeyExporter exporter_;
   TransactionTable table_;
   Lookahead lookahead_;
   const size_t words_;
+  // Each informative state's key, and then the gate's count of changes.
+  SharedArray<uint64_t> informative_;
+  std::atomic<uint64_t>& informative_count_;
+  uint64_t learnt_count_ = 0;  // Of those, by this process.
   uint64_t last_use_ = 0;  // Machine::uses(), when memory was left as loaded.
   // A cause is sighted once more if it turns out to need no reordering.
   std::set<std::tuple<Cause, Symptom, bool>> sighted_;

@@ -1,8 +1,8 @@
 // What a thread's steps have touched: the addresses of chunks, and the numbers
 // of the other threads whose stacks they have used.
 
-#ifndef KERNEL_SEARCH_TOUCHED_SET_H_
-#define KERNEL_SEARCH_TOUCHED_SET_H_
+#ifndef CQCHECK_KERNEL_SEARCH_TOUCHED_SET_H_
+#define CQCHECK_KERNEL_SEARCH_TOUCHED_SET_H_
 
 #include <algorithm>
 #include <array>
@@ -48,4 +48,4 @@ class TouchedSet {
 
 }  // namespace cq::kernel
 
-#endif  // KERNEL_SEARCH_TOUCHED_SET_H_
+#endif  // CQCHECK_KERNEL_SEARCH_TOUCHED_SET_H_

@@ -30,7 +30,7 @@ Transaction::End Transaction::Run(int thread, Witness& witness,
   early_entries_ = 0;
   releases_ = 0;
   offers_ = reorderings_ = 0;
-  has_delayed_ = false;
+  has_delayed_ = log_.is_incomplete = false;
   End end = RunSteps(thread, before_step);
   if (has_delayed_ && end == End::kDone && !Reorderer::IsDelaying(thread)) {
     end = End::kRedundant;
@@ -82,7 +82,7 @@ Transaction::End Transaction::RunSteps(
       before_step();
     }
     if (has_raced) {
-      points[point].has_run_as_local = true;
+      races_.gate.Set(points[point].has_run_as_local);
     } else {
       early_entries_ = footprint_.size();
     }

@@ -22,14 +22,19 @@ void Append(const T& value, std::vector<uint32_t>& words) {
 }  // namespace
 
 TransactionTable::TransactionTable(const Program& program, Machine& machine,
-                                   KeyCodec& codec, Races& races, bool caches)
-    : machine_(machine),
+                                   KeyCodec& codec, Races& races,
+                                   SharedArena& tables)
+    : program_(program),
+      machine_(machine),
       codec_(codec),
       races_(races),
       transaction_(program, machine, races),
-      cache_(codec),
-      caches_(caches && races.trusts_hooks()),
-      thread_ran_(program.threads()) {}
+      cache_(codec, races.gate, tables),
+      caches_(races.reduces && races.trusts_hooks()),
+      thread_ran_(program.threads()),
+      footprints_(tables),
+      count_lists_(tables),
+      cut_sets_(tables) {}
 
 uint32_t TransactionTable::WithCut(uint32_t cuts, uint32_t point) {
   std::vector<uint32_t> points;
@@ -54,6 +59,7 @@ const uint32_t* TransactionTable::Run(int thread, uint32_t cuts,
   merged_.clear();
   odometer_ = {};
   has_chosen_ = false;
+  races_.lock_sets.has_sought_holder = false;
   bool is_repeatable = true;
   do {
     is_repeatable &= RunOnce(thread, row);
@@ -72,7 +78,8 @@ const uint32_t* TransactionTable::Run(int thread, uint32_t cuts,
   if (!HooksSawEveryChange(thread, touched)) {
     races_.GiveUpOnHooks();
   }
-  if (caches_ && is_repeatable && races_.trusts_hooks()) {
+  if (caches_ && is_repeatable && !races_.lock_sets.has_sought_holder &&
+      races_.trusts_hooks()) {
     cache_.Keep(thread, VariantOf(cuts, is_quiet), touched, words_);
   }
   return words_.data();
@@ -83,6 +90,7 @@ bool TransactionTable::RunOnce(int thread, Row& row) {
   const size_t earlier_causes = causes_.size();
   machine_.fault_is_logged = false;
   const End end = transaction_.Run(thread, *this);
+  races_.NoteThreads(std::exchange(program_.threads_in_use, codec_.threads()));
   if (end == End::kRedundant) {
     codec_.TakeChanges(changes_);
     changes_.clear();
@@ -180,21 +188,23 @@ uint32_t TransactionTable::QueueJoined() const {
 }
 
 uint32_t TransactionTable::NumberOfFootprint(Footprint footprint) {
-  const size_t known = footprints_.size();
   const uint32_t number = footprints_.Add(BytesOf(footprint));
-  if (number == known) {
+  is_compared_.resize(std::max<size_t>(is_compared_.size(), number + 1));
+  if (!is_compared_[number]) {
     races_.sharing.Add(footprint);
+    is_compared_[number] = true;
   }
   return number;
 }
 
 uint32_t TransactionTable::NumberOfCauses(const std::vector<Cause>& causes) {
-  const auto [entry, added] =
-      cause_numbers_.try_emplace(causes, cause_lists_.size());
-  if (added) {
-    cause_lists_.push_back(causes);
+  if (const auto known = cause_numbers_.find(causes);
+      known != cause_numbers_.end()) {
+    return known->second;
   }
-  return entry->second;
+  races_.gate.NoteChange();
+  cause_lists_.push_back(causes);
+  return cause_numbers_[causes] = cause_lists_.size() - 1;
 }
 
 DutySet TransactionTable::RequestDuties() {

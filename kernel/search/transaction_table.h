@@ -60,7 +60,7 @@ class TransactionTable final : private Witness {
 
   // The arguments must outlive this.
   TransactionTable(const Program& program, Machine& machine, KeyCodec& codec,
-                   Races& races, bool caches);
+                   Races& races, SharedArena& tables);
 
   // These are about the codec's unpacked state. A row lasts until the next
   // call. Unless the state `is_quiet`, some other thread is taken to be able to
@@ -72,9 +72,6 @@ class TransactionTable final : private Witness {
         words != nullptr ? words : Run(thread, cuts, is_quiet));
   }
   DutySet RequestDuties();
-
-  // After Races::Adopt().
-  void Forget() { cache_.Clear(); }
 
   // Number 0 is the empty one of each.
   Footprint FootprintAt(uint32_t number) const {
@@ -96,7 +93,7 @@ class TransactionTable final : private Witness {
   size_t footprint_count() const { return footprints_.size(); }
   Transaction& transaction() { return transaction_; }
   const std::vector<uint8_t>& thread_ran() const { return thread_ran_; }
-  uint64_t bytes() const { return cache_.bytes() + footprints_.bytes(); }
+  StepCache& cache() { return cache_; }
 
  private:
   static uint32_t VariantOf(uint32_t cuts, bool is_quiet) {
@@ -116,6 +113,7 @@ class TransactionTable final : private Witness {
   bool Reorders(Reordering reordering) override;
   void Violated(const Violation& violation, bool fatal) override;
 
+  const Program& program_;
   Machine& machine_;
   KeyCodec& codec_;
   Races& races_;
@@ -124,6 +122,7 @@ class TransactionTable final : private Witness {
   const bool caches_;
   std::vector<uint8_t> thread_ran_;
   StringTable footprints_;
+  std::vector<bool> is_compared_;  // For each footprint, by this process.
   StringTable count_lists_;
   StringTable cut_sets_;
   std::vector<std::vector<Cause>> cause_lists_ = {{}};

@@ -17,6 +17,35 @@ void UnreadMemory::ForEachByte(const Access& access, Visit visit) {
   }
 }
 
+void UnreadMemory::Change(Fate& fate, Fate next) {
+  if (next > fate) {
+    gate_.NoteChange();
+    fate = next;
+    lesson_count_ +=
+        next == Fate::kToBeDropped || next == Fate::kMissed ? 1 : 0;
+  }
+}
+
+UnreadMemory::Fate UnreadMemory::NoteStore(const Access& access) {
+  const bool updates = (access.effects & CQ_UPDATES) != 0;
+  bool drops = access.bytes <= sizeof(access.before) &&
+               (access.effects & CQ_IN_LOCK) == 0;
+  bool was_kept = false;
+  Fate least = Fate::kMissed;
+  ForEachByte(access, [&](const Fate& fate) {
+    was_kept |= fate >= Fate::kWritten && fate < Fate::kRead;
+    drops &= fate >= Fate::kDropped || (updates && fate != Fate::kRead);
+    least = std::min(least, fate);
+  });
+  const Fate next = !drops     ? Fate::kWritten
+                    : was_kept ? Fate::kToBeDropped
+                               : Fate::kDropped;
+  if (least < next) {
+    ForEachByte(access, [&](Fate& fate) { Change(fate, next); });
+  }
+  return next;
+}
+
 bool UnreadMemory::Filter(std::span<Access> accesses) {
   bool is_valid = true;
   bool drops_any = false;
@@ -32,31 +61,19 @@ bool UnreadMemory::Filter(std::span<Access> accesses) {
                           UnsetMemory::Any(access.address, access.bytes);
     const bool updates = (effects & CQ_UPDATES) != 0;
     const bool is_read = (effects & CQ_READS) != 0 || is_unset;
-    if ((updates || !is_read) && !is_unset) {
-      bool drops =
-          access.bytes <= sizeof(access.before) && (effects & CQ_IN_LOCK) == 0;
-      bool was_kept = false;
-      ForEachByte(access, [&](Fate& fate) {
-        was_kept |= fate == Fate::kWritten;
-        drops &= fate >= Fate::kDropped || (updates && fate != Fate::kRead);
-        fate = std::max(fate, Fate::kWritten);
-      });
-      if (drops) {
-        // An earlier store would now have another result.
-        lesson_count_ += was_kept ? 1 : 0;
-        ForEachByte(access,
-                    [](Fate& fate) { fate = std::max(fate, Fate::kDropped); });
-        access.kind = AccessKind::kTouch;
-        drops_any = true;
-        continue;
-      }
+    const Fate store =
+        (updates || !is_read) && !is_unset ? NoteStore(access) : Fate::kUnknown;
+    if (store == Fate::kDropped) {
+      access.kind = AccessKind::kTouch;
+      drops_any = true;
     }
     // An update that is kept carries from each of its bytes into the others.
-    if (is_read) {
+    if (is_read && store <= Fate::kWritten) {
       ForEachByte(access, [&](Fate& fate) {
         is_valid &= fate < Fate::kDropped;
-        lesson_count_ += fate == Fate::kDropped ? 1 : 0;
-        fate = fate < Fate::kDropped ? Fate::kRead : Fate::kMissed;
+        Change(fate, fate >= Fate::kDropped   ? Fate::kMissed
+                     : fate <= Fate::kWritten ? Fate::kRead
+                                              : Fate::kToBeKept);
       });
     }
   }
@@ -88,6 +105,8 @@ void UnreadMemory::Adopt() {
   if (std::exchange(lesson_count_, 0) != 0) {
     for (auto& [index, chunk] : chunks_) {
       std::ranges::replace(chunk, Fate::kMissed, Fate::kRead);
+      std::ranges::replace(chunk, Fate::kToBeKept, Fate::kRead);
+      std::ranges::replace(chunk, Fate::kToBeDropped, Fate::kDropped);
     }
   }
 }

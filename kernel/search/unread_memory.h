@@ -15,6 +15,8 @@ namespace cq::kernel {
 
 class UnreadMemory {
  public:
+  explicit UnreadMemory(KnowledgeGate& gate) : gate_(gate) {}
+
   // Takes a step's accesses, once it has run, and makes mere touches of those
   // that do not matter. False if the step read a value that had been dropped.
   bool Filter(std::span<Access> accesses);
@@ -30,6 +32,8 @@ class UnreadMemory {
   enum class Fate : uint8_t {
     kUnknown,
     kWritten,
+    kToBeDropped,  // It is kept in this search, as an earlier store was.
+    kToBeKept,     // Such a byte that has then been read.
     kRead,
     kDropped,
     kMissed,  // It is dropped in this search, though it has been read.
@@ -39,6 +43,11 @@ class UnreadMemory {
   template <typename Visit>
   void ForEachByte(const Access& access, Visit visit);
 
+  // Returns kWritten, kToBeDropped or kDropped.
+  Fate NoteStore(const Access& access);
+  void Change(Fate& fate, Fate next);
+
+  KnowledgeGate& gate_;
   absl::flat_hash_map<uint32_t, Chunk> chunks_;
   int lesson_count_ = 0;
 };

@@ -22,14 +22,15 @@ class Walker {
   void Run(const std::vector<std::string>& starts, uint64_t patience) {
     std::vector<Key> keys;
     // A fault in the harness is for the search to report, with its steps.
-    absl::Status status = successors_.Use([&] {
+    absl::Status status = successors_.Use(/*learns=*/true, [&] {
       for (const std::string& start : starts) {
         keys.push_back(successors_.KeyOf(start));
       }
     });
     for (size_t walk = 0;
          status.ok() && races_.trusts_hooks() && quiet_ < patience; ++walk) {
-      status = successors_.Use([&] { Walk(keys[walk % keys.size()]); });
+      status = successors_.Use(/*learns=*/true,
+                               [&] { Walk(keys[walk % keys.size()]); });
     }
     races_.Adopt();
   }

@@ -1,17 +1,19 @@
 // A forked process that does one job and reports through a pipe. It has a copy
 // of its parent's memory, none of its files, and never outlives it.
 
-#ifndef CQCHECK_FUZZ_CHILD_H_
-#define CQCHECK_FUZZ_CHILD_H_
+#ifndef CQCHECK_SUPPORT_CHILD_H_
+#define CQCHECK_SUPPORT_CHILD_H_
 
 #include <sys/types.h>
 
 #include <chrono>
 #include <cstdint>
 #include <memory>
+#include <new>
 #include <span>
 #include <string>
 #include <string_view>
+#include <type_traits>
 #include <vector>
 
 #include "absl/functional/function_ref.h"
@@ -23,15 +25,16 @@ namespace cq {
 // What a child says, and the parts that follow.
 enum class Topic : uint8_t {
   kAlive,
-  kTally,    // Tally::Take().
-  kRun,      // Encoded moves, and the corpus file that they came from, if any.
-  kFinding,  // A trace, and its Minimality as a digit.
-  kFault,    // A trace, FaultKey(), the message, and whether it can be shrunk.
-  kSlow,     // An action that does not return, and the seconds that it cost.
-  kOpening,  // The index of the file that is about to be tried.
-  kStep,     // The index and the text of a step that is about to go on.
-  kNews,     // From a job that goes on.
-  kOutcome,  // Of a job: a status code, and the result or the error.
+  kTally,     // Tally::Take().
+  kRun,       // Encoded moves, and the corpus file that they came from, if any.
+  kFinding,   // A trace, and its Minimality as a digit.
+  kFault,     // A trace, FaultKey(), the message, and whether it can be shrunk.
+  kSlow,      // An action that does not return, and the seconds that it cost.
+  kOpening,   // The index of the file that is about to be tried.
+  kStep,      // The index and the text of a step that is about to go on.
+  kNews,      // From a job that goes on.
+  kOutcome,   // Of a job: a status code, and the result or the error.
+  kQuestion,  // From a job that then waits for its parent's answer.
   kDone,
   kDied,  // From a Slot: how its worker died.
   // Between ranks, which also pass on those above.
@@ -50,6 +53,8 @@ struct Message {
 // In a child: sends a message; or says that the job is done, and exits.
 void Send(const Message& message);
 [[noreturn]] void FinishChild();
+// In a child: waits for what Child::Tell() sends. It exits if nothing can come.
+std::string AwaitParent();
 
 class Child {
  public:
@@ -63,6 +68,10 @@ class Child {
 
   // Waits for one of `children` to have something to say, or to end.
   static void Await(std::span<Child* const> children, int milliseconds);
+
+  // Waits only while the child has much that it has not read. If it has died,
+  // Receive() tells.
+  void Tell(std::string_view bytes) const;
 
   // The whole messages that have arrived.
   std::vector<Message> Receive();
@@ -85,11 +94,13 @@ class Child {
  private:
   using Clock = std::chrono::steady_clock;
 
-  Child(pid_t pid, int pipe) : pid_(pid), pipe_(pipe) {}
+  Child(pid_t pid, int pipe, int socket)
+      : pid_(pid), pipe_(pipe), socket_(socket) {}
   void Reap();
 
   pid_t pid_;
   const int pipe_;
+  const int socket_;  // To the child. Unlike a pipe, it need not raise SIGPIPE.
   std::string buffer_;
   Clock::time_point last_policed_ = Clock::now();
   absl::Duration silence_;
@@ -113,6 +124,19 @@ class SharedWords {
   std::span<uint32_t> words_;
 };
 
+// The same for one small object, such as an atomic.
+template <typename T>
+class Shared {
+ public:
+  T& operator*() const { return *value_; }
+
+ private:
+  static_assert(std::is_trivially_destructible_v<T>);
+
+  SharedWords words_{(sizeof(T) + 3) / 4};
+  T* const value_ = new (words_.words().data()) T();
+};
+
 }  // namespace cq
 
-#endif  // CQCHECK_FUZZ_CHILD_H_
+#endif  // CQCHECK_SUPPORT_CHILD_H_

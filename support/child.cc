@@ -1,10 +1,11 @@
-#include "fuzz/child.h"
+#include "support/child.h"
 
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -27,6 +28,7 @@ namespace cq {
 namespace {
 
 constexpr int kChildPipe = 3;
+constexpr int kChildSocket = 4;
 
 void AppendWord(std::string& bytes, uint32_t word) {
   bytes.append(reinterpret_cast<const char*>(&word), sizeof(word));
@@ -59,7 +61,7 @@ std::optional<Message> Parse(std::string_view& buffer) {
   return message;
 }
 
-void Detach(pid_t parent, int pipe) {
+void Detach(pid_t parent, int pipe, int socket) {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   if (getppid() != parent) {
     _exit(1);
@@ -70,13 +72,26 @@ void Detach(pid_t parent, int pipe) {
   }
   const rlimit no_core = {};
   setrlimit(RLIMIT_CORE, &no_core);
+  // Either may have the number that the other is to get.
+  socket = fcntl(socket, F_DUPFD, kChildSocket + 1);
   dup2(pipe, kChildPipe);
+  dup2(socket, kChildSocket);
   const int nowhere = open("/dev/null", O_RDWR);
   for (const int standard : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
     dup2(nowhere, standard);
   }
   // The folder's lock is among these, and must go when the parent does.
-  closefrom(kChildPipe + 1);
+  closefrom(kChildSocket + 1);
+}
+
+void ReadFromParent(std::span<char> bytes) {
+  while (!bytes.empty()) {
+    const ssize_t count = read(kChildSocket, bytes.data(), bytes.size());
+    if (count == 0 || (count < 0 && errno != EINTR)) {
+      _exit(1);
+    }
+    bytes = bytes.subspan(std::max<ssize_t>(count, 0));
+  }
 }
 
 absl::Status CannotStart() {
@@ -104,23 +119,38 @@ void FinishChild() {
   _exit(0);
 }
 
+std::string AwaitParent() {
+  uint32_t size = 0;
+  ReadFromParent({reinterpret_cast<char*>(&size), sizeof(size)});
+  std::string bytes(size, '\0');
+  ReadFromParent(bytes);
+  return bytes;
+}
+
 absl::StatusOr<std::unique_ptr<Child>> Child::Start(
     absl::FunctionRef<void()> job) {
   std::array<int, 2> ends = {};
   if (pipe2(ends.data(), O_CLOEXEC) != 0) {
     return CannotStart();
   }
+  std::array<int, 2> sockets = {};
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets.data()) != 0) {
+    absl::Status status = CannotStart();
+    std::ranges::for_each(ends, close);
+    return status;
+  }
   const pid_t parent = getpid();
   const pid_t pid = fork();
   if (pid == 0) {
-    Detach(parent, ends[1]);
+    Detach(parent, ends[1], sockets[1]);
     // An exception must not unwind into this copy of the parent's stack.
     [&]() noexcept { job(); }();
     FinishChild();
   }
   absl::Status status = pid < 0 ? CannotStart() : absl::OkStatus();
   close(ends[1]);
-  std::unique_ptr<Child> child(new Child(pid, ends[0]));
+  close(sockets[1]);
+  std::unique_ptr<Child> child(new Child(pid, ends[0], sockets[0]));
   // A roomy pipe lets a worker go on while its parent writes files.
   fcntl(ends[0], F_SETPIPE_SZ, 1 << 20);
   fcntl(ends[0], F_SETFL, O_NONBLOCK);
@@ -135,6 +165,20 @@ Child::~Child() {
     Reap();
   }
   close(pipe_);
+  close(socket_);
+}
+
+void Child::Tell(std::string_view bytes) const {
+  std::string whole;
+  AppendWord(whole, bytes.size());
+  whole += bytes;
+  for (std::string_view rest = whole; !rest.empty();) {
+    const ssize_t count = send(socket_, rest.data(), rest.size(), MSG_NOSIGNAL);
+    if (count < 0 && errno != EINTR) {
+      return;
+    }
+    rest.remove_prefix(std::max<ssize_t>(count, 0));
+  }
 }
 
 void Child::Await(std::span<Child* const> children, int milliseconds) {
@@ -195,11 +239,15 @@ void Child::Pause(bool paused) const {
 }
 
 uint64_t Child::PrivateBytes() const {
-  uint64_t resident = 0;
-  uint64_t shared = 0;
-  std::ifstream(absl::StrCat("/proc/", pid_, "/statm")) >> resident >>
-      resident >> shared;
-  return (resident - shared) * sysconf(_SC_PAGESIZE);
+  uint64_t total = 0;
+  std::ifstream status(absl::StrCat("/proc/", pid_, "/status"));
+  for (std::string word; status >> word;) {
+    if (uint64_t kib = 0;
+        (word == "RssAnon:" || word == "RssShmem:") && status >> kib) {
+      total += kib << 10;
+    }
+  }
+  return total;
 }
 
 void Child::Reap() {

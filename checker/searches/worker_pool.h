@@ -2,11 +2,13 @@
 // process can run only one search of it.
 //
 // The smallest jobs end first. A job's size is seldom known, so one that has
-// taken long is paused while others have had less time.
+// taken long is paused while others have had less time. When there are fewer
+// jobs than cores, each is given several.
 
-#ifndef CQCHECK_REVIEW_WORKER_POOL_H_
-#define CQCHECK_REVIEW_WORKER_POOL_H_
+#ifndef CQCHECK_CHECKER_SEARCHES_WORKER_POOL_H_
+#define CQCHECK_CHECKER_SEARCHES_WORKER_POOL_H_
 
+#include <atomic>
 #include <cstdint>
 #include <functional>
 #include <list>
@@ -17,7 +19,7 @@
 #include "absl/functional/function_ref.h"
 #include "absl/status/statusor.h"
 #include "checker/search/limits.h"
-#include "fuzz/child.h"
+#include "support/child.h"
 
 namespace cq {
 
@@ -31,6 +33,8 @@ class WorkerPool {
     std::function<void(absl::StatusOr<std::string>)> on_done;
     // So does this, for each SendNews().
     std::function<void(std::string_view)> on_news;
+    // And this, for each Ask().
+    std::function<std::string(std::string_view)> on_question;
     double expected_seconds = 0;
     // It goes before all others, and is not paused.
     bool urgent = false;
@@ -44,6 +48,9 @@ class WorkerPool {
 
   // For a job, in its worker.
   static void SendNews(const std::string& news);
+  static std::string Ask(const std::string& question);
+  // As in Limits. It is null in any other process.
+  static const std::atomic<int>* thread_share();
 
   // Returns when no job is left, or on an interrupt. `keep_going` is asked
   // several times a second. Jobs that have not ended by then are dropped.
@@ -54,6 +61,7 @@ class WorkerPool {
     Job job;
     int number = 0;
     std::unique_ptr<Child> worker;
+    Shared<std::atomic<int>> thread_share;
     bool paused = false;
     double seconds = 0;  // For which it has run.
     // It was killed to free memory, and waits until no other holds any.
@@ -62,6 +70,7 @@ class WorkerPool {
   };
 
   absl::Status Schedule();
+  void ShareCores();
   // Returns what the workers then hold.
   uint64_t FreeMemory();
   void Collect(double seconds);
@@ -73,4 +82,4 @@ class WorkerPool {
 
 }  // namespace cq
 
-#endif  // CQCHECK_REVIEW_WORKER_POOL_H_
+#endif  // CQCHECK_CHECKER_SEARCHES_WORKER_POOL_H_

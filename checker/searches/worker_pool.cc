@@ -1,4 +1,4 @@
-#include "review/worker_pool.h"
+#include "checker/searches/worker_pool.h"
 
 #include <algorithm>
 #include <bit>
@@ -18,7 +18,10 @@ constexpr int kPollMilliseconds = 100;
 // A job runs this long before it may first be paused, and then twice as long.
 constexpr double kFirstSliceSeconds = 2;
 
-void Work(const WorkerPool::Job& job) {
+const std::atomic<int>* own_thread_share = nullptr;
+
+void Work(const WorkerPool::Job& job, const std::atomic<int>& thread_share) {
+  own_thread_share = &thread_share;
   const absl::StatusOr<std::string> outcome = job.work();
   Send({Topic::kOutcome,
         {absl::StrCat(static_cast<int>(outcome.status().code())),
@@ -45,11 +48,19 @@ void WorkerPool::SendNews(const std::string& news) {
   Send({Topic::kNews, {news}});
 }
 
+std::string WorkerPool::Ask(const std::string& question) {
+  Send({Topic::kQuestion, {question}});
+  return AwaitParent();
+}
+
+const std::atomic<int>* WorkerPool::thread_share() { return own_thread_share; }
+
 absl::Status WorkerPool::Run(absl::FunctionRef<bool()> keep_going) {
   using Clock = std::chrono::steady_clock;
   while (!entries_.empty() && keep_going() &&
          (limits_.interrupted == nullptr || !*limits_.interrupted)) {
     CQ_RETURN_IF_ERROR(Schedule());
+    ShareCores();
     std::vector<Child*> workers;
     for (const Entry& entry : entries_) {
       if (entry.worker != nullptr) {
@@ -110,14 +121,29 @@ absl::Status WorkerPool::Schedule() {
       }
     } else if (free_cores > 0 &&
                (workers == 0 || (has_room && !entry->needs_all_memory))) {
-      CQ_ASSIGN_OR_RETURN(entry->worker,
-                          Child::Start([&] { Work(entry->job); }));
+      CQ_ASSIGN_OR_RETURN(entry->worker, Child::Start([&] {
+                            Work(entry->job, *entry->thread_share);
+                          }));
       entry->paused = false;
       --free_cores;
       ++workers;
     }
   }
   return absl::OkStatus();
+}
+
+void WorkerPool::ShareCores() {
+  const auto runs = [](const Entry& entry) {
+    return entry.worker != nullptr && !entry.paused;
+  };
+  int cores = limits_.threads;
+  int jobs = static_cast<int>(std::ranges::count_if(entries_, runs));
+  for (const Entry& entry : entries_) {
+    if (runs(entry)) {
+      *entry.thread_share = cores / jobs--;
+      cores -= *entry.thread_share;
+    }
+  }
 }
 
 void WorkerPool::Collect(double seconds) {
@@ -130,6 +156,8 @@ void WorkerPool::Collect(double seconds) {
           entry->outcome = OutcomeOf(std::move(message));
         } else if (message.topic == Topic::kNews) {
           entry->job.on_news(message.parts[0]);
+        } else if (message.topic == Topic::kQuestion) {
+          worker->Tell(entry->job.on_question(message.parts[0]));
         }
       }
     }

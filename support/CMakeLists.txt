@@ -1,0 +1,3 @@
+cqcheck_library(support
+  SOURCES child.cc
+  DEPS cqcheck_files cqcheck_runtime)
