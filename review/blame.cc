@@ -3,11 +3,13 @@
 #include <algorithm>
 #include <memory>
 #include <set>
+#include <utility>
 
 #include "absl/strings/str_split.h"
 #include "core/status_macros.h"
 #include "review/judge.h"
 #include "review/one_search.h"
+#include "review/other_parameters.h"
 
 namespace cq {
 namespace {
@@ -28,8 +30,10 @@ std::optional<int> GuiltyPatch(kernel::Change& change, const Harness& harness,
     }
   }
   const auto standing_after = [&](int patch) -> absl::StatusOr<Standing> {
-    CQ_ASSIGN_OR_RETURN(const std::unique_ptr<Model> model,
+    CQ_ASSIGN_OR_RETURN(std::unique_ptr<Model> model,
                         change.Load(harness.name, patch + 1));
+    CQ_ASSIGN_OR_RETURN(
+        model, IgnoringParametersOf(*harness.patched, std::move(model)));
     CQ_ASSIGN_OR_RETURN(Judge judge,
                         Judge::Create(*harness.patched, *model,
                                       finding.trace.settings, harness.names));

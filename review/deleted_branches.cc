@@ -6,6 +6,7 @@
 #include "core/result_wire.h"
 #include "core/status_macros.h"
 #include "review/one_search.h"
+#include "review/other_parameters.h"
 
 namespace cq {
 
@@ -17,6 +18,8 @@ absl::Status DeletedBranches::AddJobs(
   if (loaded == nullptr) {
     return absl::OkStatus();
   }
+  CQ_ASSIGN_OR_RETURN(
+      loaded, IgnoringParametersOf(*harness.patched, std::move(loaded)));
   const Model* const model = models_.emplace_back(std::move(loaded)).get();
   CQ_ASSIGN_OR_RETURN(const std::vector<SourceLocation> lines,
                       ChangedLines(*model, harness));

@@ -21,6 +21,8 @@ constexpr size_t kMostAddedSteps = 400;
 constexpr int kLastRounds = 4;
 // Each doubtful turn multiplies the runs, so only so many are kept after each.
 constexpr size_t kBeamWidths[] = {1, 6, 48};
+// How many other lengths one turn gets, while the rest keep their nearest.
+constexpr size_t kOtherLengths = 24;
 // No wider search is begun that would take more steps than this.
 constexpr size_t kMostBeamSteps = 30'000'000;
 
@@ -55,6 +57,8 @@ class TurnDistance {
   std::vector<int> row_;
 };
 
+using Accept = absl::FunctionRef<absl::StatusOr<bool>(const PlayedRun&)>;
+
 // The start of a run.
 struct Prefix {
   std::shared_ptr<const Moves> moves = std::make_shared<Moves>();
@@ -85,11 +89,35 @@ class Follower {
     });
   }
 
-  absl::StatusOr<bool> ByBeam(
-      size_t width,
-      absl::FunctionRef<absl::StatusOr<bool>(const PlayedRun&)> accept) {
+  absl::StatusOr<bool> ByBeam(size_t width, Accept accept) {
+    return Complete(Prefix(), scenario_.turns, width, accept);
+  }
+
+  // A patch inside a long function can move one switch far. A beam then drops
+  // the right place for many that are a little wrong.
+  absl::StatusOr<bool> ByOneMovedSwitch(Accept accept) {
     std::vector<Prefix> prefixes(1);
-    for (const Scenario::Turn& turn : scenario_.turns) {
+    for (std::span rest = scenario_.turns; !rest.empty();
+         rest = rest.subspan(1)) {
+      const size_t width = rest[0].blocks ? 1 : kOtherLengths + 1;
+      CQ_ASSIGN_OR_RETURN(prefixes, Extend({prefixes[0]}, rest[0], width));
+      for (const Prefix& other : std::span(prefixes).subspan(1)) {
+        if (absl::StatusOr<bool> taken =
+                Complete(other, rest.subspan(1), 1, accept);
+            taken.value_or(true)) {
+          return taken;
+        }
+      }
+    }
+    return false;
+  }
+
+ private:
+  absl::StatusOr<bool> Complete(const Prefix& start,
+                                std::span<const Scenario::Turn> turns,
+                                size_t width, Accept accept) {
+    std::vector<Prefix> prefixes = {start};
+    for (const Scenario::Turn& turn : turns) {
       CQ_ASSIGN_OR_RETURN(prefixes, Extend(prefixes, turn, width));
     }
     prefixes.resize(std::min(prefixes.size(), width));
@@ -105,7 +133,6 @@ class Follower {
     return false;
   }
 
- private:
   ScenarioPicker Resume(const Prefix& prefix) {
     player_.TakeAll(std::span(*prefix.moves).first(prefix.steps));
     return ScenarioPicker(scenario_, prefix.made);
@@ -222,6 +249,10 @@ absl::StatusOr<bool> Follow(
     if (!taken && width * steps_of_pass <= kMostBeamSteps) {
       CQ_ASSIGN_OR_RETURN(taken, follower.ByBeam(width, accept));
     }
+  }
+  if (!taken &&
+      kOtherLengths * scenario.turns.size() * steps_of_pass <= kMostBeamSteps) {
+    return follower.ByOneMovedSwitch(accept);
   }
   return taken;
 }

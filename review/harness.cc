@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/status_macros.h"
+#include "review/other_parameters.h"
 
 namespace cq {
 
@@ -30,6 +31,12 @@ absl::StatusOr<std::vector<Harness>> LoadHarnesses(
     CQ_ASSIGN_OR_RETURN(
         harness.patched,
         change.Load(name, static_cast<int>(change.patches().size())));
+    CQ_ASSIGN_OR_RETURN(
+        harness.base,
+        IgnoringParametersOf(*harness.patched, std::move(harness.base)));
+    CQ_ASSIGN_OR_RETURN(
+        harness.patched,
+        IgnoringParametersOf(*harness.base, std::move(harness.patched)));
     harness.files = change.CompiledFiles(name);
     harnesses.push_back(std::move(harness));
   }

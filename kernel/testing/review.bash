@@ -42,6 +42,11 @@ lists unchanged eventually-completes memory-safe no-warning
 says 'known violation of memory-safe'
 holds '.harnesses[0].cached_searches == 0'
 
+# The first use of per-CPU data gives the harness a parameter.
+series 's/^  depth \+= 1;/&\n  this_cpu_inc(posted);/
+    s/^static int depth;/&\n#include <linux\/percpu.h>\nDEFINE_PER_CPU(int, posted);/' >per-cpu.mbox
+exits 0 "${reviewing[@]}" per-cpu.mbox --set drain=false
+
 stage 'review: an old cause hides no new bug of its name'
 # The old warning needs a race, and its trace is shorter.
 warns_later='s/^  WARN_ON\(stopped\);/  stopped |= kind == DEMO_LARGE \&\& READ_ONCE(depth) == 1;\n&/'
