@@ -96,7 +96,10 @@ static void connect(struct ib_qp* qp) {
   local.qp = qp;
   forget_messages();
   connect_peer(psn);
-  bring_up(&local, &peer, psn, /*timeout=*/14);
+  const int error = bring_up(&local, &peer, psn, /*timeout=*/14);
+  if (error != 0) {
+    cq_not_connected(qp, "ib_modify_qp()", error);
+  }
   psn = (psn + 0x1000) & BTH_PSN_MASK;
 }
 

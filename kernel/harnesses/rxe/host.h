@@ -38,8 +38,8 @@ static void add_device(struct host* host) {
 }
 
 // Takes a QP from RESET to RTS. A `timeout` of 0 means that it never resends.
-static void bring_up(const struct host* host, const struct host* other, u32 psn,
-                     int timeout) {
+static int bring_up(const struct host* host, const struct host* other, u32 psn,
+                    int timeout) {
   struct ib_qp_attr attr = {.port_num = 1,
                             .qkey = GSI_QKEY,
                             .qp_access_flags = REMOTE_ACCESS,
@@ -56,10 +56,13 @@ static void bring_up(const struct host* host, const struct host* other, u32 psn,
                             .rnr_retry = RNR_RETRIES};
   for (int state = IB_QPS_INIT; state <= IB_QPS_RTS; ++state) {
     attr.qp_state = state;
-    cq_require_success(
-        "ib_modify_qp()",
-        ib_modify_qp(host->qp, &attr, cq_mask_for(host->qp, state)));
+    const int error =
+        ib_modify_qp(host->qp, &attr, cq_mask_for(host->qp, state));
+    if (error != 0) {
+      return error;
+    }
   }
+  return 0;
 }
 
 // The responder is task 0.

@@ -254,7 +254,8 @@ static void connect_peer(u32 psn) {
   peer_psn = psn;
   cq_require_success("ib_modify_qp()",
                      ib_modify_qp(peer.qp, &reset, IB_QP_STATE));
-  bring_up(&peer, &local, psn, /*timeout=*/0);
+  cq_require_success("ib_modify_qp()",
+                     bring_up(&peer, &local, psn, /*timeout=*/0));
   for (int i = 0; i < TASKS; ++i) {
     hold_task(task_of(to_rqp(peer.qp), i));
   }
