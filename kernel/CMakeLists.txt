@@ -83,7 +83,7 @@ cqcheck_library(kernel
        absl::str_format nlohmann_json::nlohmann_json xxhash)
 # Reading the libraries' headers once saves most of its compile time.
 set_target_properties(cqcheck_kernel PROPERTIES UNITY_BUILD ON
-  UNITY_BUILD_BATCH_SIZE 16)
+  UNITY_BUILD_BATCH_SIZE 0)
 
 add_subdirectory(llvm)
 

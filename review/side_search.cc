@@ -10,7 +10,7 @@
 namespace cq {
 namespace {
 
-// More than any default search of a built-in harness has.
+// Few default searches of a built-in harness have more.
 constexpr uint64_t kLargeSearchStates = 4'000'000;
 
 }  // namespace
