@@ -34,9 +34,6 @@ absl::StatusOr<std::vector<Harness>> LoadHarnesses(
     CQ_ASSIGN_OR_RETURN(
         harness.base,
         IgnoringParametersOf(*harness.patched, std::move(harness.base)));
-    CQ_ASSIGN_OR_RETURN(
-        harness.patched,
-        IgnoringParametersOf(*harness.base, std::move(harness.patched)));
     harness.files = change.CompiledFiles(name);
     harnesses.push_back(std::move(harness));
   }

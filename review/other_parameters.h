@@ -1,5 +1,6 @@
 // A patch can give a harness a parameter, as the first use of per-CPU data
-// does. The settings of one revision must still run on the other.
+// does. Its settings must still run on the base. The patched code ignores none,
+// or a setting that the user asked for could go unchecked.
 
 #ifndef CQCHECK_REVIEW_OTHER_PARAMETERS_H_
 #define CQCHECK_REVIEW_OTHER_PARAMETERS_H_

@@ -98,6 +98,8 @@ stage 'review: a series that takes a search away is inconclusive'
 series 's/return 1;/return 0;/' >refuses.mbox
 exits 3 "${reviewing[@]}" refuses.mbox
 says 'drain=true'
+exits 2 "${reviewing[@]}" refuses.mbox --set drain=true
+says "unknown parameter 'drain'"
 
 stage 'review: a deleted branch counts only if the base took it'
 series '/if \(kind > DEMO_BROKEN/,+2d' >dead.mbox
