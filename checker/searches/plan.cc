@@ -53,10 +53,7 @@ class Planner {
       return further;
     }
     for (const std::string& text : description.also_fuzzed) {
-      CQ_ASSIGN_OR_RETURN(std::vector<NamedValue> changes, Parse(text));
-      std::erase_if(changes, [&](const NamedValue& change) {
-        return IndexOf(given_.set, change.name) >= 0;
-      });
+      CQ_ASSIGN_OR_RETURN(const std::vector<NamedValue> changes, Parse(text));
       const absl::StatusOr<bool> added = TryToAdd(changes);
       if (!added.ok()) {
         return absl::Status(added.status().code(),
@@ -100,7 +97,8 @@ class Planner {
         settings, purpose_);
   }
 
-  // What the words change, compared with the first search.
+  // What the words change, compared with the first search. They never override
+  // what the user has set.
   absl::StatusOr<std::vector<NamedValue>> Parse(const std::string& text) const {
     std::vector<NamedValue> changes;
     for (const absl::string_view word :
@@ -122,7 +120,8 @@ class Planner {
             "' is no valid value of a bound or a feature"));
       }
       const int64_t first = values_.front()[index];
-      if (at_most ? *value < first : *value != first) {
+      if (IndexOf(given_.set, parts.first) < 0 &&
+          (at_most ? *value < first : *value != first)) {
         changes.push_back(
             {parts.first, FormatValue(parameters_[index], *value)});
       }

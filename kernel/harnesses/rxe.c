@@ -146,8 +146,10 @@ static const char* const searches[] = {
     "drain=false reads=false modify_to_err=true",
 #if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 10, 0)
     "drain=false reads=false resets=1 iterations=0 bad_rkeys=true",
-#endif
     "drain=false reads=false destroy=true",
+#else
+    "drain=false reads=false destroy=true reorderings=0",
+#endif
     UNPREEMPTED("wrs=2 drain=true fences=true"),
     UNPREEMPTED("wrs=2 drain=false losses=1 fences=true fenced_reads=true"),
     UNPREEMPTED("wrs=2 drain=false losses=1 lengths=2 empty=false"),

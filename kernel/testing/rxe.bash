@@ -15,6 +15,11 @@ jq -e '.functions.reached | tostring | contains("rdma_restrack_add")' \
   cqcheck-out/result.json >/dev/null || fail 'no resource is tracked'
 [[ $output != *shrunk* ]] || fail 'a constant is said to be shrunk'
 
+# On old trees one default search has reorderings=0, unless the user says more.
+"$cqcheck" check rxe "${kernel[@]}" --set reorderings=2 --max-time 1s >/dev/null || true
+jq -e '[.searches[].params.reorderings] | unique == [2]' cqcheck-out/result.json \
+  >/dev/null || fail 'a default search overrides --set'
+
 # The real responder repeats a READ's response, and refuses a bad rkey.
 exits 0 "${one_rxe_search[@]}" --set preempt=false --set writes=false \
   --set lengths=2 --set empty=false --set losses=1
