@@ -121,6 +121,10 @@
 // A byte, or 0. The thread runs only while that holds its number plus 1.
 #define CQ_TRAP_RUNS_ON 64
 
+#define CQ_TRAP_PREEMPTS 68  // returns false after a cq_no_preemption()
+// As CQ_TRAP_CHOOSE, but a second one in a step returns what the first did.
+#define CQ_TRAP_CHOOSE_CPU 69
+
 #define CQ_TRAP_CRASH 67    // clause
 #define CQ_TRAP_BARRIER 65  // CQ_ORDERS_*
 #define CQ_TRAP_WROTE 66    // CQ_WROTE_* of the latest write, its node

@@ -187,6 +187,7 @@ bool Machine::IsEnabled(int thread, bool others_may_run) {
 bool Machine::Step(int thread, Witness& witness) {
   Heartbeat();
   chosen_.clear();
+  chosen_cpu_.reset();
   Exercise(program_.no_warning);
   Exercise(program_.no_crash);
   // Without a log, the rest of a run is faster once it can have no more.

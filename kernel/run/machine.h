@@ -136,7 +136,8 @@ class Machine {
   const Program& program_;
   bool is_reordering_ = false;       // The reorderer hears of this step.
   int64_t result_ = 0;               // Of the function that last ended.
-  std::vector<const char*> chosen_;  // In this step.
+  std::vector<const char*> chosen_;  // In this step, as is the next.
+  std::optional<int64_t> chosen_cpu_;
 };
 
 }  // namespace cq::kernel

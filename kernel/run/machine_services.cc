@@ -133,6 +133,13 @@ std::optional<int64_t> Machine::Serve(int self, const Frame& frame,
         log->Add({frame.a, frame.a + 1}, AccessKind::kTouch);
       }
       return Memory::AllocatorAround(frame.a);
+    case CQ_TRAP_PREEMPTS:
+      return program_.preempts ? 1 : 0;
+    case CQ_TRAP_CHOOSE_CPU:
+      if (!chosen_cpu_) {
+        chosen_cpu_ = Choose(frame, witness);
+      }
+      return chosen_cpu_;
     case CQ_TRAP_MISHAP:
       return FirstMishap() != nullptr ? 1 : 0;
     case CQ_TRAP_LEAKS:

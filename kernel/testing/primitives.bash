@@ -255,6 +255,7 @@ cache-destroyed             | memory-safe | freed memory is touched
 cpu-atomic
 cpu-atomic other_cpus=0
 cpu-preempted               | no-warning | in expect_two_hits
+cpu-preempted preempt=false
 cpu-in-one-go
 cpu-dynamic
 cpu-dynamic-preempted       | no-warning | in expect_two_hits
@@ -266,6 +267,7 @@ cpu-two-hardirqs
 cpu-masked-late             | no-warning | in expect_two_hits
 cpu-one-copy                | no-warning | in read_note
 cpu-one-copy other_cpus=0
+cpu-one-copy preempt=false  | no-warning | in read_note
 cpu-is-no-lock              | no-warning | in run_alone
 cpu-is-no-lock other_cpus=0
 cpu-unstable                | no-warning | by a thread that may move
@@ -276,6 +278,7 @@ cpu-third                   | no-warning | a CPU that does not exist
 cpu-unbalanced              | no-warning | enabled more often
 cpu-stays
 cpu-moves                   | no-warning | in expect_same_cpu
+cpu-moves preempt=false
 cpu-of-work
 cpu-of-bound-work
 cpu-of-unbound-work         | no-warning | in expect_same_cpu

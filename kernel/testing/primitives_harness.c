@@ -9,4 +9,9 @@ void start_scenario(void);
 // It wins over ours, whatever its prototype.
 CQ_DEFINE(long, down_killable, (void)) { return 7; }
 
-void cq_setup(void) { start_scenario(); }
+void cq_setup(void) {
+  if (!cq_feature("preempt", "Switch threads as switch_at says", true, true)) {
+    cq_no_preemption();
+  }
+  start_scenario();
+}

@@ -165,7 +165,8 @@ noinline int cq_this_cpu(void) {
   if (is_setting_up() || context->cpu != 0) {
     return is_setting_up() ? 0 : context->cpu - 1;
   }
-  if (cq_nr_cpu_ids > 1) {
+  // A thread that is not preempted cannot move, so it chooses once in a step.
+  if (cq_nr_cpu_ids > 1 && CQ_TRAP(PREEMPTS, 0, 0, 0, 0)) {
     // Unlike a yield, this always ends the step, which may have made a choice.
     cq_await("asks for its CPU", at_once, NULL);
   } else {
@@ -176,8 +177,9 @@ noinline int cq_this_cpu(void) {
   if (is_atomic(context)) {
     set = wait_for_cpu(set);
   }
-  const int cpu =
-      hweight32(set) > 1 ? cq_choose("cpu", names, MAX_CPUS) : __ffs(set);
+  const int cpu = hweight32(set) > 1
+                      ? CQ_TRAP(CHOOSE_CPU, "cpu", names, MAX_CPUS, 0)
+                      : __ffs(set);
   if (affinity->pins != 0) {
     affinity->cpu = cpu + 1;
   }
