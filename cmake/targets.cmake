@@ -4,10 +4,6 @@ include(${CMAKE_CURRENT_LIST_DIR}/model_flags.cmake)
 
 set(CQCHECK_MODEL_DIR ${PROJECT_BINARY_DIR}/models)
 
-# For code whose hot loops go round a few times: setting up a vector or unrolled
-# loop costs more there than it saves.
-set(CQCHECK_SHORT_LOOPS -fno-tree-vectorize -fno-unroll-loops)
-
 add_library(cqcheck_options INTERFACE)
 target_include_directories(cqcheck_options INTERFACE ${PROJECT_SOURCE_DIR})
 target_compile_options(cqcheck_options INTERFACE

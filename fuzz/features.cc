@@ -4,6 +4,7 @@
 #include <bit>
 #include <cstring>
 
+#include "checker/stepping/gauge_words.h"
 #include "core/configuration.h"
 
 namespace cq {
@@ -66,9 +67,9 @@ Features::Features(Player& player)
     }
     const int index = static_cast<int>(watches_.size());
     Watch& watch = watches_.emplace_back(&gauge, NameHash(gauge.name));
-    readings_.push_back({.field = gauge.value, .watch = index});
+    AddReading(gauge.value, index);
     if (gauge.is_ring()) {
-      readings_.push_back({.field = gauge.head, .watch = index});
+      AddReading(gauge.head, index);
       watch.peak_counter = tally_.Declare("peak " + CounterName(gauge));
       watch.full_counter = tally_.Declare("full " + CounterName(gauge));
     }
@@ -76,6 +77,13 @@ Features::Features(Player& player)
       watch.wrap_counter = tally_.Declare("wrap " + CounterName(gauge));
     }
   }
+}
+
+void Features::AddReading(const FieldReader& field, int watch) {
+  const size_t word = AddToWords(field, words_);
+  word_values_.resize(words_.size());
+  readings_.resize(words_.size());
+  readings_[word].push_back({.field = field, .watch = watch});
 }
 
 absl::Status Features::Play(absl::FunctionRef<void()> steps) {
@@ -86,8 +94,11 @@ absl::Status Features::Play(absl::FunctionRef<void()> steps) {
   last_action_ = 0;
   last_change_ = 0;
   absl::Status status = player_.Play([&] {
-    for (Reading& reading : readings_) {
-      reading.value = reading.field.Read();
+    for (size_t word = 0; word < words_.size(); ++word) {
+      word_values_[word] = words_[word].Read();
+      for (Reading& reading : readings_[word]) {
+        reading.value = reading.field.Read();
+      }
     }
     for (Watch& watch : watches_) {
       watch.head = watch.gauge->is_ring() ? watch.gauge->head.Read() : 0;
@@ -110,11 +121,22 @@ void Features::Finish() {
   for (uint64_t set = player_.stepper().exercised(); set != 0; set &= set - 1) {
     ++tally_[property_counters_[std::countr_zero(set)]];
   }
-  for (size_t edge = 0; edge < edges_.size(); ++edge) {
-    if (edges_[edge] != 0) {
-      reached_.push_back(kStateFeatures + edge);
+  // Most edges are not reached, and a branch for each would mispredict.
+  const size_t states = reached_.size();
+  reached_.resize(states + edges_.size());
+  uint32_t* next = reached_.data() + states;
+  for (size_t first = 0; first < edges_.size(); first += 8) {
+    const size_t count = std::min<size_t>(edges_.size() - first, 8);
+    uint64_t counters = 1;
+    if (count == 8) {
+      std::memcpy(&counters, &edges_[first], 8);
+    }
+    for (size_t i = 0; counters != 0 && i < count; ++i) {
+      *next = kStateFeatures + first + i;
+      next += edges_[first + i] != 0 ? 1 : 0;
     }
   }
+  reached_.resize(next - reached_.data());
 }
 
 void Features::Reach(uint32_t a, uint32_t b, uint32_t c) {
@@ -147,24 +169,38 @@ void Features::AfterStep(int action, int steps) {
 }
 
 void Features::Sample(int steps) {
-  // Later on, the last action is only one of many since the last sample.
-  const uint32_t action = steps <= kCloselyWatchedSteps ? last_action_ : 0;
-  for (Reading& reading : readings_) {
-    const uint64_t value = reading.field.Read();
-    if (value == reading.value) [[likely]] {
-      continue;
+  for (size_t first = 0; first < words_.size(); first += 64) {
+    uint64_t changed = 0;
+    for (size_t i = std::min(first + 64, words_.size()); i-- > first;) {
+      const uint64_t value = words_[i].Read();
+      changed = 2 * changed + (value != word_values_[i] ? 1 : 0);
+      word_values_[i] = value;
     }
-    const uint64_t before = std::exchange(reading.value, value);
-    last_change_ = steps;
-    Watch& watch = watches_[reading.watch];
-    const Gauge& gauge = *watch.gauge;
-    if (gauge.is_ring()) {
-      SampleRing(watch, gauge.value.Read());
-    } else if (gauge.type == ValueType::kSeq) {
-      SampleSequence(watch, before, value);
-    } else {
-      Reach(watch.name_hash, action, Bucket(value, gauge.max));
+    for (; changed != 0; changed &= changed - 1) {
+      for (Reading& reading : readings_[first + std::countr_zero(changed)]) {
+        SampleField(reading, steps);
+      }
     }
+  }
+}
+
+void Features::SampleField(Reading& reading, int steps) {
+  const uint64_t value = reading.field.Read();
+  const uint64_t before = std::exchange(reading.value, value);
+  if (value == before) {
+    return;
+  }
+  last_change_ = steps;
+  Watch& watch = watches_[reading.watch];
+  const Gauge& gauge = *watch.gauge;
+  if (gauge.is_ring()) {
+    SampleRing(watch, gauge.value.Read());
+  } else if (gauge.type == ValueType::kSeq) {
+    SampleSequence(watch, before, value);
+  } else {
+    // Later on, the last action is only one of many since the last sample.
+    Reach(watch.name_hash, steps <= kCloselyWatchedSteps ? last_action_ : 0,
+          Bucket(value, gauge.max));
   }
 }
 

@@ -60,15 +60,17 @@ class Features final : private StepWatcher {
     uint64_t left = 0;  // Entries that have left a ring.
     bool wrapped = false;
   };
-  // Apart from the rest, since most samples need nothing else.
+  // A field of a watch, and its value at the last sample.
   struct Reading {
     FieldReader field;
     uint64_t value = 0;
     int watch = 0;
   };
 
+  void AddReading(const FieldReader& field, int watch);
   void AfterStep(int action, int steps) override;
   void Sample(int steps);
+  void SampleField(Reading& reading, int steps);
   void SampleRing(Watch& watch, uint64_t size);
   void SampleSequence(Watch& watch, uint64_t before, uint64_t value);
   void Reach(uint32_t a, uint32_t b, uint32_t c);
@@ -85,7 +87,10 @@ class Features final : private StepWatcher {
   std::vector<int> property_counters_;
   std::vector<uint32_t> action_hashes_;
   std::vector<Watch> watches_;
-  std::vector<Reading> readings_;
+  // For each word that has a gauge: its last value, and its fields.
+  std::vector<FieldReader> words_;
+  std::vector<uint64_t> word_values_;
+  std::vector<std::vector<Reading>> readings_;
 
   std::vector<uint64_t> seen_ = std::vector<uint64_t>(kStateFeatures / 64);
   std::vector<uint32_t> reached_;

@@ -42,7 +42,8 @@ size_t Store(const std::string& bytes, uint8_t* data, size_t max_size) {
 }
 
 int RunInput(const uint8_t* data, size_t size) {
-  for (const uint32_t feature : current_job->run(Decode(data, size))) {
+  for (const uint32_t feature :
+       current_job->run({reinterpret_cast<const char*>(data), size})) {
     if (feature < kStateFeatures) {
       state_counters[feature] = 1;
     }

@@ -9,6 +9,7 @@
 #include <functional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "checker/stepping/moves.h"
@@ -26,7 +27,7 @@ struct LibFuzzerJob {
   // Encoded moves, to be tried before any mutation.
   std::vector<std::string> corpus;
   // Returns the run's features. It stops the job by ending the process.
-  std::function<std::span<const uint32_t>(const Moves&)> run;
+  std::function<std::span<const uint32_t>(std::string_view moves)> run;
 };
 
 [[noreturn]] void RunLibFuzzer(LibFuzzerJob job);

@@ -173,7 +173,7 @@ void Worker::Fuzz(Engine engine, uint64_t effort,
                   .max_steps = max_steps,
                   .seed = random_.Next(),
                   .corpus = std::move(corpus),
-                  .run = [&](const Moves& moves) {
+                  .run = [&](std::string_view moves) {
                     FuzzOnce([&] { player_.TakeAll(moves); });
                     return features_.reached();
                   }});

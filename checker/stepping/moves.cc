@@ -1,7 +1,5 @@
 #include "checker/stepping/moves.h"
 
-#include <cstring>
-
 namespace cq {
 
 std::string EncodeMoves(std::span<const Move> moves, size_t max_bytes) {
@@ -22,24 +20,11 @@ std::string EncodeMoves(std::span<const Move> moves, size_t max_bytes) {
 }
 
 Moves DecodeMoves(std::string_view bytes) {
-  const auto next_word = [&] {
-    uint32_t word = 0;
-    std::memcpy(&word, bytes.data(), sizeof(word));
-    bytes.remove_prefix(sizeof(word));
-    return word;
-  };
   Moves moves;
-  moves.reserve(bytes.size() / 4);
-  while (bytes.size() >= 4) {
-    const uint32_t header = next_word();
-    Move& move = moves.emplace_back();
-    move.action = static_cast<uint16_t>(header);
-    move.among_enabled = header >> 31 != 0;
-    for (uint32_t picks = (header >> 16 & 0xff) % (kMaxPicks + 1);
-         picks > 0 && bytes.size() >= 4; --picks) {
-      move.picks.push_back(next_word());
-    }
+  moves.reserve(bytes.size() / 4 + 1);
+  while (DecodeNext(bytes, moves.emplace_back())) {
   }
+  moves.pop_back();
   return moves;
 }
 

@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <bit>
 #include <cstdint>
+#include <cstring>
 #include <span>
 #include <string>
 #include <string_view>
@@ -73,6 +74,28 @@ std::string EncodeMoves(std::span<const Move> moves,
 
 // Every string decodes. Bytes beyond the last whole word are ignored.
 Moves DecodeMoves(std::string_view bytes);
+
+// Takes the first move off `bytes`, or returns false if there is none.
+inline bool DecodeNext(std::string_view& bytes, Move& move) {
+  const auto next_word = [&] {
+    uint32_t word = 0;
+    std::memcpy(&word, bytes.data(), sizeof(word));
+    bytes.remove_prefix(sizeof(word));
+    return word;
+  };
+  if (bytes.size() < 4) {
+    return false;
+  }
+  const uint32_t header = next_word();
+  move.action = static_cast<uint16_t>(header);
+  move.among_enabled = header >> 31 != 0;
+  move.picks.clear();
+  for (uint32_t picks = (header >> 16 & 0xff) % (kMaxPicks + 1);
+       picks > 0 && bytes.size() >= 4; --picks) {
+    move.picks.push_back(next_word());
+  }
+  return true;
+}
 
 }  // namespace cq
 

@@ -1,8 +1,10 @@
 #include "checker/stepping/player.h"
 
 #include <algorithm>
+#include <bit>
 #include <utility>
 
+#include "checker/stepping/gauge_words.h"
 #include "core/runtime/odometer.h"
 #include "core/status_macros.h"
 
@@ -68,6 +70,17 @@ Player::Player(const System& system, std::unique_ptr<Stepper> stepper,
       log_limit_(log.size() - kMaxPicks - 2),
       shunned_(actions_.size()) {
   log_[0] = 0;
+  for (const Gauge& gauge : stepper_->gauges()) {
+    AddToWords(gauge.value, gauge_words_);
+  }
+}
+
+uint64_t Player::Outline() const {
+  uint64_t hash = 0;
+  for (const FieldReader& word : gauge_words_) {
+    hash = std::rotl(hash, 11) + word.Read() * 0x9e3779b97f4a7c15;
+  }
+  return hash;
 }
 
 absl::Status Player::Play(absl::FunctionRef<void()> steps) {
@@ -138,6 +151,12 @@ bool Player::Take(const Move& move) {
 
 void Player::TakeAll(std::span<const Move> moves) {
   for (const Move& move : moves) {
+    Take(move);
+  }
+}
+
+void Player::TakeAll(std::string_view moves) {
+  for (Move move; !ended() && DecodeNext(moves, move);) {
     Take(move);
   }
 }

@@ -75,10 +75,15 @@ class Player final : private StepListener {
   bool Take(int action, Picker& picker);
   bool Take(const Move& move);
   void TakeAll(std::span<const Move> moves);
+  // The same for moves that are still encoded.
+  void TakeAll(std::string_view moves);
   DutySet Observe();
   // Every fair move that a search would try now; nothing if there are too many.
   // Polls keep to `budget`, unless it is 0.
   std::optional<Moves> FairMoves(Pick budget = 0);
+
+  // A cheap hash of the gauges. Equal states have equal outlines.
+  uint64_t Outline() const;
 
   // After a fatal violation, or with the log full.
   bool ended() const { return fatal_ || log_[0] >= log_limit_; }
@@ -105,6 +110,7 @@ class Player final : private StepListener {
   const std::span<uint32_t> log_;
   const size_t log_limit_;
   std::vector<uint8_t> shunned_;
+  std::vector<FieldReader> gauge_words_;
   StepWatcher* watcher_ = nullptr;
   int observed_steps_ = kAlways;
 

@@ -127,16 +127,6 @@ DutySet LivenessDuties(const Description& description, const Cause* cause) {
   return duties;
 }
 
-uint64_t Outline(const Stepper& stepper) {
-  uint64_t hash = 0;
-  uint64_t factor = 0x9e3779b97f4a7c15;
-  for (const Gauge& gauge : stepper.gauges()) {
-    hash += gauge.value.Read() * factor;
-    factor = std::rotl(factor, 7) + 0x2545f4914f6cdd1d;
-  }
-  return hash;
-}
-
 std::optional<Hang> Settle(Player& player, DutySet wanted, int max_steps,
                            uint64_t seed) {
   // Exact rounds copy the state, so they wait until outlines repeat: those of
@@ -144,14 +134,14 @@ std::optional<Hang> Settle(Player& player, DutySet wanted, int max_steps,
   EagerPicker picker(seed);
   const Pick budget = seed % 2 == 1 ? picker.DrawBudget() : 0;
   const int limit = player.steps() + max_steps;
-  uint64_t previous = Outline(player.stepper());
+  uint64_t previous = player.Outline();
   uint64_t anchor = previous;
   int patience = kQuietRounds;
   int repeats = 0;
   for (uint32_t round = 1; !player.ended() && player.steps() < limit &&
                            TakeRound(player, picker, budget);
        ++round) {
-    const uint64_t outline = Outline(player.stepper());
+    const uint64_t outline = player.Outline();
     repeats += outline == previous || outline == anchor;
     previous = outline;
     anchor = std::has_single_bit(round) ? outline : anchor;

@@ -31,9 +31,6 @@ DutySet LivenessDuties(const Description& description,
                        const Cause* cause = nullptr);
 Cause CauseOfDuty(const Description& description, int duty);
 
-// A cheap hash of the gauges. Equal states have equal outlines.
-uint64_t Outline(const Stepper& stepper);
-
 // Takes up to about `max_steps` fair steps, and looks for a hang of `wanted`.
 // With an odd `seed`, polls keep to one budget.
 std::optional<Hang> Settle(Player& player, DutySet wanted, int max_steps,

@@ -14,8 +14,8 @@
 #include <span>
 #include <string_view>
 
-#define CQCHECK_ENTRY_POINT cqcheck_model_v4
-#define CQCHECK_STATICS_ENTRY_POINT cqcheck_statics_v4
+#define CQCHECK_ENTRY_POINT cqcheck_model_v5
+#define CQCHECK_STATICS_ENTRY_POINT cqcheck_statics_v5
 #define CQCHECK_QUOTE(name) CQCHECK_QUOTE_EXPANDED(name)
 #define CQCHECK_QUOTE_EXPANDED(name) #name
 
@@ -156,9 +156,11 @@ class FieldVisitor {
   virtual ~FieldVisitor() = default;
   // A layout covers every slot; otherwise only those that hold something.
   virtual bool WantsLayout() const = 0;
-  virtual void EnterField(const char* name) = 0;
-  virtual void EnterElement(int index) = 0;
-  virtual void Leave() = 0;
+  // If not, the next three are never called.
+  virtual bool WantsPaths() const { return true; }
+  virtual void EnterField(const char* /*name*/) {}
+  virtual void EnterElement(int /*index*/) {}
+  virtual void Leave() {}
   virtual void Visit(const Field& field) = 0;
   // The field just visited is a ring's size, and its entries follow. `head`
   // counts, modulo `capacity`, the entries that left the front of a wide ring.
@@ -250,11 +252,22 @@ struct StaticVariable {
   const std::byte* guard;
 };
 
+// A ring of the wide profile that has too many slots to copy them all.
+struct LongRing {
+  const uint16_t* size;
+  const uint16_t* head;
+  const std::byte* slots;  // These come after the two above.
+  size_t slot_bytes;
+  size_t capacity;
+};
+
 // What host and model share. Hot flags live here to spare a virtual call.
 struct Context {
   Declarations* declarations = nullptr;
   Host* host = nullptr;
   std::span<std::byte> state;
+  // Those within `state`, by address.
+  std::span<const LongRing> long_rings;
   // The index of the running action, among those that are on.
   int action = -1;
   // Where kList writes, with room for every action.
@@ -286,6 +299,8 @@ class Program {
   // The whole model object. Context::state is the part that steps may change.
   virtual std::span<std::byte> Object() = 0;
   virtual void VisitFields(FieldVisitor& visitor) = 0;
+  // Sets Context::long_rings. Call it once, before any state is saved.
+  virtual void FindLongRings() = 0;
   // Returns the number of actions offered, enabled or not; 0 for kOne.
   virtual int OfferActions(Mode mode) = 0;
   virtual bool CanObserve() const = 0;

@@ -18,6 +18,7 @@
 
 #include <setjmp.h>
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
@@ -73,9 +74,26 @@ class ProgramOf final : public abi::Program {
   std::span<std::byte> Object() override { return registry_.object; }
 
   void VisitFields(abi::FieldVisitor& visitor) override {
-    Fields fields(visitor);
-    fields.AddMembersOf<decltype(Model::state)>(
-        [&] { Enter().Fields(fields); });
+    Declare(Fields(visitor));
+  }
+
+  void FindLongRings() override {
+    if constexpr (kWide) {
+      IgnoredLayout ignored;
+      std::vector<abi::LongRing> declared;
+      Declare(Fields(ignored, declared));
+      // A wrong Fields() may name a ring twice, or one outside the state.
+      const std::byte* next = context_.state.data();
+      const std::byte* const end = next + context_.state.size();
+      std::ranges::sort(declared, {}, &abi::LongRing::slots);
+      for (const abi::LongRing& ring : declared) {
+        if (next <= ring.slots && ring.slots < end) {
+          long_rings_.push_back(ring);
+          next = ring.slots + ring.capacity * ring.slot_bytes;
+        }
+      }
+      context_.long_rings = long_rings_;
+    }
   }
 
   int OfferActions(abi::Mode mode) override {
@@ -151,6 +169,18 @@ class ProgramOf final : public abi::Program {
   struct alignas(abi::kBlockBytes) Block {
     Model model;
   };
+
+  struct IgnoredLayout final : abi::FieldVisitor {
+    bool WantsLayout() const override { return true; }
+    bool WantsPaths() const override { return false; }
+    void Visit(const abi::Field& /*field*/) override {}
+    void Miscounted(int /*members*/, int /*declared*/) override {}
+  };
+
+  void Declare(Fields fields) {
+    fields.AddMembersOf<decltype(Model::state)>(
+        [&] { Enter().Fields(fields); });
+  }
 
   // Watches what the model's constructor leaves outside the object.
   struct Construction {
@@ -252,6 +282,7 @@ class ProgramOf final : public abi::Program {
   Registry registry_;
   Block block_;
   std::vector<std::byte> constructed_;
+  std::vector<abi::LongRing> long_rings_;
   TurnEnds turn_ends_{};
 };
 

@@ -24,6 +24,7 @@
 #include <cstdint>
 #include <type_traits>
 #include <utility>
+#include <vector>
 
 #include "core/kit/abi.h"
 #include "core/kit/context.h"
@@ -73,7 +74,15 @@ constexpr int CountMembers() {
 class Fields {
  public:
   explicit Fields(abi::FieldVisitor& visitor)
-      : visitor_(visitor), layout_(visitor.WantsLayout()) {}
+      : visitor_(visitor),
+        layout_(visitor.WantsLayout()),
+        paths_(visitor.WantsPaths()) {}
+
+  // Lists the long rings, and visits no ring's entries.
+  Fields(abi::FieldVisitor& visitor, std::vector<abi::LongRing>& long_rings)
+      : Fields(visitor) {
+    long_rings_ = &long_rings;
+  }
 
   // After the field comes, for
   //   a bool                  nothing;
@@ -85,9 +94,9 @@ class Fields {
   void Add(const char* name, const T& field, const Arguments&... arguments) {
     ++declared_;
     declared_bytes_ += sizeof(T);
-    visitor_.EnterField(name);
+    Enter(name);
     Visit(field, arguments...);
-    visitor_.Leave();
+    Leave();
   }
 
   // Runs `declare`, which must add each member of the aggregate T.
@@ -114,6 +123,18 @@ class Fields {
   }
 
  private:
+  void Enter(const char* name) {
+    if (paths_) {
+      visitor_.EnterField(name);
+    }
+  }
+
+  void Leave() {
+    if (paths_) {
+      visitor_.Leave();
+    }
+  }
+
   template <typename T>
   void Leaf(const T& field, ValueType type, int64_t max, Names names = {}) {
     Assert(max >= 0, "a field's largest value is negative");
@@ -152,9 +173,18 @@ class Fields {
   void Visit(const Ring<T, kCapacity>& ring, int length,
              const Arguments&... arguments) {
     Assert(length <= kCapacity, "a ring is longer than its capacity");
-    visitor_.EnterField("size");
+    if (long_rings_ != nullptr) {
+      if constexpr (kCapacity > UINT8_MAX) {
+        long_rings_->push_back(
+            {&ring.size_, &ring.head_,
+             reinterpret_cast<const std::byte*>(&ring.slots_), sizeof(T),
+             kCapacity});
+      }
+      return;
+    }
+    Enter("size");
     Leaf(ring.size_, ValueType::kInteger, length);
-    visitor_.Leave();
+    Leave();
     visitor_.VisitRing(&ring.head_, kCapacity);
     for (int i = 0; i < (layout_ ? kCapacity : ring.size()); ++i) {
       Element(i, i < length, ring.Slot(i), arguments...);
@@ -174,14 +204,18 @@ class Fields {
   void Element(int index, bool in_use, const T& element,
                const Arguments&... arguments) {
     const bool outer = std::exchange(in_use_, in_use_ && in_use);
-    visitor_.EnterElement(index);
+    if (paths_) {
+      visitor_.EnterElement(index);
+    }
     Visit(element, arguments...);
-    visitor_.Leave();
+    Leave();
     in_use_ = outer;
   }
 
   abi::FieldVisitor& visitor_;
   bool layout_;
+  bool paths_;
+  std::vector<abi::LongRing>* long_rings_ = nullptr;
   bool in_use_ = true;
   int declared_ = 0;
   size_t declared_bytes_ = 0;

@@ -8,17 +8,16 @@
 
 #include <setjmp.h>
 
-#include <cstddef>
-#include <cstring>
 #include <stdexcept>
+#include <string>
 #include <type_traits>
 #include <utility>
-#include <vector>
 
 #include "core/kit/abi.h"
 #include "core/kit/context.h"
 #include "core/kit/profile.h"
 #include "core/kit/registry.h"
+#include "core/kit/saved_state.h"
 
 namespace cq {
 inline namespace CQCHECK_PROFILE {
@@ -31,12 +30,13 @@ class Undo {
   Undo()
       : registry_(TheRegistry()),
         context_(*context),
-        object_(registry_.object.begin(), registry_.object.end()),
-        escape_(registry_.escape) {}
+        escape_(registry_.escape) {
+    abi::SaveState(registry_.object, context_.long_rings, object_);
+  }
   Undo(const Undo&) = delete;
   Undo& operator=(const Undo&) = delete;
   ~Undo() {
-    std::memcpy(registry_.object.data(), object_.data(), object_.size());
+    abi::RestoreState(registry_.object, context_.long_rings, object_);
     *context = context_;
     registry_.escape = escape_;
   }
@@ -44,7 +44,7 @@ class Undo {
  private:
   Registry& registry_;
   const abi::Context context_;
-  const std::vector<std::byte> object_;
+  std::string object_;
   jmp_buf* const escape_;
 };
 

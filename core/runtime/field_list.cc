@@ -84,9 +84,7 @@ class ByteWriter final : public abi::FieldVisitor {
   std::string Take() { return std::move(bytes_); }
 
   bool WantsLayout() const override { return false; }
-  void EnterField(const char* /*name*/) override {}
-  void EnterElement(int /*index*/) override {}
-  void Leave() override {}
+  bool WantsPaths() const override { return false; }
   void Visit(const abi::Field& field) override {
     bytes_.append(static_cast<const char*>(field.address), field.bytes);
   }

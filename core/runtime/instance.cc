@@ -19,6 +19,7 @@ absl::StatusOr<std::unique_ptr<Instance>> Instance::Create(
     instance->program_.reset(factory(&instance->context_));
     if (configuration != nullptr) {
       instance->program_->OfferActions(abi::Mode::kDeclare);
+      instance->program_->FindLongRings();
       instance->description_.has_own_reductions =
           instance->program_->HasOwnReductions();
     }

@@ -11,6 +11,7 @@
 #include "core/configuration.h"
 #include "core/description.h"
 #include "core/kit/abi.h"
+#include "core/kit/saved_state.h"
 #include "core/trace.h"
 
 namespace cq {
@@ -52,6 +53,14 @@ class Instance {
       ThrowVaryingActions();
     }
     return context_.action;
+  }
+
+  // In the compact profile, a saved state is the state's own bytes.
+  void Save(std::string& saved) const {
+    abi::SaveState(context_.state, context_.long_rings, saved);
+  }
+  void Restore(const std::string& saved) {
+    abi::RestoreState(context_.state, context_.long_rings, saved);
   }
 
   Cause CauseOf(const abi::Violation& violation) const;

@@ -1,7 +1,6 @@
 #include "core/runtime/kit_runner.h"
 
 #include <algorithm>
-#include <cstring>
 #include <set>
 #include <utility>
 
@@ -161,13 +160,12 @@ class KitRunner final : public Runner, private abi::Host {
   }
 
   std::string Save() override {
-    return {reinterpret_cast<const char*>(context_.state.data()),
-            context_.state.size()};
+    std::string saved;
+    instance_->Save(saved);
+    return saved;
   }
 
-  void Restore(const std::string& saved) override {
-    std::memcpy(context_.state.data(), saved.data(), context_.state.size());
-  }
+  void Restore(const std::string& saved) override { instance_->Restore(saved); }
 
   uint64_t exercised() const override { return context_.exercised; }
 

@@ -1,8 +1,8 @@
 #include "core/runtime/kit_stepper.h"
 
 #include <algorithm>
-#include <cstring>
 #include <stdexcept>
+#include <string>
 #include <tuple>
 #include <utility>
 
@@ -24,13 +24,10 @@ FieldReader ReaderOf(const void* address, size_t bytes) {
           static_cast<int>(offset * 8), ~uint64_t{0} >> (64 - bytes * 8)};
 }
 
-// Visits the fields that hold something, and ignores their paths.
+// Visits the fields that hold something.
 class ContentVisitor : public abi::FieldVisitor {
  public:
   bool WantsLayout() const override { return false; }
-  void EnterField(const char* /*name*/) override {}
-  void EnterElement(int /*index*/) override {}
-  void Leave() override {}
   void Miscounted(int /*members*/, int /*declared*/) override {
     throw std::logic_error("Fields() does not declare every member");
   }
@@ -84,6 +81,8 @@ class Hasher final : public ContentVisitor {
  public:
   uint64_t hash = 1;
 
+  bool WantsPaths() const override { return false; }
+
   void Visit(const abi::Field& field) override {
     const uint64_t value = ReaderOf(field.address, field.bytes).Read();
     if (value > field.max) {
@@ -100,8 +99,8 @@ class KitStepper final : public Stepper, private abi::Host {
       : instance_(std::move(instance)),
         context_(instance_->context()),
         gauges_(std::move(gauges)),
-        enabled_(instance_->description().actions.size()),
-        initial_(context_.state.begin(), context_.state.end()) {
+        enabled_(instance_->description().actions.size()) {
+    instance_->Save(initial_);
     context_.host = this;
     context_.enabled = enabled_;
   }
@@ -118,7 +117,7 @@ class KitStepper final : public Stepper, private abi::Host {
   void Reset(StepListener& listener) override {
     listener_ = &listener;
     context_.exercised = 0;
-    Load(initial_);
+    instance_->Restore(initial_);
   }
 
   std::span<const int> Enabled() override {
@@ -142,33 +141,23 @@ class KitStepper final : public Stepper, private abi::Host {
     const bool reduce = instance_->description().has_own_reductions ||
                         !instance_->description().reductions.empty();
     if (reduce) {
-      Store(unreduced_);
+      instance_->Save(unreduced_);
       program.Reduce(/*own=*/true);
     }
     Hasher hasher;
     program.VisitFields(hasher);
     if (reduce) {
-      Load(unreduced_);
+      instance_->Restore(unreduced_);
     }
     return hasher.hash;
   }
 
-  void Mark() override { Store(mark_); }
-  void RewindToMark() override { Load(mark_); }
+  void Mark() override { instance_->Save(mark_); }
+  void RewindToMark() override { instance_->Restore(mark_); }
 
  private:
-  using Bytes = std::vector<std::byte>;
   // A violation's property, clause, tag, function and action.
   using Site = std::tuple<int, const void*, const void*, const void*, int>;
-
-  void Store(Bytes& bytes) const {
-    bytes.resize(context_.state.size());
-    std::memcpy(bytes.data(), context_.state.data(), bytes.size());
-  }
-
-  void Load(const Bytes& bytes) {
-    std::memcpy(context_.state.data(), bytes.data(), bytes.size());
-  }
 
   int64_t Choose(const abi::Choice& choice) override {
     if (context_.action < 0) [[unlikely]] {
@@ -198,9 +187,9 @@ class KitStepper final : public Stepper, private abi::Host {
   abi::Context& context_;
   const std::vector<Gauge> gauges_;
   std::vector<int> enabled_;
-  const Bytes initial_;
-  Bytes mark_;
-  Bytes unreduced_;
+  std::string initial_;
+  std::string mark_;
+  std::string unreduced_;
   StepListener* listener_ = nullptr;
   std::vector<Cause> causes_;
   absl::flat_hash_map<Site, int> sites_;
