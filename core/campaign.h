@@ -35,6 +35,7 @@ struct FurtherSettings {
   std::vector<std::string> changes;  // Each is NAME=VALUE.
   uint64_t runs = 0;
   uint64_t steps = 0;
+  bool is_as_checked = false;  // A default search of `check` has them.
 };
 
 struct CoveragePoint {

@@ -28,7 +28,7 @@ endif()
 
 cqcheck_model(planted testing/planted.cc ${CMAKE_CURRENT_BINARY_DIR}/models)
 cqcheck_test(fuzz
-  SOURCES campaign_test.cc minimize_test.cc rota_test.cc
+  SOURCES campaign_test.cc minimize_test.cc rota_test.cc small_rounds_test.cc
   DEPS cqcheck_loader cqcheck_fuzz
   NEEDS cqcheck planted_model)
 cqcheck_slow_test(fuzz_edits

@@ -65,17 +65,30 @@ absl::Status Add(const Model& model, const Settings& settings,
   return absl::OkStatus();
 }
 
+absl::Status AddFurther(const Model& model, const Settings& settings,
+                        Workbench& bench) {
+  const System& system = *bench.systems.front();
+  // Real code has dozens of default searches, and names what else to fuzz.
+  const bool as_checked = !system.folds_steps();
+  if (!as_checked && system.description().also_fuzzed.empty()) {
+    return absl::OkStatus();
+  }
+  CQ_ASSIGN_OR_RETURN(const std::vector<Settings> further,
+                      as_checked ? PlanFuzzingAsChecked(model, settings)
+                                 : PlanFurtherFuzzing(model, settings));
+  for (const Settings& one : further) {
+    CQ_RETURN_IF_ERROR(Add(model, one, bench));
+    bench.rigs.back().is_as_checked = as_checked;
+  }
+  return absl::OkStatus();
+}
+
 absl::Status Prepare(const Model& model, const Settings& settings,
                      const CampaignOptions& options, Workbench& bench) {
   CQ_RETURN_IF_ERROR(Add(model, settings, bench));
   const System& system = *bench.systems.front();
-  if (!system.description().also_fuzzed.empty() &&
-      std::ranges::count(options.engines, Engine::kWalks) > 0) {
-    CQ_ASSIGN_OR_RETURN(const std::vector<Settings> further,
-                        PlanFurtherFuzzing(model, settings));
-    for (const Settings& one : further) {
-      CQ_RETURN_IF_ERROR(Add(model, one, bench));
-    }
+  if (std::ranges::count(options.engines, Engine::kWalks) > 0) {
+    CQ_RETURN_IF_ERROR(AddFurther(model, settings, bench));
   }
   CQ_RETURN_IF_ERROR(Validate(PropertiesOf(bench.rigs), options));
   if (options.cluster != nullptr) {

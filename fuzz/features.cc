@@ -41,6 +41,11 @@ uint32_t Bucket(uint64_t value, uint64_t max) {
 
 }  // namespace
 
+bool IsGaugeCounter(const std::string& name) {
+  return name.starts_with("peak ") || name.starts_with("full ") ||
+         name.starts_with("wrap ");
+}
+
 std::vector<int> ActionGroups(const std::vector<ActionInfo>& actions) {
   std::vector<int> groups;
   groups.reserve(actions.size());
@@ -163,6 +168,9 @@ void Features::AfterStep(int action, int steps) {
   ++tally_[action_counters_[action]];
   Reach(last_action_, action_hashes_[action], 0);
   last_action_ = action_hashes_[action];
+  if (frontier_ != nullptr) {
+    frontier_->AfterStep(player_);
+  }
   if (steps <= kCloselyWatchedSteps || steps % kSamplePeriod == 0) {
     Sample(steps);
   }
@@ -240,8 +248,7 @@ void Features::SampleSequence(Watch& watch, uint64_t before, uint64_t value) {
   Reach(watch.name_hash, near_wrap + 2 * (value > max / 2), watch.wrapped);
 }
 
-void Features::Summarize(Totals totals, CampaignResult& campaign) const {
-  CampaignStats& stats = campaign.stats;
+void Features::SummarizeGauges(Totals totals, CampaignStats& stats) const {
   for (const Watch& watch : watches_) {
     const std::string& name = watch.gauge->name;
     if (watch.gauge->is_ring()) {
@@ -260,6 +267,9 @@ void Features::Summarize(Totals totals, CampaignResult& campaign) const {
       stats.sequences.push_back({name, totals["wrap " + name]});
     }
   }
+}
+
+void Features::Summarize(Totals totals, CampaignResult& campaign) const {
   std::vector<std::string>& never_ran = campaign.result.never_ran;
   for (const ActionInfo& action : player_.actions()) {
     if (!action.is_spare && totals["action " + action.name] == 0 &&

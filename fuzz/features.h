@@ -12,6 +12,7 @@
 
 #include "checker/stepping/player.h"
 #include "core/campaign.h"
+#include "fuzz/frontier.h"
 #include "fuzz/tally.h"
 
 namespace cq {
@@ -22,6 +23,9 @@ inline constexpr uint32_t kStateFeatures = 1 << 16;
 inline constexpr char kRunsCounter[] = "runs";
 inline constexpr char kStepsCounter[] = "steps";
 inline constexpr char kTimeCounter[] = "worker-microseconds";
+
+// Whether it counts what has become of a ring or a number.
+bool IsGaugeCounter(const std::string& name);
 
 // For each action, the index of the first with its name.
 std::vector<int> ActionGroups(const std::vector<ActionInfo>& actions);
@@ -41,11 +45,15 @@ class Features final : private StepWatcher {
   // The last step of this run by which a gauge was seen to have moved.
   int last_change() const { return last_change_; }
 
+  // It is told of each step from now on.
+  void set_frontier(Frontier* frontier) { frontier_ = frontier; }
+
   Tally& tally() { return tally_; }
   void AddCpuMicroseconds(uint64_t time) { tally_[time_counter_] += time; }
 
   // Reads back what the tallies of such runs have added up to.
   void Summarize(Totals totals, CampaignResult& campaign) const;
+  void SummarizeGauges(Totals totals, CampaignStats& stats) const;
 
  private:
   // A gauge, and what has become of it in this run.
@@ -95,6 +103,7 @@ class Features final : private StepWatcher {
   std::vector<uint64_t> seen_ = std::vector<uint64_t>(kStateFeatures / 64);
   std::vector<uint32_t> reached_;
   std::vector<int> counted_;
+  Frontier* frontier_ = nullptr;
   uint32_t last_action_ = 0;
   int last_change_ = 0;
 };

@@ -35,6 +35,8 @@ struct Rig {
   Trace TraceOf(const std::string& model, const Moves& moves,
                 const StepHook& hook = nullptr) const;
 
+  // It has the small settings of one of the default searches of `check`.
+  bool is_as_checked = false;
   std::unique_ptr<Player> player;
   std::unique_ptr<Features> features;
   std::vector<uint32_t> naming_log;

@@ -137,9 +137,12 @@ void Summarize(const Model& model, std::span<const Rig> rigs,
         {ChangedSettings(result.configuration.settings,
                          rigs[i].player->system().configuration().settings),
          totals[CounterOfSettings(kRunsCounter, i)],
-         totals[CounterOfSettings(kStepsCounter, i)]});
+         totals[CounterOfSettings(kStepsCounter, i)], rigs[i].is_as_checked});
   }
   for (const Rig& rig : rigs) {
+    if (!rig.is_as_checked) {
+      rig.features->SummarizeGauges(totals, campaign.stats);
+    }
     rig.features->Summarize(totals, campaign);
   }
   NoteNeededDrops(model, result);

@@ -40,10 +40,13 @@ constexpr char kMinimizeTime[] = "minimize-microseconds";
 constexpr char kLostWorkers[] = "lost-workers";
 constexpr std::string_view kDeathPrefix = "death ";
 
+// Of the settings that share the time, which come first.
 std::vector<bool> WhichHaveLongRuns(std::span<const Rig> rigs) {
   std::vector<bool> answers;
-  for (const System* system : SystemsOf(rigs)) {
-    answers.push_back(system->description().has_long_runs);
+  for (const Rig& rig : rigs) {
+    if (!rig.is_as_checked) {
+      answers.push_back(rig.player->system().description().has_long_runs);
+    }
   }
   return answers;
 }
@@ -68,6 +71,8 @@ Supervisor::Supervisor(const Model& model, const CampaignOptions& options,
       slots_(options.jobs),
       shifts_(options.jobs + relay.slots()),
       rota_(WhichHaveLongRuns(rigs), shifts_.size()),
+      small_rounds_(std::ranges::count(rigs, true, &Rig::is_as_checked),
+                    night_.totals[kEffort]),
       starters_(std::move(starters)),
       index_(std::move(index)) {
   campaign_.stats.jobs = static_cast<int>(shifts_.size());
@@ -198,12 +203,16 @@ void Supervisor::StartWorkers() {
 absl::Status Supervisor::StartShift(size_t slot) {
   // Further settings have no corpus, and so only walks.
   const Rota::Turn turn = rota_.Next(slot, Elapsed());
-  const size_t settings = turn.settings;
+  size_t settings = turn.settings;
   const std::chrono::milliseconds most_time(
       std::llround(1000 * turn.most_seconds));
   Engine engine = Engine::kWalks;
   uint64_t effort = kFurtherShiftEffort;
-  if (settings == 0) {
+  if (const std::optional<SmallRounds::Turn> small =
+          small_rounds_.Next(night_.totals[kEffort])) {
+    settings = 1 + small->index;
+    effort = small->effort;
+  } else if (settings == 0) {
     const size_t engines = options_.engines.size();
     const int shift = shifts_[slot]++;
     engine = options_.engines[(slot + shift) % engines];
@@ -315,10 +324,17 @@ void Supervisor::Hear(const Message& message) {
 
 void Supervisor::HearTally(size_t settings, const std::string& counts) {
   const Tally& tally = rigs_[settings].features->tally();
-  tally.AddTo(night_.totals, counts);
+  Totals own;
+  tally.AddTo(own, counts);
+  // A short ring that wraps says nothing of the long one.
+  if (rigs_[settings].is_as_checked) {
+    for (const auto& [name, count] : own) {
+      night_.totals[name] += IsGaugeCounter(name) ? 0 : count;
+    }
+  } else {
+    tally.AddTo(night_.totals, counts);
+  }
   if (settings != 0) {
-    Totals own;
-    tally.AddTo(own, counts);
     for (const char* counter : {kRunsCounter, kStepsCounter}) {
       night_.totals[CounterOfSettings(counter, settings)] += own[counter];
     }

@@ -26,6 +26,7 @@
 #include "fuzz/rig.h"
 #include "fuzz/rota.h"
 #include "fuzz/slot.h"
+#include "fuzz/small_rounds.h"
 #include "fuzz/worker.h"
 #include "support/child.h"
 
@@ -84,6 +85,7 @@ class Supervisor {
   std::vector<Slot> slots_;
   std::vector<int> shifts_;  // That each slot has begun, the relay's too.
   Rota rota_;
+  SmallRounds small_rounds_;
   // Actions to keep away from, and until when.
   std::map<std::string, double> shunned_;
 

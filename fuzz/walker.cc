@@ -64,10 +64,10 @@ void Walker::Swarm() {
   }
 }
 
-void Walker::Uniform() {
+void Walker::Uniform(int steps) {
   std::ranges::fill(weights_, 1);
   habits_ = 0;
-  WalkStretch(DrawLength(), /*period=*/1);
+  WalkStretch(steps, /*period=*/1);
 }
 
 // Faults are among the actions that need not happen, and a choice's first value
@@ -143,7 +143,16 @@ void Walker::WalkStretch(int steps, int period) {
 }
 
 Pick Walker::PickFor(const abi::Choice& choice, int position) {
-  const uint64_t count = PickCount(choice);
+  if (!keeps_to_samples_) {
+    return PickByHabit(choice, PickCount(choice), position);
+  }
+  const int64_t count = SampleCount(choice);
+  const int64_t index = PickByHabit(choice, count, position);
+  return SampleValue(choice, std::min(index, count - 1)) - choice.low;
+}
+
+Pick Walker::PickByHabit(const abi::Choice& choice, uint64_t count,
+                         int position) {
   // Some runs take such a value early, and others late.
   if (const uint32_t rarity = player_.stepper().rarity()) {
     return random_.OneIn(rarity << Random(habits_ + rarity).Below(4)) ? 1 : 0;
@@ -171,8 +180,10 @@ Pick Walker::PickFor(const abi::Choice& choice, int position) {
     case Habit::kNearHighest:
       return count - 1 - random_.Skewed(count);
     case Habit::kSampled:
-      return SampleValue(choice, random_.Below(SampleCount(choice))) -
-             choice.low;
+      return keeps_to_samples_
+                 ? random_.Below(count)
+                 : SampleValue(choice, random_.Below(SampleCount(choice))) -
+                       choice.low;
     default:
       return random_.Below(count);
   }

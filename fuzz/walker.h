@@ -23,9 +23,14 @@ class Walker final : private Picker {
  public:
   Walker(Player& player, const Features& features, uint64_t seed);
 
+  // From now on it takes only the values that a search tries. Small bounds need
+  // not suit the others.
+  void KeepToSamples() { keeps_to_samples_ = true; }
+
   void Swarm();
   // Every enabled action and every value alike: the benchmark's baseline.
-  void Uniform();
+  void Uniform() { Uniform(DrawLength()); }
+  void Uniform(int steps);
 
  private:
   int DrawLength();
@@ -36,6 +41,8 @@ class Walker final : private Picker {
   // Takes one of the options that are still enabled, by weight.
   bool TakeOption();
   Pick PickFor(const abi::Choice& choice, int position) override;
+  // A number below `count`, or kHighestPick.
+  Pick PickByHabit(const abi::Choice& choice, uint64_t count, int position);
 
   Player& player_;
   const Features& features_;
@@ -48,6 +55,7 @@ class Walker final : private Picker {
   uint32_t total_weight_ = 0;
   uint64_t habits_ = 0;  // Seeds them; 0 for none.
   bool calm_ = false;
+  bool keeps_to_samples_ = false;
   int action_ = 0;
 };
 

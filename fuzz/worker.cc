@@ -24,6 +24,7 @@ namespace {
 // Starting a run costs about as much as this many steps.
 constexpr int kRunEffort = 64;
 constexpr int kBriefRunSteps = 80;
+constexpr int kSmallWalkSteps = 12;
 // Telling hangs apart takes a replay, so only some short ones get it.
 constexpr int kMostNamedHangSteps = 100;
 constexpr int kEffortBetweenNamings = 100'000;
@@ -156,6 +157,9 @@ void Worker::Fuzz(Engine engine, uint64_t effort,
   if (engine == Engine::kWalks && description_.has_long_runs) {
     WalkLong();
   }
+  if (settings_ != 0 && !player_.system().folds_steps()) {
+    WalkSmall();
+  }
   std::vector<std::string> corpus;
   // libFuzzer favours long inputs, so some shifts are kept to short ones.
   const int max_steps = engine == Engine::kLibFuzzer && random_.OneIn(2)
@@ -212,6 +216,21 @@ void Worker::Fuzz(Engine engine, uint64_t effort,
       TakeSteps(player_, known);
       player_.TakeAll(start);
       engine == Engine::kWalks ? walker.Swarm() : walker.Uniform();
+    });
+  }
+}
+
+void Worker::WalkSmall() {
+  Frontier frontier;
+  features_.set_frontier(&frontier);
+  Walker walker(player_, features_, random_.Next());
+  walker.KeepToSamples();
+  std::string start;
+  while (true) {
+    start = frontier.empty() || random_.OneIn(8) ? "" : frontier.Draw(random_);
+    FuzzOnce([&] {
+      player_.TakeAll(start);
+      random_.OneIn(2) ? walker.Uniform(kSmallWalkSteps) : walker.Swarm();
     });
   }
 }

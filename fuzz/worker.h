@@ -79,6 +79,8 @@ class Worker {
 
   void OpenOne(const Starter& starter);
   [[noreturn]] void WalkLong();
+  // For the settings of a default search.
+  [[noreturn]] void WalkSmall();
   // One run and its aftermath; it may end the process.
   void FuzzOnce(absl::FunctionRef<void()> steps);
   // Plays `steps`, lets the fair actions finish, and reports what they find.

@@ -50,10 +50,22 @@ void WriteFaults(Page& page, const std::vector<ModelFault>& faults) {
 
 std::vector<Fact> FurtherFacts(const CampaignStats& stats) {
   std::vector<Fact> facts;
-  facts.reserve(stats.further.size());
+  uint64_t searches = 0;
+  uint64_t runs = 0;
   for (const FurtherSettings& further : stats.further) {
+    if (further.is_as_checked) {
+      searches += further.runs > 0 ? 1 : 0;
+      runs += further.runs;
+    } else {
+      facts.push_back(
+          {"Also " + Counted(further.runs, "run") + " with", further.changes});
+    }
+  }
+  if (searches > 0) {
     facts.push_back(
-        {"Also " + Counted(further.runs, "run") + " with", further.changes});
+        {"Also " + Counted(runs, "run") + " with",
+         {absl::StrCat("the settings of ", searches, " of check's ",
+                       stats.further.size(), " default searches")}});
   }
   return facts;
 }

@@ -16,8 +16,9 @@ namespace {
 
 class Planner {
  public:
-  Planner(const Model& model, const Settings& given, Purpose purpose)
-      : model_(model), given_(given), purpose_(purpose) {}
+  Planner(const Model& model, const Settings& given, Purpose purpose,
+          Profile profile)
+      : model_(model), given_(given), purpose_(purpose), profile_(profile) {}
 
   absl::StatusOr<SearchPlan> Run() {
     CQ_ASSIGN_OR_RETURN(const Description description, AddFirst());
@@ -67,6 +68,23 @@ class Planner {
     return further;
   }
 
+  absl::StatusOr<std::vector<Settings>> FuzzingAsChecked() {
+    CQ_RETURN_IF_ERROR(AddFirst().status());
+    std::vector<Settings> all;
+    if (AsksForOne()) {
+      return all;
+    }
+    CQ_ASSIGN_OR_RETURN(
+        const SearchPlan checked,
+        Planner(model_, given_, Purpose::kCheck, profile_).Run());
+    for (const SearchPlan::Search& search : checked.searches) {
+      if (search.settings != plan_.searches[0].settings) {
+        all.push_back(search.settings);
+      }
+    }
+    return all;
+  }
+
  private:
   absl::StatusOr<Description> AddFirst() {
     CQ_ASSIGN_OR_RETURN(const std::unique_ptr<System> first, Instantiate({}));
@@ -92,9 +110,7 @@ class Planner {
       const std::vector<NamedValue>& changes) const {
     Settings settings = given_;
     settings.set.insert(settings.set.end(), changes.begin(), changes.end());
-    return model_.Instantiate(
-        purpose_ == Purpose::kProve ? Profile::kSymbolic : Profile::kCompact,
-        settings, purpose_);
+    return model_.Instantiate(profile_, settings, purpose_);
   }
 
   // What the words change, compared with the first search. They never override
@@ -192,6 +208,7 @@ class Planner {
   const Model& model_;
   const Settings& given_;
   const Purpose purpose_;
+  const Profile profile_;
   std::vector<ParameterInfo> parameters_;
   SearchPlan plan_;
   std::vector<std::vector<int64_t>> values_;  // Of each search.
@@ -203,12 +220,22 @@ class Planner {
 absl::StatusOr<SearchPlan> PlanSearches(const Model& model,
                                         const Settings& settings,
                                         Purpose purpose) {
-  return Planner(model, settings, purpose).Run();
+  return Planner(model, settings, purpose,
+                 purpose == Purpose::kProve ? Profile::kSymbolic
+                                            : Profile::kCompact)
+      .Run();
 }
 
 absl::StatusOr<std::vector<Settings>> PlanFurtherFuzzing(
     const Model& model, const Settings& settings) {
-  return Planner(model, settings, Purpose::kFuzz).FurtherFuzzing();
+  return Planner(model, settings, Purpose::kFuzz, Profile::kCompact)
+      .FurtherFuzzing();
+}
+
+absl::StatusOr<std::vector<Settings>> PlanFuzzingAsChecked(
+    const Model& model, const Settings& settings) {
+  return Planner(model, settings, Purpose::kFuzz, Profile::kWide)
+      .FuzzingAsChecked();
 }
 
 }  // namespace cq

@@ -36,6 +36,10 @@ absl::StatusOr<SearchPlan> PlanSearches(const Model& model,
 absl::StatusOr<std::vector<Settings>> PlanFurtherFuzzing(
     const Model& model, const Settings& settings);
 
+// Those of the default searches of `check`, for a campaign on the same terms.
+absl::StatusOr<std::vector<Settings>> PlanFuzzingAsChecked(
+    const Model& model, const Settings& settings);
+
 }  // namespace cq
 
 #endif  // CQCHECK_CHECKER_SEARCHES_PLAN_H_
