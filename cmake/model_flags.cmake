@@ -8,10 +8,6 @@ set(CQCHECK_WARNINGS
   # Designated initialisers leave out the members whose defaults will do.
   -Wno-missing-field-initializers)
 
-# For code whose hot loops go round a few times: setting up a vector or unrolled
-# loop costs more there than it saves.
-set(CQCHECK_SHORT_LOOPS -fno-tree-vectorize -fno-unroll-loops)
-
 set(CQCHECK_MODEL_FLAGS
   -fvisibility=hidden -fvisibility-inlines-hidden -Werror=return-type
   # An index out of bounds must stop a model, not change a neighbouring field.
@@ -24,11 +20,7 @@ if(CQCHECK_SANITIZE)
     -fno-omit-frame-pointer -DCQCHECK_SANITIZED)
 else()
   # Also inside a project that is being debugged.
-  list(APPEND CQCHECK_MODEL_FLAGS -O2 ${CQCHECK_SHORT_LOOPS})
-  if(CMAKE_CXX_COMPILER_ID STREQUAL Clang)
-    # Models are made of many small functions.
-    list(APPEND CQCHECK_MODEL_FLAGS -mllvm=-inline-threshold=1000)
-  endif()
+  list(APPEND CQCHECK_MODEL_FLAGS -O2)
 endif()
 
 set(CQCHECK_FLAGS_compact -DCQCHECK_COMPACT)

@@ -4,6 +4,10 @@ include(${CMAKE_CURRENT_LIST_DIR}/model_flags.cmake)
 
 set(CQCHECK_MODEL_DIR ${PROJECT_BINARY_DIR}/models)
 
+# For code whose hot loops go round a few times: setting up a vector or unrolled
+# loop costs more there than it saves.
+set(CQCHECK_SHORT_LOOPS -fno-tree-vectorize -fno-unroll-loops)
+
 add_library(cqcheck_options INTERFACE)
 target_include_directories(cqcheck_options INTERFACE ${PROJECT_SOURCE_DIR})
 target_compile_options(cqcheck_options INTERFACE
@@ -44,6 +48,12 @@ function(cqcheck_model name source)
     target_link_libraries(${target} PRIVATE cqcheck_options)
     target_compile_options(${target} PRIVATE
       ${CQCHECK_MODEL_FLAGS} ${CQCHECK_FLAGS_${profile}})
+    # A model is many small functions. This gains about 5%, which would not pay
+    # for the longer compiles of a file that is being edited.
+    if(CMAKE_CXX_COMPILER_ID STREQUAL Clang AND NOT CQCHECK_SANITIZE)
+      target_compile_options(${target} PRIVATE
+        ${CQCHECK_SHORT_LOOPS} -mllvm=-inline-threshold=1000)
+    endif()
     set_target_properties(${target} PROPERTIES
       PREFIX "" OUTPUT_NAME ${name}.${profile} UNITY_BUILD OFF
       LIBRARY_OUTPUT_DIRECTORY ${folder})
