@@ -26,9 +26,9 @@ endif()
 
 include(cmake/targets.cmake)
 
+add_subdirectory(support)
 add_subdirectory(core)
 add_subdirectory(core/runtime)
-add_subdirectory(support)
 add_subdirectory(properties)
 add_subdirectory(model)
 add_subdirectory(loader)

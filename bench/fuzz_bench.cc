@@ -15,11 +15,11 @@
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_format.h"
-#include "core/scratch_folder.h"
-#include "core/status_macros.h"
 #include "fuzz/campaign.h"
-#include "fuzz/folder.h"
+#include "fuzz/store/campaign_folder.h"
 #include "fuzz/testing/planted.h"
+#include "support/scratch_folder.h"
+#include "support/status_macros.h"
 
 namespace cq {
 namespace {

@@ -15,12 +15,12 @@ cqcheck_library(replay
   DEPS cqcheck_core)
 cqcheck_library(checkpoint
   SOURCES checkpoint/checkpoint.cc checkpoint/journal.cc
-          checkpoint/locked_file.cc checkpoint/manifest.cc
+          checkpoint/manifest.cc
           checkpoint/provenance.cc
-  DEPS cqcheck_files cqcheck_search xxhash)
+  DEPS cqcheck_files cqcheck_search)
 cqcheck_library(check
-  SOURCES check.cc local_traversal.cc ranks/agreement.cc ranks/member.cc
-          ranks/orders.cc ranks/ranked_traversal.cc ranks/sieve.cc
+  SOURCES check.cc local_traversal.cc ranks/agreement.cc ranks/rank_worker.cc
+          ranks/rank_requests.cc ranks/ranked_traversal.cc ranks/cycle_filter.cc
           reduction_audit.cc restart.cc searches/merge.cc searches/plan.cc
           searches/searches.cc searches/side_by_side.cc searches/worker_pool.cc
           vacuity.cc verdicts.cc visit.cc

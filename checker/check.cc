@@ -15,32 +15,32 @@
 #include "checker/search/search.h"
 #include "checker/verdicts.h"
 #include "checker/visit.h"
-#include "core/status_macros.h"
+#include "support/status_macros.h"
 
 namespace cq {
 namespace {
 
 absl::StatusOr<Step> BreakingStep(Expander& inspector, const Key& state,
-                                  const SearchSighting& sighting) {
+                                  const SearchDetection& detection) {
   CQ_ASSIGN_OR_RETURN(const Inspection inspection, inspector.Inspect(state));
   for (const Inspection::Transition& transition : inspection.transitions) {
-    if (std::ranges::count(transition.violations, sighting.cause) > 0) {
+    if (std::ranges::count(transition.violations, detection.cause) > 0) {
       return inspector.StepOf(transition.label);
     }
   }
   return absl::InternalError(
       "the model is broken: it is not deterministic, since a violation of " +
-      sighting.cause.property + " did not happen a second time");
+      detection.cause.property + " did not happen a second time");
 }
 
 absl::StatusOr<std::vector<Step>> StepsOf(Traversal& traversal,
-                                          const SearchSighting& sighting) {
-  CQ_ASSIGN_OR_RETURN(const Key state, traversal.KeyOf(sighting.state));
+                                          const SearchDetection& detection) {
+  CQ_ASSIGN_OR_RETURN(const Key state, traversal.KeyOf(detection.state));
   CQ_ASSIGN_OR_RETURN(std::vector<Step> steps, traversal.PathTo(state));
-  if (sighting.symptom == Symptom::kOnStep) {
+  if (detection.symptom == Symptom::kOnStep) {
     CQ_ASSIGN_OR_RETURN(
         steps.emplace_back(),
-        BreakingStep(traversal.search().inspector(), state, sighting));
+        BreakingStep(traversal.search().inspector(), state, detection));
   }
   return steps;
 }
@@ -125,8 +125,8 @@ absl::Status AddWorstCounts(Traversal& traversal,
 absl::Status Explore(Traversal& traversal, const System& system,
                      Verdicts& verdicts, Checkpoint* checkpoint, bool& judged) {
   const Description& description = system.description();
-  const auto steps_of = [&](const SearchSighting& sighting) {
-    return StepsOf(traversal, sighting);
+  const auto steps_of = [&](const SearchDetection& detection) {
+    return StepsOf(traversal, detection);
   };
   CQ_RETURN_IF_ERROR(
       VisitEveryState(traversal, verdicts, steps_of, checkpoint));
@@ -300,8 +300,8 @@ absl::Status AssistCheck(const Model& model, const Settings& settings,
     CQ_ASSIGN_OR_RETURN(
         const std::unique_ptr<Search> search,
         Search::Start(*system, options.from, options.limits, searching));
-    CQ_ASSIGN_OR_RETURN(const Order end,
-                        Member(*options.cluster, *search).Serve());
+    CQ_ASSIGN_OR_RETURN(const RankRequest end,
+                        RankWorker(*options.cluster, *search).Serve());
     if (end.numbers.at(0) == 0) {
       return absl::OkStatus();
     }

@@ -4,12 +4,12 @@
 
 #include "checker/liveness/fair_cycles.h"
 #include "checker/liveness/worst_count.h"
-#include "core/status_macros.h"
+#include "support/status_macros.h"
 
 namespace cq {
 
-absl::Status LocalTraversal::Advance(std::vector<SearchSighting>& sightings) {
-  const absl::Status status = search().ExpandSlice(sightings);
+absl::Status LocalTraversal::Advance(std::vector<SearchDetection>& detections) {
+  const absl::Status status = search().ExpandSlice(detections);
   if (const std::optional<StateNumber> culprit = search().culprit()) {
     return FaultAfter(status, search().inspector(), search().from(),
                       search().PathTo(*culprit));

@@ -14,7 +14,7 @@ class LocalTraversal final : public Traversal {
  public:
   using Traversal::Traversal;
 
-  absl::Status Advance(std::vector<SearchSighting>& sightings) override;
+  absl::Status Advance(std::vector<SearchDetection>& detections) override;
 
   absl::StatusOr<std::vector<Step>> PathTo(const Key& state) override;
   absl::StatusOr<Key> KeyOf(StateNumber state) override {

@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
-#include "core/status_macros.h"
 #include "core/trace.h"
+#include "support/status_macros.h"
 
 namespace cq {
 namespace {

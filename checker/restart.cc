@@ -3,8 +3,8 @@
 #include <memory>
 
 #include "core/result_wire.h"
-#include "core/status_macros.h"
 #include "core/wire.h"
+#include "support/status_macros.h"
 
 namespace cq {
 namespace {

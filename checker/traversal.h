@@ -36,7 +36,7 @@ class Traversal {
   Search& search() const { return search_; }
 
   // As Search::ExpandSlice(). A fault comes with its steps.
-  virtual absl::Status Advance(std::vector<SearchSighting>& sightings) = 0;
+  virtual absl::Status Advance(std::vector<SearchDetection>& detections) = 0;
 
   virtual absl::StatusOr<std::vector<Step>> PathTo(const Key& state) = 0;
   virtual absl::StatusOr<Key> KeyOf(StateNumber state) = 0;

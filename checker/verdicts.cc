@@ -8,7 +8,7 @@
 #include "checker/replay/replay.h"
 #include "checker/search/paths.h"
 #include "checker/vacuity.h"
-#include "core/status_macros.h"
+#include "support/status_macros.h"
 
 namespace cq {
 namespace {
@@ -167,7 +167,7 @@ absl::Status Verdicts::AddPrefix() {
     PropertyResult& seen = replayed.result.properties[i];
     result_.properties[i].exercised = seen.exercised;
     for (Finding& finding : seen.findings) {
-      if (Sighted(finding.cause, 0)) {
+      if (Detected(finding.cause, 0)) {
         CQ_RETURN_IF_ERROR(Keep(std::move(finding)));
       }
     }
@@ -179,7 +179,7 @@ PropertyResult& Verdicts::PropertyOf(const Cause& cause) {
   return property(IndexOf(result_.description.properties, cause.property));
 }
 
-bool Verdicts::Sighted(const Cause& cause, size_t steps, bool reorders) {
+bool Verdicts::Detected(const Cause& cause, size_t steps, bool reorders) {
   const PropertyResult& property = PropertyOf(cause);
   if (property.info.kind == PropertyKind::kFatal) {
     fatal_causes_.insert(cause);
@@ -192,7 +192,7 @@ bool Verdicts::Sighted(const Cause& cause, size_t steps, bool reorders) {
               std::pair(reorders, options_->from.size() + steps));
 }
 
-bool Verdicts::SightedStuck(const Cause& cause, Symptom symptom) {
+bool Verdicts::DetectedStuck(const Cause& cause, Symptom symptom) {
   const PropertyResult& property = PropertyOf(cause);
   const auto may_be_simpler = [&](const Finding& finding) {
     return finding.cause.clause == cause.clause &&
@@ -227,9 +227,9 @@ absl::Status Verdicts::Add(const Cause& cause, const std::vector<Step>& steps,
   if (finding == nullptr) {
     return DoesNotReplay(trace, replayed->result.incomplete);
   }
-  return Sighted(finding->cause,
-                 finding->trace.steps.size() - options_->from.size(),
-                 HasReordering(finding->trace.steps))
+  return Detected(finding->cause,
+                  finding->trace.steps.size() - options_->from.size(),
+                  HasReordering(finding->trace.steps))
              ? Keep(*finding)
              : absl::OkStatus();
 }
@@ -247,9 +247,9 @@ absl::Status Verdicts::Restore(std::vector<Finding> findings) {
   for (Finding& finding : findings) {
     finding.known = false;
     finding.path.clear();
-    if (Sighted(finding.cause,
-                finding.trace.steps.size() - options_->from.size(),
-                HasReordering(finding.trace.steps))) {
+    if (Detected(finding.cause,
+                 finding.trace.steps.size() - options_->from.size(),
+                 HasReordering(finding.trace.steps))) {
       CQ_RETURN_IF_ERROR(Keep(std::move(finding)));
     }
   }

@@ -37,11 +37,11 @@ class Verdicts {
 
   // Records that `cause` occurs, and says whether a trace of that many steps
   // after the prefix is wanted.
-  bool Sighted(const Cause& cause, size_t steps, bool reorders = false);
+  bool Detected(const Cause& cause, size_t steps, bool reorders = false);
 
   // The same for a stuck state. Its cause is not known in full until it has
   // been replayed, so the first of each kind is wanted.
-  bool SightedStuck(const Cause& cause, Symptom symptom);
+  bool DetectedStuck(const Cause& cause, Symptom symptom);
 
   // Replays `steps`, which follow the prefix, and keeps them for `cause` unless
   // it has a trace that is no longer.

@@ -6,23 +6,23 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
-#include "checker/search/pace.h"
-#include "core/status_macros.h"
+#include "checker/search/progress_tracker.h"
+#include "support/status_macros.h"
 
 namespace cq {
 namespace {
 
-absl::Status Judge(std::span<const SearchSighting> sightings,
+absl::Status Judge(std::span<const SearchDetection> detections,
                    Verdicts& verdicts, StepFinder steps_of) {
-  for (const SearchSighting& sighting : sightings) {
-    const bool on_step = sighting.symptom == Symptom::kOnStep;
-    const bool stuck = sighting.symptom == Symptom::kStuck ||
-                       sighting.symptom == Symptom::kStuckOnBudget;
-    if (stuck ? verdicts.SightedStuck(sighting.cause, sighting.symptom)
-              : verdicts.Sighted(sighting.cause,
-                                 sighting.depth + (on_step ? 1 : 0))) {
-      CQ_ASSIGN_OR_RETURN(const std::vector<Step> steps, steps_of(sighting));
-      CQ_RETURN_IF_ERROR(verdicts.Add(sighting.cause, steps));
+  for (const SearchDetection& detection : detections) {
+    const bool on_step = detection.symptom == Symptom::kOnStep;
+    const bool stuck = detection.symptom == Symptom::kStuck ||
+                       detection.symptom == Symptom::kStuckOnBudget;
+    if (stuck ? verdicts.DetectedStuck(detection.cause, detection.symptom)
+              : verdicts.Detected(detection.cause,
+                                  detection.depth + (on_step ? 1 : 0))) {
+      CQ_ASSIGN_OR_RETURN(const std::vector<Step> steps, steps_of(detection));
+      CQ_RETURN_IF_ERROR(verdicts.Add(detection.cause, steps));
     }
   }
   return absl::OkStatus();
@@ -46,7 +46,7 @@ absl::Status VisitEveryState(Traversal& traversal, Verdicts& verdicts,
   if (checkpoint != nullptr) {
     CQ_RETURN_IF_ERROR(TakeUp(*checkpoint, traversal));
     CQ_RETURN_IF_ERROR(
-        Judge(checkpoint->manifest().sightings, verdicts, steps_of));
+        Judge(checkpoint->manifest().detections, verdicts, steps_of));
     restart_at = checkpoint->manifest().restart_at;
   }
   const auto save = [&] {
@@ -77,22 +77,22 @@ absl::Status VisitEveryState(Traversal& traversal, Verdicts& verdicts,
       limit = absl::ResourceExhaustedError(reason);
       break;
     }
-    std::vector<SearchSighting> sightings;
-    limit = traversal.Advance(sightings);
+    std::vector<SearchDetection> detections;
+    limit = traversal.Advance(detections);
     if (!limit.ok() && !IsLimit(limit)) {
       return limit;
     }
     // Only the next search can tell whether these are real.
-    if (std::erase_if(sightings, std::mem_fn(&SearchSighting::is_doubtful)) >
+    if (std::erase_if(detections, std::mem_fn(&SearchDetection::is_doubtful)) >
         0) {
       restart_at = 0;
     }
-    CQ_RETURN_IF_ERROR(Judge(sightings, verdicts, steps_of));
+    CQ_RETURN_IF_ERROR(Judge(detections, verdicts, steps_of));
     if (checkpoint != nullptr) {
-      for (const SearchSighting& sighting : sightings) {
+      for (const SearchDetection& detection : detections) {
         // A slice that has failed is not saved, and is expanded again.
-        if (sighting.state < position.expanded) {
-          checkpoint->Remember(sighting);
+        if (detection.state < position.expanded) {
+          checkpoint->Remember(detection);
         }
       }
       unsaved = !checkpoint->due();

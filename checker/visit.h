@@ -17,8 +17,8 @@
 namespace cq {
 
 // Gives the steps that show a sighting.
-using StepFinder =
-    absl::FunctionRef<absl::StatusOr<std::vector<Step>>(const SearchSighting&)>;
+using StepFinder = absl::FunctionRef<absl::StatusOr<std::vector<Step>>(
+    const SearchDetection&)>;
 
 // Stopping early, as StopAt asks, is a limit. With a checkpoint it starts from
 // there, and saves now and then, and when it ends or reaches a limit.

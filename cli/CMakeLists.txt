@@ -1,26 +1,26 @@
 cqcheck_library(cli
   SOURCES
     arguments.cc
-    assumptions.cc
-    audit.cc
-    check.cc
+    commands/assumptions.cc
+    commands/audit.cc
+    commands/check.cc
     command_line.cc
     commands.cc
-    compare.cc
+    commands/compare.cc
     console.cc
-    describe.cc
-    fuzz.cc
+    commands/describe.cc
+    commands/fuzz.cc
     interim.cc
     machine.cc
-    minimize.cc
-    new.cc
+    commands/minimize.cc
+    commands/new.cc
     options.cc
-    prove.cc
-    record.cc
-    replay.cc
-    report.cc
+    commands/prove.cc
+    commands/record.cc
+    commands/replay.cc
+    commands/report.cc
     result_folder.cc
-    review.cc
+    commands/review.cc
     series_review.cc
     session.cc
     signals.cc
@@ -36,8 +36,7 @@ cqcheck_library(cli
     cqcheck_reports
     cqcheck_review
     cqcheck_symbolic
-    CLI11::CLI11
-    xxhash)
+    CLI11::CLI11)
 # Parsing a few words needs no optimiser, and CLI11 keeps one busy for long.
 set_source_files_properties(command_line.cc PROPERTIES
   COMPILE_OPTIONS -O0
@@ -64,11 +63,11 @@ if(CQCHECK_TESTS)
     DEPENDS cqcheck)
   add_custom_target(toy_program DEPENDS ${toy}/cqcheck)
   cqcheck_test(cli
-    SOURCES audit_test.cc cli_test.cc prove_test.cc replay_test.cc
+    SOURCES commands/audit_test.cc cli_test.cc commands/prove_test.cc commands/replay_test.cc
     DEPS cqcheck_cli
     NEEDS toy_model toy_program)
   if(TARGET cqcheck_preload)
-    target_sources(cli_test PRIVATE record_test.cc)
+    target_sources(cli_test PRIVATE commands/record_test.cc)
     add_dependencies(cli_test mock_program)
   endif()
 
@@ -97,8 +96,8 @@ endif()
 if(CQCHECK_LIBFUZZER AND NOT CQCHECK_SANITIZE)
   add_executable(readers_fuzzer EXCLUDE_FROM_ALL
     readers_fuzzer.cc arguments.cc command_line.cc
-    ../core/trace_file.cc ../core/trace_words.cc ../fuzz/folder.cc)
-  set_source_files_properties(../fuzz/folder.cc PROPERTIES
+    ../core/trace_file.cc ../core/trace_words.cc ../fuzz/store/campaign_folder.cc)
+  set_source_files_properties(../fuzz/store/campaign_folder.cc PROPERTIES
     SKIP_UNITY_BUILD_INCLUSION ON)
   target_link_libraries(readers_fuzzer PRIVATE cqcheck_cli)
   set(flags -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all)

@@ -17,7 +17,7 @@
 #include "absl/status/statusor.h"
 #include "absl/time/time.h"
 #include "core/description.h"
-#include "core/status_macros.h"
+#include "support/status_macros.h"
 
 namespace cq {
 

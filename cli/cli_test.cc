@@ -6,10 +6,10 @@
 #include "absl/strings/match.h"
 #include "cli/arguments.h"
 #include "cli/machine.h"
-#include "cli/run_program.h"
 #include "core/trace_file.h"
 #include "gtest/gtest.h"
 #include "nlohmann/json.hpp"
+#include "support/run_program.h"
 
 namespace cq {
 namespace {

@@ -8,7 +8,7 @@
 #include "CLI/Formatter.hpp"
 #include "absl/strings/str_cat.h"
 #include "core/configuration.h"
-#include "reports/page.h"
+#include "reports/text/page.h"
 
 namespace cq {
 namespace {

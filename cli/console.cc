@@ -9,8 +9,8 @@
 
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
-#include "core/files.h"
-#include "reports/page.h"
+#include "reports/text/page.h"
+#include "support/files.h"
 
 namespace cq {
 namespace {

@@ -3,8 +3,8 @@
 #include <memory>
 #include <utility>
 
-#include "reports/compose.h"
-#include "reports/result_text.h"
+#include "reports/document/compose.h"
+#include "reports/text/result_text.h"
 
 namespace cq {
 

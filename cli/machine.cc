@@ -9,7 +9,7 @@
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
-#include "core/files.h"
+#include "support/files.h"
 
 namespace cq {
 namespace {

@@ -10,7 +10,7 @@
 #include "cli/interim.h"
 #include "cli/machine.h"
 #include "cli/signals.h"
-#include "reports/page.h"
+#include "reports/text/page.h"
 
 namespace cq {
 namespace {

@@ -11,7 +11,8 @@
 #include "cli/command_line.h"
 #include "cli/options.h"
 #include "core/trace_file.h"
-#include "fuzz/folder.h"
+#include "fuzz/store/campaign_folder.h"
+#include "support/digest.h"
 
 namespace cq {
 namespace {
@@ -62,7 +63,8 @@ void ReadAsCommandLine(const std::string& text) {
 // With a right checksum, or nothing would get past it.
 void ReadAsCampaignFile(const std::string& lines) {
   const std::string body = "cqcheck-campaign: 1\n" + lines + "\n";
-  ParseCampaignFile(body + "checksum: " + Digest(body) + "\n").IgnoreError();
+  ParseCampaignFile(body + "checksum: " + ShortDigestOf(body) + "\n")
+      .IgnoreError();
 }
 
 }  // namespace

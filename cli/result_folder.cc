@@ -2,10 +2,10 @@
 
 #include <system_error>
 
-#include "core/files.h"
-#include "fuzz/folder.h"
-#include "reports/document_file.h"
+#include "fuzz/store/campaign_folder.h"
+#include "reports/document/document_file.h"
 #include "reports/json.h"
+#include "support/files.h"
 
 namespace cq {
 namespace {
@@ -34,7 +34,7 @@ void ResultFolder::Begin(const std::string& command) const {
     SaveReport(unfinished).IgnoreError();
     return;
   }
-  if (Folder::HoldsCampaign(path_)) {
+  if (CampaignFolder::HoldsCampaign(path_)) {
     SetCampaignSummaryAside();
   }
   Overrule(unfinished, InconclusiveJson(command, "the run has not finished"));

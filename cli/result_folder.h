@@ -10,8 +10,8 @@
 #include <utility>
 
 #include "absl/status/status.h"
-#include "fuzz/folder_lock.h"
-#include "reports/document.h"
+#include "reports/document/document.h"
+#include "support/file_lock.h"
 
 namespace cq {
 
@@ -23,12 +23,11 @@ class ResultFolder {
   static bool HoldsResult(const std::filesystem::path& path);
 
   // `lock` is null if the folder cannot be locked.
-  ResultFolder(std::filesystem::path path,
-               std::shared_ptr<const FolderLock> lock)
+  ResultFolder(std::filesystem::path path, std::shared_ptr<const FileLock> lock)
       : path_(std::move(path)), lock_(std::move(lock)) {}
 
   const std::filesystem::path& path() const { return path_; }
-  const std::shared_ptr<const FolderLock>& lock() const { return lock_; }
+  const std::shared_ptr<const FileLock>& lock() const { return lock_; }
 
   // Says that a run of `command` has not finished. A campaign's summary may
   // have taken all night, so it moves to previous/ first.
@@ -44,7 +43,7 @@ class ResultFolder {
   void SetCampaignSummaryAside() const;
 
   std::filesystem::path path_;
-  std::shared_ptr<const FolderLock> lock_;
+  std::shared_ptr<const FileLock> lock_;
 };
 
 }  // namespace cq

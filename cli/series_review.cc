@@ -7,8 +7,9 @@
 
 #include "absl/strings/str_cat.h"
 #include "loader/cache.h"
-#include "reports/review_report.h"
+#include "reports/review/review_report.h"
 #include "review/reviewer.h"
+#include "support/digest.h"
 
 namespace cq {
 namespace {

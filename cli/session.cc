@@ -9,11 +9,11 @@
 #include "cli/machine.h"
 #include "cli/signals.h"
 #include "cli/trace_paths.h"
-#include "core/files.h"
 #include "core/model_path.h"
 #include "core/trace_file.h"
-#include "fuzz/folder.h"
+#include "fuzz/store/campaign_folder.h"
 #include "reports/json.h"
+#include "support/files.h"
 
 namespace cq {
 
@@ -108,7 +108,7 @@ void Session::LockOut() {
   if (out_lock_ != nullptr) {
     return;
   }
-  const auto lock = Folder::Lock(out(), FolderLock::Mode::kShared);
+  const auto lock = CampaignFolder::Lock(out(), FileLock::Mode::kShared);
   out_lock_ = lock.value_or(nullptr);
   // A folder that is not writable is reported when something is written.
   if (absl::IsUnavailable(lock.status())) {
@@ -127,14 +127,14 @@ void Session::KeepResult() {
   }
 }
 
-absl::StatusOr<std::shared_ptr<const FolderLock>> Session::KeepCampaignResult(
+absl::StatusOr<std::shared_ptr<const FileLock>> Session::KeepCampaignResult(
     const std::filesystem::path& folder) {
   const auto kept = std::ranges::find(folders_, folder, &ResultFolder::path);
   if (kept != folders_.end()) {
     return kept->lock();
   }
-  CQ_ASSIGN_OR_RETURN(std::shared_ptr<const FolderLock> lock,
-                      Folder::Lock(folder, FolderLock::Mode::kExclusive));
+  CQ_ASSIGN_OR_RETURN(std::shared_ptr<const FileLock> lock,
+                      CampaignFolder::Lock(folder, FileLock::Mode::kExclusive));
   folders_.emplace_back(folder, lock).Begin(command_);
   if (folder == out()) {
     out_lock_ = lock;

@@ -26,8 +26,8 @@
 #include "kernel/change.h"
 #include "kernel/kernel_model.h"
 #include "loader/loader.h"
-#include "reports/document.h"
-#include "reports/page.h"
+#include "reports/document/document.h"
+#include "reports/text/page.h"
 
 namespace cq {
 
@@ -100,7 +100,7 @@ class Session {
 
   // The same for a campaign's folder, which no other run may then use. If one
   // does already, the error is Unavailable.
-  absl::StatusOr<std::shared_ptr<const FolderLock>> KeepCampaignResult(
+  absl::StatusOr<std::shared_ptr<const FileLock>> KeepCampaignResult(
       const std::filesystem::path& folder);
 
   // After KeepResult(), saves what is known so far, which `page` has as text.
@@ -134,7 +134,7 @@ class Session {
   Console console_;
   Loader loader_;
   kernel::HarnessLoader harnesses_;
-  std::shared_ptr<const FolderLock> out_lock_;
+  std::shared_ptr<const FileLock> out_lock_;
   absl::Status refusal_;
   std::mutex saving_;  // The watchdog may conclude while a command saves.
   std::vector<ResultFolder> folders_;

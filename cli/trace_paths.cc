@@ -1,12 +1,11 @@
 #include "cli/trace_paths.h"
 
-#include <xxhash.h>
-
 #include <string>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "core/trace_file.h"
+#include "support/digest.h"
 
 namespace cq {
 namespace {
@@ -22,11 +21,6 @@ std::string Readable(std::string name) {
   return name.substr(0, kLongest);
 }
 
-std::string Digest(const std::string& text, int digits) {
-  const XXH64_hash_t hash = XXH64(text.data(), text.size(), 0);
-  return absl::StrCat(absl::Hex(hash, absl::kZeroPad16)).substr(0, digits);
-}
-
 }  // namespace
 
 std::filesystem::path TracePath(const Trace& trace,
@@ -40,10 +34,11 @@ std::filesystem::path TracePath(const Trace& trace,
       FormatTrace(
           {.model = trace.model, .settings = trace.settings, .steps = from}) +
       (several_searches ? "+" : "");
-  return absl::StrCat(Readable(folder), "-", Digest(configuration, 10), "/",
-                      Readable(trace.expect), "-",
-                      Digest(trace.expect + "\n" + trace.cause, 6),
-                      kTraceExtension);
+  return absl::StrCat(
+      Readable(folder), "-", ShortDigestOf(configuration).substr(0, 10), "/",
+      Readable(trace.expect), "-",
+      ShortDigestOf(trace.expect + "\n" + trace.cause).substr(0, 6),
+      kTraceExtension);
 }
 
 }  // namespace cq

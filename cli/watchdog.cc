@@ -11,6 +11,7 @@
 #include "absl/time/clock.h"
 #include "cli/machine.h"
 #include "core/runtime/instance.h"
+#include "support/process.h"
 
 namespace cq {
 namespace {

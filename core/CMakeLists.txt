@@ -1,10 +1,10 @@
 cqcheck_library(core
   SOURCES configuration.cc result.cc review.cc trace.cc
-  DEPS absl::function_ref absl::status absl::statusor absl::strings absl::time)
+  DEPS cqcheck_support)
 
 cqcheck_library(files
-  SOURCES files.cc model_path.cc model_sources.cc trace_file.cc trace_words.cc
-  DEPS cqcheck_core absl::cleanup)
+  SOURCES model_path.cc model_sources.cc trace_file.cc trace_words.cc
+  DEPS cqcheck_core)
 cqcheck_test(trace_file
   SOURCES model_sources_test.cc trace_file_test.cc
   DEPS cqcheck_files)

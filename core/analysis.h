@@ -39,7 +39,7 @@ struct Comparison {
 };
 
 // From `assumptions`.
-struct Reliance {
+struct AssumptionNeeds {
   // The run with the assumptions granted. Each property that holds has `needs`.
   Result result;
   // Properties whose `needs` suffice, but which a limit kept from being shown

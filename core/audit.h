@@ -14,7 +14,7 @@ namespace cq {
 // One cause, as it first shows in the log.
 struct LogFinding {
   Cause cause;
-  Story excerpt;                  // Its last step breaks the rule.
+  NarratedTrace excerpt;          // Its last step breaks the rule.
   std::vector<uint64_t> lines;    // Of the excerpt's steps.
   uint64_t count = 1;             // How often the cause shows.
   std::vector<uint64_t> repeats;  // The lines of the next few times.

@@ -5,8 +5,8 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "core/status_macros.h"
 #include "core/value_text.h"
+#include "support/status_macros.h"
 
 namespace cq {
 namespace {

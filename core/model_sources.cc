@@ -11,8 +11,8 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
-#include "core/files.h"
 #include "core/model_path.h"
+#include "support/files.h"
 
 namespace cq {
 namespace {

@@ -1,9 +1,9 @@
 #include "core/model_sources.h"
 
 #include "core/configuration.h"
-#include "core/files.h"
-#include "core/scratch_folder.h"
 #include "gmock/gmock.h"
+#include "support/files.h"
+#include "support/scratch_folder.h"
 
 namespace cq {
 namespace {

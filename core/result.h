@@ -42,7 +42,7 @@ struct NarratedStep {
 };
 
 // A run as a person reads it.
-struct Story {
+struct NarratedTrace {
   Snapshot initial;
   std::vector<NarratedStep> steps;
   // The actor of each of the model's actions, under the run's own settings.
@@ -60,7 +60,7 @@ struct Finding {
   Cause cause;
   SourceLocation location;  // Where it was reported; no file for a hang.
   Trace trace;
-  Story story;
+  NarratedTrace narrated;
   std::string path;    // Of the saved trace; empty until it is saved.
   bool known = false;  // Listed, but does not fail the run.
   std::optional<Minimality> minimality;  // From `fuzz` and `minimize`.

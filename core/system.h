@@ -27,8 +27,6 @@
 
 namespace cq {
 
-class Instance;
-
 // A packed state: Expander::key_words() words, zero beyond key_bits().
 using Key = std::vector<uint64_t>;
 
@@ -43,7 +41,7 @@ enum class Symptom : uint8_t {
 
 // The successors of a batch of states.
 struct Expansion {
-  struct Sighting {
+  struct Detection {
     uint32_t parent = 0;  // An index into the batch.
     Symptom symptom = Symptom::kOnStep;
     Cause cause;
@@ -62,7 +60,7 @@ struct Expansion {
   std::vector<uint32_t> ends;
   std::vector<DutySet> duties;
   // Only those that this expander has not reported before.
-  std::vector<Sighting> sightings;
+  std::vector<Detection> detections;
   uint64_t transitions = 0;
   // The parents that TryExpand() has left out, as if they had no successors.
   // `fair` is then empty.
@@ -303,8 +301,6 @@ class System {
       const ExpanderOptions& options) const = 0;
   virtual absl::StatusOr<std::unique_ptr<Runner>> NewRunner() const = 0;
   virtual absl::StatusOr<std::unique_ptr<Stepper>> NewStepper() const = 0;
-  // The model's own code, for an engine that has to be its host.
-  virtual absl::StatusOr<std::unique_ptr<Instance>> NewInstance() const = 0;
 
   // Whether the project's tests have checked the model's own reductions, as
   // they do for the built-in models.
@@ -329,7 +325,7 @@ class System {
 enum class Profile : uint8_t {
   kCompact,   // A few requests, packed for every step.
   kWide,      // Real sizes, stepped in place.
-  kSymbolic,  // Compact, with a Seq that is a term. Only for NewInstance().
+  kSymbolic,  // Compact, with a Seq that is a term.
 };
 
 class Model {

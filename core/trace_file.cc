@@ -14,10 +14,10 @@
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "core/configuration.h"
-#include "core/files.h"
 #include "core/model_path.h"
-#include "core/status_macros.h"
 #include "core/trace_words.h"
+#include "support/files.h"
+#include "support/status_macros.h"
 
 namespace cq {
 namespace {

@@ -7,9 +7,9 @@
 
 #include "absl/strings/match.h"
 #include "absl/strings/str_replace.h"
-#include "core/files.h"
-#include "core/scratch_folder.h"
 #include "gtest/gtest.h"
+#include "support/files.h"
+#include "support/scratch_folder.h"
 
 namespace cq {
 namespace {

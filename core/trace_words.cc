@@ -8,7 +8,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
-#include "core/status_macros.h"
+#include "support/status_macros.h"
 
 namespace cq::trace_words {
 namespace {

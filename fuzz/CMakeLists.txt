@@ -1,10 +1,10 @@
 cqcheck_library(fuzz
-  SOURCES archive.cc campaign.cc corpus.cc corpus_index.cc features.cc
-          folder.cc folder_lock.cc ledger.cc libfuzzer.cc long_walker.cc
-          mutator.cc outpost.cc polisher.cc relay.cc rig.cc rota.cc slot.cc
-          summary.cc supervisor.cc walker.cc worker.cc
+  SOURCES store/stored_corpus.cc campaign.cc store/corpus.cc store/corpus_index.cc runs/features.cc
+          store/campaign_folder.cc store/finding_store.cc runs/libfuzzer.cc runs/long_walker.cc
+          runs/mutator.cc jobs/fuzz_rank.cc jobs/background_minimizer.cc jobs/remote_jobs.cc runs/fuzz_target.cc jobs/time_shares.cc jobs/job.cc
+          summary.cc jobs/supervisor.cc runs/walker.cc jobs/worker.cc
   DEPS cqcheck_files cqcheck_minimize cqcheck_runtime cqcheck_support
-       absl::str_format xxhash)
+       absl::str_format)
 
 # libFuzzer without its main(), as the compiler ships it.
 if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
@@ -20,7 +20,7 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL "Clang")
 endif()
 if(CQCHECK_LIBFUZZER)
   target_link_libraries(cqcheck_fuzz PUBLIC ${CQCHECK_LIBFUZZER})
-  set_source_files_properties(libfuzzer.cc PROPERTIES
+  set_source_files_properties(runs/libfuzzer.cc PROPERTIES
     COMPILE_DEFINITIONS CQCHECK_LIBFUZZER)
 else()
   message(STATUS "No libFuzzer: `cqcheck fuzz` will have only its walks")
@@ -28,7 +28,7 @@ endif()
 
 cqcheck_model(planted testing/planted.cc ${CMAKE_CURRENT_BINARY_DIR}/models)
 cqcheck_test(fuzz
-  SOURCES campaign_test.cc minimize_test.cc rota_test.cc small_rounds_test.cc
+  SOURCES campaign_test.cc minimize_test.cc jobs/time_shares_test.cc jobs/small_settings_test.cc
   DEPS cqcheck_loader cqcheck_fuzz
   NEEDS cqcheck planted_model)
 cqcheck_slow_test(fuzz_edits

@@ -9,13 +9,14 @@
 #include "checker/ranks/agreement.h"
 #include "checker/searches/plan.h"
 #include "core/model_path.h"
-#include "core/status_macros.h"
 #include "core/trace_file.h"
-#include "fuzz/corpus_index.h"
-#include "fuzz/libfuzzer.h"
-#include "fuzz/outpost.h"
+#include "fuzz/jobs/fuzz_rank.h"
+#include "fuzz/jobs/supervisor.h"
+#include "fuzz/runs/libfuzzer.h"
+#include "fuzz/store/corpus_index.h"
 #include "fuzz/summary.h"
-#include "fuzz/supervisor.h"
+#include "support/digest.h"
+#include "support/status_macros.h"
 
 namespace cq {
 namespace {
@@ -25,11 +26,11 @@ namespace fs = std::filesystem;
 constexpr uint64_t kLeastMebibytesEach = 128;
 
 // A system and a rig for each of a campaign's settings.
-struct Workbench {
+struct FuzzTargets {
   std::vector<std::unique_ptr<System>> systems;
   // The parent plays only the first settings' runs, so all can share this.
   std::vector<uint32_t> log = std::vector<uint32_t>(kLogWords);
-  std::vector<Rig> rigs;
+  std::vector<FuzzTarget> rigs;
 };
 
 absl::Status Validate(const std::vector<PropertyInfo>& properties,
@@ -56,17 +57,17 @@ absl::Status Validate(const std::vector<PropertyInfo>& properties,
 }
 
 absl::Status Add(const Model& model, const Settings& settings,
-                 Workbench& bench) {
+                 FuzzTargets& bench) {
   CQ_ASSIGN_OR_RETURN(
       bench.systems.emplace_back(),
       model.Instantiate(Profile::kWide, settings, Purpose::kFuzz));
   CQ_ASSIGN_OR_RETURN(bench.rigs.emplace_back(),
-                      Rig::Create(*bench.systems.back(), bench.log));
+                      FuzzTarget::Create(*bench.systems.back(), bench.log));
   return absl::OkStatus();
 }
 
 absl::Status AddFurther(const Model& model, const Settings& settings,
-                        Workbench& bench) {
+                        FuzzTargets& bench) {
   const System& system = *bench.systems.front();
   // Real code has dozens of default searches, and names what else to fuzz.
   const bool as_checked = !system.folds_steps();
@@ -84,7 +85,7 @@ absl::Status AddFurther(const Model& model, const Settings& settings,
 }
 
 absl::Status Prepare(const Model& model, const Settings& settings,
-                     const CampaignOptions& options, Workbench& bench) {
+                     const CampaignOptions& options, FuzzTargets& bench) {
   CQ_RETURN_IF_ERROR(Add(model, settings, bench));
   const System& system = *bench.systems.front();
   if (std::ranges::count(options.engines, Engine::kWalks) > 0) {
@@ -128,17 +129,21 @@ std::string FingerprintOf(const Model& model, const System& system,
   for (const NamedValue& fact : *provenance) {
     absl::StrAppend(&text, fact.name, "=", fact.value, "\n");
   }
-  return Digest(text);
+  return ShortDigestOf(text);
 }
 
 // Earlier findings come first: whether they are mended is the first question.
-std::vector<Starter> StartersOf(const Folder& folder, const CorpusPlan& corpus,
+std::vector<Starter> StartersOf(const CampaignFolder& folder,
+                                const CorpusPlan& corpus,
                                 const std::vector<Starter>& seeds) {
   using enum Starter::Use;
-  const std::vector<fs::path> findings = Folder::OwnTraces(folder.findings());
-  const std::vector<fs::path> faults = Folder::OwnTraces(folder.faults());
+  const std::vector<fs::path> findings =
+      CampaignFolder::OwnTraces(folder.findings());
+  const std::vector<fs::path> faults =
+      CampaignFolder::OwnTraces(folder.faults());
   // The edit that retired these may have been undone.
-  const std::vector<fs::path> retired = Folder::OwnTraces(folder.retired());
+  const std::vector<fs::path> retired =
+      CampaignFolder::OwnTraces(folder.retired());
   std::vector<Starter> starters;
   for (const auto& [files, use] : {std::pair(&findings, kReplay),
                                    {&retired, kReplay},
@@ -172,10 +177,10 @@ std::vector<Engine> DefaultEngines() {
 absl::StatusOr<CampaignResult> RunCampaign(const Model& model,
                                            const Settings& settings,
                                            const CampaignOptions& options) {
-  Workbench bench;
+  FuzzTargets bench;
   CQ_RETURN_IF_ERROR(Prepare(model, settings, options, bench));
   const System* const system = bench.systems.front().get();
-  CQ_ASSIGN_OR_RETURN(Relay relay, Relay::Connect(options.cluster));
+  CQ_ASSIGN_OR_RETURN(RemoteJobs relay, RemoteJobs::Connect(options.cluster));
   CQ_ASSIGN_OR_RETURN(const std::vector<Starter> seeds,
                       SeedsOf(model, options));
   // Loaded now, so that an edit during the night cannot mix two models. Whether
@@ -187,8 +192,8 @@ absl::StatusOr<CampaignResult> RunCampaign(const Model& model,
   Settings given = settings;
   given.variant = system->configuration().settings.variant;
   CQ_ASSIGN_OR_RETURN(
-      const std::unique_ptr<Folder> folder,
-      Folder::Open(
+      const std::unique_ptr<CampaignFolder> folder,
+      CampaignFolder::Open(
           options.folder,
           {ModelAsStored(model.name(), options.folder), SettingsText(given),
            SettingsText(system->configuration().settings)},
@@ -213,9 +218,9 @@ absl::StatusOr<CampaignResult> RunCampaign(const Model& model,
 
 absl::Status AssistCampaign(const Model& model, const Settings& settings,
                             const CampaignOptions& options) {
-  Workbench bench;
+  FuzzTargets bench;
   CQ_RETURN_IF_ERROR(Prepare(model, settings, options, bench));
-  return Outpost(model, options, bench.rigs).Run();
+  return FuzzRank(model, options, bench.rigs).Run();
 }
 
 }  // namespace cq

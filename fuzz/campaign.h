@@ -23,7 +23,7 @@
 #include "core/configuration.h"
 #include "core/system.h"
 #include "core/trace.h"
-#include "fuzz/folder_lock.h"
+#include "support/file_lock.h"
 
 namespace cq {
 
@@ -37,8 +37,9 @@ std::vector<Engine> DefaultEngines();
 
 struct CampaignOptions {
   std::filesystem::path folder;
-  // From Folder::Lock(), if the caller needs it for longer than the campaign.
-  std::shared_ptr<const FolderLock> lock;
+  // From CampaignFolder::Lock(), if the caller needs it for longer than the
+  // campaign.
+  std::shared_ptr<const FileLock> lock;
   // The length of the night, which may be spread over several calls.
   absl::Duration time = absl::Minutes(1);
   // Ends the night after about this many steps. With one job and a seed, the

@@ -18,18 +18,19 @@
 #include "checker/minimize/shrink.h"
 #include "checker/ranks/agreement.h"
 #include "checker/replay/replay.h"
-#include "cli/run_program.h"
 #include "cluster/thread_ranks.h"
-#include "core/files.h"
 #include "core/runtime/guard.h"
-#include "core/scratch_folder.h"
-#include "core/status_macros.h"
 #include "core/trace_file.h"
-#include "fuzz/folder.h"
-#include "fuzz/ledger.h"
-#include "fuzz/libfuzzer.h"
-#include "fuzz/relay.h"
+#include "fuzz/jobs/remote_jobs.h"
+#include "fuzz/runs/libfuzzer.h"
+#include "fuzz/store/campaign_folder.h"
+#include "fuzz/store/finding_store.h"
 #include "fuzz/testing/planted.h"
+#include "support/digest.h"
+#include "support/files.h"
+#include "support/run_program.h"
+#include "support/scratch_folder.h"
+#include "support/status_macros.h"
 
 namespace cq {
 namespace {
@@ -139,7 +140,7 @@ TEST_F(RankedCampaignTest, AnOutpostReportsOnlyWhatRankZeroDoesNotKnow) {
   std::array<std::map<Topic, int>, 2> heard;
   const auto lead = [&](Cluster& cluster) {
     CQ_RETURN_IF_ERROR(Join(cluster));
-    CQ_ASSIGN_OR_RETURN(Relay relay, Relay::Connect(&cluster));
+    CQ_ASSIGN_OR_RETURN(RemoteJobs relay, RemoteJobs::Connect(&cluster));
     for (std::map<Topic, int>& counts : heard) {
       std::vector<Message> messages;
       relay.Start(0, {.effort = kShortEffort / 10, .seed = 1});
@@ -229,7 +230,7 @@ TEST_F(CampaignTest, ASoundModelIsNotFoundAndNeverHolds) {
   EXPECT_GT(campaign.stats.rings.at(0).full_runs, 0);
   EXPECT_EQ(campaign.stats.edges > 0, HasLibFuzzer());
   EXPECT_EQ(campaign.stats.lost_workers, 0);
-  EXPECT_EQ(Folder::OwnTraces(options_.folder / "corpus").size(),
+  EXPECT_EQ(CampaignFolder::OwnTraces(options_.folder / "corpus").size(),
             campaign.stats.corpus_runs);
   EXPECT_EQ(Reopen("none").stats.initial_coverage, campaign.stats.coverage);
 }
@@ -281,7 +282,7 @@ TEST_F(CampaignTest, AFaultInTheModelIsAFindingWithItsInput) {
     options_.properties = {"deep"};
     interrupted_ = false;
     options_.on_progress = [&](const CampaignStats& stats) {
-      const auto faults = Folder::OwnTraces(options_.folder / "faults");
+      const auto faults = CampaignFolder::OwnTraces(options_.folder / "faults");
       interrupted_ =
           stats.causes > 0 && !faults.empty() &&
           (!options_.minimize || ReadTrace(faults[0])->steps.size() == 2);
@@ -364,7 +365,7 @@ TEST_F(CampaignTest, OnlyTheFilesThatAreNeededArePlayedAgain) {
   options_.minimize = false;
   Fuzz("none");
   const CampaignStats second = Fuzz("none").stats;
-  ASSERT_GT(Folder::OwnTraces(options_.folder / "corpus").size(),
+  ASSERT_GT(CampaignFolder::OwnTraces(options_.folder / "corpus").size(),
             second.corpus_runs);
   const CampaignStats reopened = Reopen("none").stats;
   EXPECT_EQ(reopened.runs, second.corpus_runs);
@@ -373,7 +374,8 @@ TEST_F(CampaignTest, OnlyTheFilesThatAreNeededArePlayedAgain) {
   // The release wrote no index.
   fs::remove(options_.folder / "corpus-index");
   const CampaignStats whole = Reopen("none").stats;
-  EXPECT_EQ(whole.runs, Folder::OwnTraces(options_.folder / "corpus").size());
+  EXPECT_EQ(whole.runs,
+            CampaignFolder::OwnTraces(options_.folder / "corpus").size());
   EXPECT_EQ(whole.coverage, second.coverage);
 }
 
@@ -412,9 +414,10 @@ TEST_F(CampaignTest, ReadsTheRecordOfTheRelease) {
       "cqcheck-campaign: 1\nmodel: planted\ngiven: --set bug=none\n"
       "complete: --set bug=none\nshifts: 7\nlength: 1h\nfinished: false\n"
       "seconds: 9.000\ncount: 5 runs\nhistory: 1.000 3\n";
-  ASSERT_TRUE(WriteFileAtomically(options_.folder / "campaign",
-                                  body + "checksum: " + Digest(body) + "\n")
-                  .ok());
+  ASSERT_TRUE(
+      WriteFileAtomically(options_.folder / "campaign",
+                          body + "checksum: " + ShortDigestOf(body) + "\n")
+          .ok());
   EXPECT_EQ(Record().night.totals["runs"], 5);
   // Nothing says which model those runs were of.
   EXPECT_EQ(Reopen("none").stats.runs, 0);
@@ -446,7 +449,8 @@ TEST_F(CampaignTest, SeedsAreTriedAndOtherPeoplesFilesAreLeftAlone) {
 
 TEST_F(CampaignTest, RefusesAFolderThatIsNotItsOwn) {
   CampaignOptions owner = options_;
-  owner.lock = Folder::Lock(owner.folder, FolderLock::Mode::kExclusive).value();
+  owner.lock =
+      CampaignFolder::Lock(owner.folder, FileLock::Mode::kExclusive).value();
   ASSERT_TRUE(RunCampaign(*model_, WithBug("none"), owner).ok());
   EXPECT_TRUE(absl::StrContains(Refusal(*model_, WithBug("none")),
                                 "in use by another campaign"));
@@ -576,7 +580,8 @@ TEST_F(CampaignTest, TheProgramFuzzesMinimisesAndStopsOnASignal) {
   EXPECT_EQ(ReadFile(options_.folder / "previous/result.json").value(),
             first.out);
 
-  const fs::path found = Folder::OwnTraces(options_.folder / "findings").at(0);
+  const fs::path found =
+      CampaignFolder::OwnTraces(options_.folder / "findings").at(0);
   const Finished minimized = run({"minimize", found, "-o", "known/bug.trace"});
   EXPECT_EQ(minimized.exit_code, 0) << minimized.err;
   EXPECT_TRUE(absl::StrContains(minimized.out, "proved shortest"));

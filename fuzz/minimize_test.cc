@@ -14,8 +14,8 @@
 #include "checker/stepping/random.h"
 #include "checker/stepping/settle.h"
 #include "core/trace_file.h"
-#include "fuzz/mutator.h"
-#include "fuzz/rig.h"
+#include "fuzz/runs/fuzz_target.h"
+#include "fuzz/runs/mutator.h"
 #include "fuzz/testing/planted.h"
 
 namespace cq {
@@ -217,7 +217,7 @@ class MovesTest : public testing::Test {
       model_->Instantiate(Profile::kWide, WithBug("none"), Purpose::kFuzz)
           .value();
   std::vector<uint32_t> log_ = std::vector<uint32_t>(kLogWords);
-  const Rig rig_ = Rig::Create(*system_, log_).value();
+  const FuzzTarget rig_ = FuzzTarget::Create(*system_, log_).value();
   Player& player_ = *rig_.player;
   Random random_{7};
 };
@@ -243,7 +243,7 @@ TEST_F(MovesTest, EveryByteStringIsARunThatReplays) {
 
 // Or else a corpus would lose coverage each time that it is opened again.
 TEST_F(MovesTest, ARunReachesTheSameWhateverRanBefore) {
-  const auto reached = [](const Rig& rig, const Moves& moves) {
+  const auto reached = [](const FuzzTarget& rig, const Moves& moves) {
     EXPECT_TRUE(rig.features->Play([&] { rig.player->TakeAll(moves); }).ok());
     const std::span<const uint32_t> features = rig.features->reached();
     return std::vector(features.begin(), features.end());
@@ -252,7 +252,7 @@ TEST_F(MovesTest, ARunReachesTheSameWhateverRanBefore) {
   Moves moves;
   for (int round = 0; round < 20; ++round) {
     Mutate(moves, 16, random_);
-    const Rig fresh = Rig::Create(*system_, fresh_log).value();
+    const FuzzTarget fresh = FuzzTarget::Create(*system_, fresh_log).value();
     const std::vector<uint32_t> first = reached(fresh, moves);
     ASSERT_EQ(reached(rig_, moves), first) << round;
   }

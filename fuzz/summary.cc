@@ -26,7 +26,7 @@ uint64_t PeakResidentBytes() {
 // A worker checks fields' ranges in a trace's last state only. If one is out of
 // range on the way, the trace shows both a fault and its finding.
 absl::StatusOr<Finding> ConfirmEntry(const Model& model,
-                                     const Ledger::Entry& entry,
+                                     const FindingStore::Entry& entry,
                                      std::vector<ModelFault>& faults) {
   absl::StatusOr<Finding> finding = Confirm(model, entry.trace);
   if (!absl::IsInternal(finding.status())) {
@@ -77,7 +77,7 @@ void Decide(const CampaignOptions& options, Result& result) {
 
 }  // namespace
 
-std::vector<PropertyInfo> PropertiesOf(std::span<const Rig> rigs) {
+std::vector<PropertyInfo> PropertiesOf(std::span<const FuzzTarget> rigs) {
   std::vector<PropertyInfo> all;
   for (const System* system : SystemsOf(rigs)) {
     for (const PropertyInfo& property : system->description().properties) {
@@ -95,8 +95,8 @@ std::string CounterOfSettings(const char* counter, size_t settings) {
   return absl::StrCat(counter, " of settings ", settings);
 }
 
-void Summarize(const Model& model, std::span<const Rig> rigs,
-               const CampaignOptions& options, const Ledger& ledger,
+void Summarize(const Model& model, std::span<const FuzzTarget> rigs,
+               const CampaignOptions& options, const FindingStore& ledger,
                Totals totals, CampaignResult& campaign) {
   const System& system = rigs.front().player->system();
   Result& result = campaign.result;
@@ -139,7 +139,7 @@ void Summarize(const Model& model, std::span<const Rig> rigs,
          totals[CounterOfSettings(kRunsCounter, i)],
          totals[CounterOfSettings(kStepsCounter, i)], rigs[i].is_as_checked});
   }
-  for (const Rig& rig : rigs) {
+  for (const FuzzTarget& rig : rigs) {
     if (!rig.is_as_checked) {
       rig.features->SummarizeGauges(totals, campaign.stats);
     }

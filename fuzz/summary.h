@@ -10,22 +10,22 @@
 #include "core/campaign.h"
 #include "core/system.h"
 #include "fuzz/campaign.h"
-#include "fuzz/ledger.h"
-#include "fuzz/rig.h"
-#include "fuzz/tally.h"
+#include "fuzz/runs/fuzz_target.h"
+#include "fuzz/store/counters.h"
+#include "fuzz/store/finding_store.h"
 
 namespace cq {
 
 // Those of all the settings. One is checked if it is in any.
-std::vector<PropertyInfo> PropertiesOf(std::span<const Rig> rigs);
+std::vector<PropertyInfo> PropertiesOf(std::span<const FuzzTarget> rigs);
 
 // The name, among the totals, of a counter's part for one of the settings.
 std::string CounterOfSettings(const char* counter, size_t settings);
 
 // Completes `campaign`, which has its statistics and says if it is incomplete.
 // Every finding is replayed once more.
-void Summarize(const Model& model, std::span<const Rig> rigs,
-               const CampaignOptions& options, const Ledger& ledger,
+void Summarize(const Model& model, std::span<const FuzzTarget> rigs,
+               const CampaignOptions& options, const FindingStore& ledger,
                Totals totals, CampaignResult& campaign);
 
 }  // namespace cq

@@ -3,33 +3,33 @@ cqcheck_library(kernel
   SOURCES
     change.cc
     compile/build.cc
-    compile/changed_lines.cc
-    compile/definitions.cc
-    compile/deleted_branches.cc
-    compile/function_parts.cc
-    compile/git.cc
-    compile/hunks.cc
+    changes/changed_lines.cc
+    changes/definitions.cc
+    changes/deleted_branches.cc
+    changes/function_parts.cc
+    patches/git.cc
+    patches/hunks.cc
     compile/includes.cc
-    compile/line_diff.cc
+    patches/line_diff.cc
     compile/link.cc
     compile/objects.cc
-    compile/overlay.cc
-    compile/patched_tree.cc
-    compile/patches.cc
-    compile/probes.cc
-    compile/range.cc
+    patches/overlay.cc
+    patches/patched_tree.cc
+    patches/patches.cc
+    changes/probes.cc
+    patches/range.cc
     compile/recipe.cc
-    compile/renames.cc
-    compile/repository.cc
-    compile/revisions.cc
-    compile/series.cc
+    patches/renames.cc
+    patches/repository.cc
+    patches/revisions.cc
+    patches/series.cc
     compile/shrink.cc
-    compile/source_text.cc
+    changes/source_text.cc
     compile/sources.cc
     compile/tree.cc
-    compile/users.cc
+    changes/users.cc
     compile/warnings.cc
-    compile/workshop.cc
+    compile/build_tools.cc
     coverage.cc
     dependencies.cc
     image.cc
@@ -80,7 +80,7 @@ cqcheck_library(kernel
     trace/runner.cc
     trace/summary.cc
   DEPS cqcheck_loader cqcheck_support absl::flat_hash_map absl::inlined_vector
-       absl::str_format nlohmann_json::nlohmann_json xxhash)
+       absl::str_format nlohmann_json::nlohmann_json)
 # Reading the libraries' headers once saves most of its compile time.
 set_target_properties(cqcheck_kernel PROPERTIES UNITY_BUILD ON
   UNITY_BUILD_BATCH_SIZE 0)
@@ -91,8 +91,8 @@ file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR} ${PROJECT_BINARY_DIR}/include/kerne
   SYMBOLIC)
 
 cqcheck_test(kernel_patches
-  SOURCES change_test.cc compile/changed_lines_test.cc
-          compile/definitions_test.cc compile/patches_test.cc
+  SOURCES change_test.cc changes/changed_lines_test.cc
+          changes/definitions_test.cc patches/patches_test.cc
   DEPS cqcheck_kernel)
 cqcheck_test(kernel_tables
   SOURCES search/string_table_test.cc

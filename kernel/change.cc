@@ -6,17 +6,18 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "core/files.h"
-#include "core/status_macros.h"
+#include "kernel/changes/deleted_branches.h"
+#include "kernel/changes/source_text.h"
 #include "kernel/compile/build.h"
-#include "kernel/compile/deleted_branches.h"
-#include "kernel/compile/hunks.h"
 #include "kernel/compile/includes.h"
-#include "kernel/compile/patched_tree.h"
-#include "kernel/compile/source_text.h"
 #include "kernel/compile/sources.h"
 #include "kernel/compile/tree.h"
 #include "kernel/kernel_model.h"
+#include "kernel/patches/hunks.h"
+#include "kernel/patches/patched_tree.h"
+#include "support/digest.h"
+#include "support/files.h"
+#include "support/status_macros.h"
 
 namespace cq::kernel {
 namespace {

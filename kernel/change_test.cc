@@ -11,15 +11,15 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
-#include "core/files.h"
-#include "core/scratch_folder.h"
 #include "gmock/gmock.h"
 #include "gtest/gtest.h"
 #include "kernel/compile/includes.h"
-#include "kernel/compile/patched_tree.h"
-#include "kernel/compile/renames.h"
 #include "kernel/compile/sources.h"
+#include "kernel/patches/patched_tree.h"
+#include "kernel/patches/renames.h"
 #include "kernel/testing/shell.h"
+#include "support/files.h"
+#include "support/scratch_folder.h"
 
 namespace cq::kernel {
 namespace {

@@ -4,6 +4,7 @@
 #include <type_traits>
 
 #include "loader/cache.h"
+#include "support/digest.h"
 
 namespace cq::kernel {
 namespace {

@@ -8,16 +8,17 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "core/files.h"
 #include "core/model_path.h"
-#include "core/status_macros.h"
+#include "kernel/changes/definitions.h"
 #include "kernel/compile/build.h"
-#include "kernel/compile/definitions.h"
-#include "kernel/compile/patches.h"
 #include "kernel/compile/sources.h"
 #include "kernel/compile/tree.h"
 #include "kernel/kernel_system.h"
+#include "kernel/patches/patches.h"
 #include "kernel/run/cpu.h"
+#include "support/digest.h"
+#include "support/files.h"
+#include "support/status_macros.h"
 
 namespace cq::kernel {
 namespace {
@@ -67,7 +68,8 @@ class KernelModel final : public Model {
       Profile profile, const Settings& settings,
       Purpose purpose) const override {
     if (profile == Profile::kSymbolic) {
-      return NotSymbolic();
+      return absl::InvalidArgumentError(
+          "kernel code has no symbolic values; use check or fuzz");
     }
     CQ_ASSIGN_OR_RETURN(std::shared_ptr<Program> program,
                         SetUp(image_, settings, purpose));

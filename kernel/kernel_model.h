@@ -15,8 +15,8 @@
 #include "absl/status/statusor.h"
 #include "core/system.h"
 #include "kernel/compile/build.h"
-#include "kernel/compile/patched_tree.h"
 #include "kernel/image.h"
+#include "kernel/patches/patched_tree.h"
 #include "loader/model_file.h"
 
 namespace cq::kernel {

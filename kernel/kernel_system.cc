@@ -75,9 +75,6 @@ class KernelSystem final : public System {
   absl::StatusOr<std::unique_ptr<Stepper>> NewStepper() const override {
     return NewKernelStepper(program_);
   }
-  absl::StatusOr<std::unique_ptr<Instance>> NewInstance() const override {
-    return NotSymbolic();
-  }
 
   bool has_threads() const override { return true; }
 
@@ -122,11 +119,6 @@ class KernelSystem final : public System {
 };
 
 }  // namespace
-
-absl::Status NotSymbolic() {
-  return absl::InvalidArgumentError(
-      "kernel code has no symbolic values; use check or fuzz");
-}
 
 std::unique_ptr<System> NewKernelSystem(
     std::shared_ptr<const Program> program) {

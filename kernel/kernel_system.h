@@ -12,8 +12,6 @@ namespace cq::kernel {
 
 std::unique_ptr<System> NewKernelSystem(std::shared_ptr<const Program> program);
 
-absl::Status NotSymbolic();
-
 }  // namespace cq::kernel
 
 #endif  // CQCHECK_KERNEL_KERNEL_SYSTEM_H_

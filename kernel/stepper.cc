@@ -17,7 +17,7 @@ FieldReader ReaderOf(const uint64_t& reading, uint64_t mask = UINT64_MAX) {
   return {.word = reinterpret_cast<const std::byte*>(&reading), .mask = mask};
 }
 
-class KernelStepper final : public Stepper, private Witness {
+class KernelStepper final : public Stepper, private StepHandler {
  public:
   explicit KernelStepper(std::shared_ptr<const Program> program)
       : program_(std::move(program)),

@@ -21,9 +21,9 @@ endif()
 configure_file(toolchain.h.in generated/loader/toolchain.h @ONLY)
 
 cqcheck_library(loader
-  SOURCES cache.cc compiler.cc loader.cc model_file.cc process.cc starter.cc
+  SOURCES cache.cc compiler.cc loader.cc model_file.cc starter.cc
           statics.cc
-  DEPS cqcheck_files cqcheck_runtime xxhash ${CMAKE_DL_LIBS})
+  DEPS cqcheck_files cqcheck_runtime ${CMAKE_DL_LIBS})
 target_include_directories(cqcheck_loader PRIVATE
   ${CMAKE_CURRENT_BINARY_DIR}/generated)
 

@@ -1,7 +1,6 @@
 #include "loader/cache.h"
 
 #include <unistd.h>
-#include <xxhash.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -14,8 +13,9 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
-#include "core/files.h"
-#include "core/status_macros.h"
+#include "support/digest.h"
+#include "support/files.h"
+#include "support/status_macros.h"
 
 namespace cq {
 namespace {
@@ -43,12 +43,6 @@ fs::path FolderFromEnvironment(const char* name) {
 }
 
 }  // namespace
-
-std::string DigestOf(std::string_view bytes) {
-  const XXH128_hash_t hash = XXH3_128bits(bytes.data(), bytes.size());
-  return absl::StrCat(absl::Hex(hash.high64, absl::kZeroPad16),
-                      absl::Hex(hash.low64, absl::kZeroPad16));
-}
 
 fs::path UserCacheFolder() {
   if (const fs::path base = FolderFromEnvironment("XDG_CACHE_HOME");

@@ -19,9 +19,6 @@
 
 namespace cq {
 
-// 32 hexadecimal digits.
-std::string DigestOf(std::string_view bytes);
-
 // $XDG_CACHE_HOME/cqcheck or ~/.cache/cqcheck; empty if neither is set.
 std::filesystem::path UserCacheFolder();
 

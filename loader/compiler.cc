@@ -10,8 +10,8 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
-#include "loader/process.h"
 #include "loader/toolchain.h"
+#include "support/process.h"
 
 namespace cq {
 namespace {

@@ -11,8 +11,8 @@
 #include "core/runtime/guard.h"
 #include "core/runtime/instance.h"
 #include "core/runtime/kit_model.h"
-#include "core/status_macros.h"
 #include "loader/statics.h"
+#include "support/status_macros.h"
 
 namespace cq {
 namespace {

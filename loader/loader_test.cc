@@ -6,14 +6,14 @@
 #include <filesystem>
 
 #include "absl/strings/match.h"
-#include "core/files.h"
 #include "core/model_path.h"
-#include "core/scratch_folder.h"
 #include "core/trace_file.h"
 #include "gtest/gtest.h"
 #include "loader/cache.h"
 #include "loader/compiler.h"
 #include "loader/starter.h"
+#include "support/files.h"
+#include "support/scratch_folder.h"
 
 namespace cq {
 namespace {

@@ -5,8 +5,9 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "core/files.h"
-#include "core/status_macros.h"
+#include "support/digest.h"
+#include "support/files.h"
+#include "support/status_macros.h"
 
 namespace cq {
 

@@ -21,7 +21,7 @@
 #include "core/system.h"
 #include "loader/cache.h"
 #include "loader/compiler.h"
-#include "loader/process.h"
+#include "support/process.h"
 
 namespace cq {
 

@@ -11,8 +11,8 @@
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
-#include "core/files.h"
-#include "core/status_macros.h"
+#include "support/files.h"
+#include "support/status_macros.h"
 
 namespace cq {
 namespace {

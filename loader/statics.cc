@@ -18,10 +18,10 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
-#include "core/files.h"
 #include "core/kit/abi.h"
 #include "core/runtime/instance.h"
-#include "core/status_macros.h"
+#include "support/files.h"
+#include "support/status_macros.h"
 
 namespace cq {
 namespace {

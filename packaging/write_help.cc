@@ -11,8 +11,8 @@
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "cli/command.h"
-#include "core/files.h"
 #include "loader/loader.h"
+#include "support/files.h"
 
 namespace cq {
 namespace {

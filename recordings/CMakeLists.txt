@@ -1,19 +1,19 @@
 cqcheck_library(recordings
   SOURCES
     audit.cc
-    auditor.cc
-    event_parser.cc
-    excerpt.cc
-    findings.cc
-    log_reader.cc
-    qp_auditor.cc
-    qp_completions.cc
-    qp_inheritance.cc
-    qp_silences.cc
-    reading.cc
-    readings.cc
-    reused_numbers.cc
-    silence_schedule.cc
+    auditor/auditor.cc
+    log/event_parser.cc
+    auditor/excerpt.cc
+    auditor/findings.cc
+    log/log_reader.cc
+    auditor/qp_auditor.cc
+    auditor/qp_completions.cc
+    auditor/qp_inheritance.cc
+    auditor/qp_silences.cc
+    auditor/matching.cc
+    auditor/matching_set.cc
+    auditor/reused_numbers.cc
+    auditor/silence_schedule.cc
   DEPS cqcheck_core absl::flat_hash_map absl::flat_hash_set simdjson::simdjson)
 
 cqcheck_library(test_logs
@@ -28,12 +28,12 @@ if(CQCHECK_TESTS)
     CMAKE_CONFIGURE_DEPENDS samples/logs.tar.xz)
 endif()
 cqcheck_test(audit
-  SOURCES auditor_test.cc log_reader_test.cc mutation_test.cc samples_test.cc
-    scaling_test.cc
+  SOURCES auditor/auditor_test.cc log/log_reader_test.cc auditor/mutation_test.cc samples_test.cc
+    auditor/scaling_test.cc
   DEPS cqcheck_files cqcheck_recordings cqcheck_test_logs)
 
 cqcheck_library(recorder
-  SOURCES recorder/record.cc recorder/scribe.cc
+  SOURCES recorder/record.cc recorder/log_writer.cc
   DEPS cqcheck_files absl::flat_hash_map Threads::Threads)
 
 include(CheckCXXSourceCompiles)

@@ -11,8 +11,8 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "core/status_macros.h"
-#include "recordings/auditor.h"
+#include "recordings/auditor/auditor.h"
+#include "support/status_macros.h"
 
 namespace cq::recordings {
 namespace {

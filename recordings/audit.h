@@ -10,7 +10,7 @@
 #include <string>
 
 #include "core/audit.h"
-#include "recordings/log_reader.h"
+#include "recordings/log/log_reader.h"
 
 namespace cq::recordings {
 

@@ -6,9 +6,9 @@
 
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_split.h"
-#include "core/files.h"
 #include "gtest/gtest.h"
 #include "recordings/testing/audit_text.h"
+#include "support/files.h"
 
 namespace cq::recordings {
 namespace {

@@ -2,38 +2,38 @@ cqcheck_library(reports
   SOURCES
     audit_report.cc
     campaign_report.cc
-    cause_text.cc code_text.cc
-    comparison_text.cc
-    compose.cc
-    compose_review.cc
-    compose_run.cc
-    document_file.cc
-    formats.cc
+    text/cause_text.cc text/code_text.cc
+    text/comparison_text.cc
+    document/compose.cc
+    review/compose_review.cc
+    document/compose_run.cc
+    document/document_file.cc
+    formats/formats.cc
     html/code.cc
     html/diagram.cc
     html/plot.cc
     html/report.cc
-    hunk_text.cc
+    review/hunk_text.cc
     json.cc
-    junit.cc
-    long_traces.cc
-    markup.cc
-    model_text.cc
-    page.cc
-    reliance_text.cc
-    replay_text.cc
-    reproducer.cc
-    result_text.cc
-    review_causes.cc
-    review_commands.cc
-    review_json.cc
-    review_summary.cc
-    review_text.cc
-    sarif.cc
-    state_changes.cc
-    story_text.cc
-  DEPS cqcheck_files absl::str_format absl::time nlohmann_json::nlohmann_json xxhash)
-set_source_files_properties(sarif.cc PROPERTIES
+    formats/junit.cc
+    document/long_traces.cc
+    formats/markup.cc
+    text/model_text.cc
+    text/page.cc
+    text/assumption_text.cc
+    text/replay_text.cc
+    text/reproducer.cc
+    text/result_text.cc
+    review/review_causes.cc
+    review/review_commands.cc
+    review/review_json.cc
+    review/review_summary.cc
+    review/review_text.cc
+    formats/sarif.cc
+    document/state_changes.cc
+    text/trace_text.cc
+  DEPS cqcheck_files absl::str_format absl::time nlohmann_json::nlohmann_json)
+set_source_files_properties(formats/sarif.cc PROPERTIES
   COMPILE_DEFINITIONS CQCHECK_VERSION="${PROJECT_VERSION}")
 
 # The page's style and script go into the program. Doing so while configuring
@@ -48,7 +48,7 @@ target_include_directories(cqcheck_reports PRIVATE
   ${CMAKE_CURRENT_BINARY_DIR}/generated)
 
 cqcheck_test(reports
-  SOURCES formats_test.cc reports_test.cc review_report_test.cc
+  SOURCES formats/formats_test.cc reports_test.cc review/review_report_test.cc
   DEPS cqcheck_reports)
 # The browser runs the same page whatever built it, so once is enough.
 if(CQCHECK_TESTS AND NOT CQCHECK_SANITIZE)

@@ -5,10 +5,10 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "nlohmann/json.hpp"
-#include "reports/compose_run.h"
+#include "reports/document/compose_run.h"
 #include "reports/json.h"
-#include "reports/result_text.h"
-#include "reports/story_text.h"
+#include "reports/text/result_text.h"
+#include "reports/text/trace_text.h"
 
 namespace cq {
 namespace {
@@ -180,12 +180,12 @@ DocumentTable::Line AddLog(Document& document, const Audit& audit) {
     run.facts.push_back({"Notes", audit.notes});
   }
   DocumentTable::Line line{false, {{{run.label}}, {LogVerdictCell(audit)}}};
-  std::vector<Judgement> unchecked;
-  std::vector<Judgement> checked;
+  std::vector<PropertySection> unchecked;
+  std::vector<PropertySection> checked;
   int diagrams = 0;
   for (size_t i = 0; i < run.judgements.size(); ++i) {
     const PropertyResult& property = audit.result.properties[i];
-    Judgement& judgement = run.judgements[i];
+    PropertySection& judgement = run.judgements[i];
     judgement.remark = RemarkOn(audit, property);
     for (const LogFinding& finding : audit.findings) {
       if (finding.cause.property == judgement.name) {

@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "core/audit.h"
-#include "reports/document.h"
-#include "reports/page.h"
+#include "reports/document/document.h"
+#include "reports/text/page.h"
 
 namespace cq {
 

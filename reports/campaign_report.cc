@@ -10,11 +10,11 @@
 #include "absl/strings/str_join.h"
 #include "absl/time/time.h"
 #include "nlohmann/json.hpp"
-#include "reports/cause_text.h"
-#include "reports/compose.h"
+#include "reports/document/compose.h"
 #include "reports/json.h"
-#include "reports/result_text.h"
-#include "reports/story_text.h"
+#include "reports/text/cause_text.h"
+#include "reports/text/result_text.h"
+#include "reports/text/trace_text.h"
 
 namespace cq {
 namespace {
@@ -22,7 +22,7 @@ namespace {
 using Json = nlohmann::ordered_json;
 
 // Longer traces are left to their files.
-constexpr size_t kMaxStoryLength = 200;
+constexpr size_t kMaxNarratedSteps = 200;
 
 std::string Time(double seconds) {
   return absl::FormatDuration(absl::Seconds(std::round(seconds)));
@@ -234,7 +234,7 @@ void WriteCampaign(Page& page, const CampaignResult& campaign) {
   }
   page.List("Properties never exercised", unexercised);
   const Finding* finding = LeadingFinding(result);
-  if (finding != nullptr && finding->trace.steps.size() <= kMaxStoryLength) {
+  if (finding != nullptr && finding->trace.steps.size() <= kMaxNarratedSteps) {
     WriteFinding(page, result, *finding);
   }
 }

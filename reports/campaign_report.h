@@ -6,8 +6,8 @@
 #include <string>
 
 #include "core/campaign.h"
-#include "reports/document.h"
-#include "reports/page.h"
+#include "reports/document/document.h"
+#include "reports/text/page.h"
 
 namespace cq {
 

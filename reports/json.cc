@@ -279,10 +279,10 @@ std::string ComparisonJson(const Comparison& comparison) {
   return JsonText(object);
 }
 
-std::string RelianceJson(const Reliance& reliance) {
-  Json object = ResultObject(reliance.result);
-  object["searches"] = reliance.searches;
-  object["unsettled"] = reliance.unsettled;
+std::string AssumptionNeedsJson(const AssumptionNeeds& analysis) {
+  Json object = ResultObject(analysis.result);
+  object["searches"] = analysis.searches;
+  object["unsettled"] = analysis.unsettled;
   return JsonText(object);
 }
 

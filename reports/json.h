@@ -10,7 +10,7 @@
 #include "core/analysis.h"
 #include "core/result.h"
 #include "nlohmann/json_fwd.hpp"
-#include "reports/model_text.h"
+#include "reports/text/model_text.h"
 
 namespace cq {
 
@@ -21,7 +21,7 @@ std::string ResultJson(const Result& result);
 std::string BlockedJson(const Result& result, int blocked_at,
                         const std::vector<Step>& enabled);
 std::string ComparisonJson(const Comparison& comparison);
-std::string RelianceJson(const Reliance& reliance);
+std::string AssumptionNeedsJson(const AssumptionNeeds& analysis);
 std::string RegressionsJson(const std::vector<Regression>& regressions);
 std::string ModelListJson(const std::vector<ModelCard>& models);
 std::string ModelJson(const ModelCard& model);

@@ -7,11 +7,11 @@
 #include "absl/strings/str_split.h"
 #include "gtest/gtest.h"
 #include "reports/campaign_report.h"
-#include "reports/comparison_text.h"
 #include "reports/json.h"
-#include "reports/result_text.h"
 #include "reports/sample_for_test.h"
-#include "reports/story_text.h"
+#include "reports/text/comparison_text.h"
+#include "reports/text/result_text.h"
+#include "reports/text/trace_text.h"
 
 namespace cq {
 namespace {
@@ -21,7 +21,7 @@ using absl::StrContains;
 Result Violation(const std::vector<NarratedStep>& steps) {
   Finding finding{.cause = {"in-order", "a completion is skipped", "poll_cq"},
                   .location = {"toy.cc", 7},
-                  .story = {.steps = steps},
+                  .narrated = {.steps = steps},
                   .path = "my out/it's.trace"};
   Result result{.command = "fuzz", .model = "toy"};
   for (const NarratedStep& step : steps) {
@@ -54,7 +54,7 @@ const std::vector<NarratedStep> kSteps = {
     {{"ack"}, "device", {}, {"writes a CQE"}},
     {{"poll"}, "poller"}};
 
-TEST(Story, DrawsAColumnForEachActor) {
+TEST(NarratedTrace, DrawsAColumnForEachActor) {
   EXPECT_EQ(FindingText(Violation(kSteps)),
             R"(toy v5 breaks in-order in 3 steps:
 
@@ -83,7 +83,7 @@ END-OF-TRACE
 )");
 }
 
-TEST(Story, ShowsLoopsStuckStatesAndEmptyRuns) {
+TEST(NarratedTrace, ShowsLoopsStuckStatesAndEmptyRuns) {
   Result result = Violation(kSteps);
   result.properties[0].findings[0].trace.loop_start = 1;
   EXPECT_TRUE(StrContains(FindingText(result),
@@ -94,7 +94,7 @@ TEST(Story, ShowsLoopsStuckStatesAndEmptyRuns) {
   EXPECT_TRUE(StrContains(FindingText(Violation({})), "in the initial state"));
 }
 
-TEST(Story, AnyRunFitsAMailAndLosesNoText) {
+TEST(NarratedTrace, AnyRunFitsAMailAndLosesNoText) {
   std::mt19937 random(4);
   const auto text = [&](int longest) {
     std::string letters(1 + random() % longest, ' ');
@@ -119,7 +119,7 @@ TEST(Story, AnyRunFitsAMailAndLosesNoText) {
   }
 }
 
-TEST(Story, NoFunctionNameIsBroken) {
+TEST(NarratedTrace, NoFunctionNameIsBroken) {
   for (int length = 20; length <= 63; ++length) {
     const std::string name(length, 'f');
     std::vector<NarratedStep> steps = kSteps;

@@ -16,7 +16,7 @@
 #include "core/result.h"
 #include "core/review.h"
 #include "gtest/gtest.h"
-#include "reports/document.h"
+#include "reports/document/document.h"
 
 namespace cq {
 
@@ -58,7 +58,7 @@ inline Result SampleResult(const std::string& tail = "") {
                         {"a note" + tail},
                         std::move(after)};
   };
-  const Story story = {
+  const NarratedTrace narrated = {
       SampleState({}, false, tail),
       {step("write", "device", SampleState({1}, false, tail)),
        step("write", "device", SampleState({1, 2}, false, tail)),
@@ -75,10 +75,10 @@ inline Result SampleResult(const std::string& tail = "") {
                     .trace = {.model = result.model,
                               .settings = result.configuration.settings,
                               .loop_start = loop_start},
-                    .story = story,
+                    .narrated = narrated,
                     .path = "out/a.trace" + tail};
-    for (const NarratedStep& narrated : story.steps) {
-      finding.trace.steps.push_back(narrated.step);
+    for (const NarratedStep& one : narrated.steps) {
+      finding.trace.steps.push_back(one.step);
     }
     result.properties.push_back(
         {.info = {.name = name + tail, .rule = "A rule." + tail},
@@ -102,7 +102,7 @@ inline ReviewedCause SampleCause(int property, const std::string& tail = "") {
   cause.replay.properties = {cause.replay.properties[property]};
   int line = 20;
   for (NarratedStep& step :
-       cause.replay.properties[0].findings[0].story.steps) {
+       cause.replay.properties[0].findings[0].narrated.steps) {
     step.location = {"drv/cq.c" + tail, line++};
   }
   return cause;

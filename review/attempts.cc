@@ -8,12 +8,12 @@
 
 #include "absl/time/clock.h"
 #include "checker/minimize/shrink.h"
-#include "core/status_macros.h"
 #include "core/wire.h"
-#include "fuzz/features.h"
-#include "fuzz/walker.h"
+#include "fuzz/runs/features.h"
+#include "fuzz/runs/walker.h"
 #include "review/one_search.h"
 #include "review/random_runs.h"
+#include "support/status_macros.h"
 
 namespace cq {
 namespace {

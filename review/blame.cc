@@ -6,10 +6,10 @@
 #include <utility>
 
 #include "absl/strings/str_split.h"
-#include "core/status_macros.h"
 #include "review/judge.h"
 #include "review/one_search.h"
 #include "review/other_parameters.h"
+#include "support/status_macros.h"
 
 namespace cq {
 namespace {
@@ -86,7 +86,7 @@ void Blame(kernel::Change& change, const Harness& harness,
 void QuoteSource(const kernel::Change& change, Review& review) {
   std::map<std::string, std::set<int>> wanted;
   for (const ReviewedCause& cause : review.introduced) {
-    for (const NarratedStep& step : cause.finding().story.steps) {
+    for (const NarratedStep& step : cause.finding().narrated.steps) {
       wanted[step.location.file].insert(step.location.line);
     }
     for (const SourceLocation& line : cause.lines) {

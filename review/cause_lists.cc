@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "checker/replay/replay.h"
-#include "core/status_macros.h"
 #include "core/trace_file.h"
+#include "support/status_macros.h"
 
 namespace cq {
 namespace {
@@ -25,7 +25,7 @@ absl::StatusOr<Result> ReplayOf(const Model& model, const Finding& finding) {
                                finding.cause.property + " does not replay");
   }
   Finding told = finding;
-  told.story = expected->story;
+  told.narrated = expected->narrated;
   told.known = false;
   for (PropertyResult& property : replayed.result.properties) {
     property.findings.clear();

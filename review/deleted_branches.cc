@@ -4,9 +4,9 @@
 #include <utility>
 
 #include "core/result_wire.h"
-#include "core/status_macros.h"
 #include "review/one_search.h"
 #include "review/other_parameters.h"
+#include "support/status_macros.h"
 
 namespace cq {
 

@@ -10,7 +10,7 @@
 #include <utility>
 #include <vector>
 
-#include "core/status_macros.h"
+#include "support/status_macros.h"
 
 namespace cq {
 namespace {

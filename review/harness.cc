@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "core/status_macros.h"
 #include "review/other_parameters.h"
+#include "support/status_macros.h"
 
 namespace cq {
 

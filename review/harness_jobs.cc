@@ -8,11 +8,11 @@
 #include "checker/searches/searches.h"
 #include "checker/vacuity.h"
 #include "core/result_wire.h"
-#include "core/status_macros.h"
 #include "review/attempts.h"
 #include "review/one_search.h"
 #include "review/other_settings.h"
 #include "review/side_search.h"
+#include "support/status_macros.h"
 
 namespace cq {
 namespace {

@@ -6,10 +6,10 @@
 #include <utility>
 
 #include "core/result_wire.h"
-#include "core/status_macros.h"
 #include "core/wire.h"
 #include "review/follow.h"
 #include "review/random_runs.h"
+#include "support/status_macros.h"
 
 namespace cq {
 namespace {

@@ -6,7 +6,7 @@
 
 #include "absl/time/clock.h"
 #include "checker/searches/worker_pool.h"
-#include "core/status_macros.h"
+#include "support/status_macros.h"
 
 namespace cq {
 
@@ -21,7 +21,7 @@ absl::StatusOr<Result> SearchForReview(const Model& model,
   options.limits.thread_share = WorkerPool::thread_share();
   options.on_finding = [hear = options.on_finding](Finding& finding) {
     finding.known = true;
-    finding.story = {};
+    finding.narrated = {};
     return hear ? hear(finding) : absl::OkStatus();
   };
   return Check(model, settings, std::move(options));

@@ -4,7 +4,7 @@
 #include <string>
 #include <utility>
 
-#include "core/status_macros.h"
+#include "support/status_macros.h"
 
 namespace cq {
 namespace {

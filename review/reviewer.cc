@@ -7,10 +7,10 @@
 
 #include "absl/strings/str_format.h"
 #include "absl/time/clock.h"
-#include "core/status_macros.h"
 #include "review/blame.h"
 #include "review/deleted_branches.h"
 #include "review/harness_jobs.h"
+#include "support/status_macros.h"
 
 namespace cq {
 namespace {

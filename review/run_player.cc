@@ -6,7 +6,7 @@
 
 #include "checker/replay/replay.h"
 #include "checker/stepping/naming.h"
-#include "core/status_macros.h"
+#include "support/status_macros.h"
 
 namespace cq {
 
@@ -39,9 +39,9 @@ absl::StatusOr<PlayedRun> RunPlayer::Play(
 
 PlayedRun RunPlayer::LastRun(const std::optional<Hang>& hang) const {
   PlayedRun run{.moves = player_->Log()};
-  for (const Player::Sighting& sighting : player_->sightings()) {
+  for (const Player::Detection& detection : player_->detections()) {
     run.shown.push_back(
-        {player_->stepper().CauseAt(sighting.cause), sighting.steps});
+        {player_->stepper().CauseAt(detection.cause), detection.steps});
   }
   run.crashed = player_->ended() && !run.shown.empty();
   if (hang) {

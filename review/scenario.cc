@@ -5,8 +5,8 @@
 #include <optional>
 
 #include "checker/stepping/naming.h"
-#include "core/status_macros.h"
 #include "core/value_text.h"
+#include "support/status_macros.h"
 
 namespace cq {
 namespace {

@@ -2,10 +2,11 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "core/files.h"
 #include "core/result_wire.h"
-#include "core/status_macros.h"
 #include "core/trace_file.h"
+#include "support/digest.h"
+#include "support/files.h"
+#include "support/status_macros.h"
 
 namespace cq {
 

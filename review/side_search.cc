@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "checker/searches/worker_pool.h"
-#include "core/status_macros.h"
 #include "review/one_search.h"
+#include "support/status_macros.h"
 
 namespace cq {
 namespace {

@@ -21,8 +21,8 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/time/time.h"
-#include "core/files.h"
-#include "core/runtime/guard.h"
+#include "support/files.h"
+#include "support/process.h"
 
 namespace cq {
 namespace {

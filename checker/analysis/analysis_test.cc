@@ -84,21 +84,22 @@ class Faulty {
 
 const std::unique_ptr<Model> model = NewKitModel<Faulty>("faulty");
 
-Reliance Analyse(std::vector<Fault> wanted, const Settings& settings = {},
-                 const CheckOptions& options = {}) {
+AssumptionNeeds Analyse(std::vector<Fault> wanted,
+                        const Settings& settings = {},
+                        const CheckOptions& options = {}) {
   faults = std::move(wanted);
   faults.insert(faults.begin(), Fault{});
-  return FindReliance(*model, settings, options).value();
+  return FindAssumptionNeeds(*model, settings, options).value();
 }
 
 TEST(Assumptions, TellsTheThreeKindsApart) {
-  const Reliance reliance = Analyse({{0, 0}, {1, kB}, {1, kC}});
-  const std::vector<PropertyResult>& properties = reliance.result.properties;
+  const AssumptionNeeds analysis = Analyse({{0, 0}, {1, kB}, {1, kC}});
+  const std::vector<PropertyResult>& properties = analysis.result.properties;
   EXPECT_EQ(properties[0].verdict, Verdict::kViolated);
   EXPECT_FALSE(properties[0].needs);
   EXPECT_EQ(properties[1].needs, (Strings{"b", "c"}));
   EXPECT_EQ(properties[2].needs, Strings{});
-  EXPECT_EQ(reliance.result.incomplete, "");
+  EXPECT_EQ(analysis.result.incomplete, "");
 }
 
 TEST(Assumptions, NamesTheBetterBackedOfTwoThatEachSuffice) {
@@ -109,10 +110,10 @@ TEST(Assumptions, NamesTheBetterBackedOfTwoThatEachSuffice) {
 }
 
 TEST(Assumptions, APropertyNeedsWhatItIsNotCheckedWithout) {
-  const Reliance reliance =
+  const AssumptionNeeds analysis =
       Analyse({{0, kB}}, {.set = {{"p_rests_on_c", "true"}}});
-  EXPECT_EQ(reliance.result.properties[0].needs, (Strings{"b", "c"}));
-  EXPECT_EQ(reliance.result.incomplete, "");
+  EXPECT_EQ(analysis.result.properties[0].needs, (Strings{"b", "c"}));
+  EXPECT_EQ(analysis.result.incomplete, "");
 }
 
 TEST(Assumptions, SharesSearchesAmongProperties) {
@@ -121,19 +122,19 @@ TEST(Assumptions, SharesSearchesAmongProperties) {
 }
 
 TEST(Assumptions, NothingHoldsPastAFatalFault) {
-  const Reliance reliance =
+  const AssumptionNeeds analysis =
       Analyse({{0, kB}, {kFatal, kC}}, {}, {.properties = {"p"}});
-  EXPECT_EQ(reliance.result.properties[0].needs, (Strings{"b", "c"}));
-  EXPECT_EQ(reliance.unsettled, Strings{});
+  EXPECT_EQ(analysis.result.properties[0].needs, (Strings{"b", "c"}));
+  EXPECT_EQ(analysis.unsettled, Strings{});
 }
 
 TEST(Assumptions, ALimitLeavesASetThatSufficesAndSaysSo) {
-  const Reliance reliance =
+  const AssumptionNeeds analysis =
       Analyse({{0, kB}}, {.set = {{"endless", "true"}}, .without = {"a"}},
               {.limits = {.max_memory_bytes = 8 << 20}});
-  EXPECT_EQ(reliance.result.properties[0].needs, (Strings{"b", "e"}));
-  EXPECT_EQ(reliance.unsettled.size(), kProperties.size());
-  EXPECT_NE(reliance.result.incomplete, "");
+  EXPECT_EQ(analysis.result.properties[0].needs, (Strings{"b", "e"}));
+  EXPECT_EQ(analysis.unsettled.size(), kProperties.size());
+  EXPECT_NE(analysis.result.incomplete, "");
 }
 
 // One search for each drop, as the header defines the answer.
@@ -162,9 +163,9 @@ TEST(Assumptions, AgreesWithDroppingOneAtATime) {
       const uint32_t bits = random();
       fault.dropped |= bits & bits >> 5 & 31;
     }
-    const Reliance reliance = Analyse(wanted);
+    const AssumptionNeeds analysis = Analyse(wanted);
     for (int property = 0; property <= kFatal; ++property) {
-      ASSERT_EQ(reliance.result.properties[property].needs,
+      ASSERT_EQ(analysis.result.properties[property].needs,
                 NaiveNeeds(property))
           << "round " << round;
     }

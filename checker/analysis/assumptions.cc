@@ -23,7 +23,7 @@
 #include "checker/analysis/labelled_check.h"
 #include "checker/replay/replay.h"
 #include "checker/searches/plan.h"
-#include "core/status_macros.h"
+#include "support/status_macros.h"
 
 namespace cq {
 namespace {
@@ -60,8 +60,8 @@ class Analysis {
       : model_(model),
         given_(std::move(given)),
         options_(std::move(options)),
-        reliance_{.result = std::move(granted), .searches = 1},
-        result_(reliance_.result) {
+        analysis_{.result = std::move(granted), .searches = 1},
+        result_(analysis_.result) {
     result_.stats.seconds = TotalStats(result_).seconds;
     options_.on_finding = nullptr;
     options_.allow_unexercised = true;
@@ -83,7 +83,7 @@ class Analysis {
     }
   }
 
-  absl::StatusOr<Reliance> Run() {
+  absl::StatusOr<AssumptionNeeds> Run() {
     while (!open_.empty()) {
       std::map<Drops, std::vector<int>> guesses;
       for (const auto& [index, question] : open_) {
@@ -92,11 +92,11 @@ class Analysis {
       const auto& [drops, indices] = *guesses.rbegin();
       CQ_RETURN_IF_ERROR(Try(drops, indices));
     }
-    if (!reliance_.unsettled.empty() && result_.incomplete.empty()) {
+    if (!analysis_.unsettled.empty() && result_.incomplete.empty()) {
       result_.incomplete = limit_;
     }
     result_.command = "assumptions";
-    return std::move(reliance_);
+    return std::move(analysis_);
   }
 
  private:
@@ -268,7 +268,7 @@ class Analysis {
       return std::ranges::count(without, name) > 0;
     });
     if (open_[index].guessed) {
-      reliance_.unsettled.push_back(property.info.name);
+      analysis_.unsettled.push_back(property.info.name);
     }
     open_.erase(index);
   }
@@ -283,7 +283,7 @@ class Analysis {
       options.properties.push_back(NameOf(index));
     }
     const Settings settings = SettingsFor(drops);
-    const std::string label = absl::StrCat("search ", ++reliance_.searches,
+    const std::string label = absl::StrCat("search ", ++analysis_.searches,
                                            ", ", open_.size(), " to go");
     absl::StatusOr<Result> result =
         LabelledCheck(label, model_, settings, options);
@@ -322,7 +322,7 @@ class Analysis {
   const Model& model_;
   const Settings given_;
   CheckOptions options_;
-  Reliance reliance_;
+  AssumptionNeeds analysis_;
   Result& result_;
   std::vector<std::string> order_;
   std::map<int, Question> open_;  // By index into result_.properties.
@@ -331,9 +331,8 @@ class Analysis {
 
 }  // namespace
 
-absl::StatusOr<Reliance> FindReliance(const Model& model,
-                                      const Settings& settings,
-                                      const CheckOptions& options) {
+absl::StatusOr<AssumptionNeeds> FindAssumptionNeeds(
+    const Model& model, const Settings& settings, const CheckOptions& options) {
   CQ_ASSIGN_OR_RETURN(Result granted, CheckAll(model, settings, options));
   return Analysis(model, settings, options, std::move(granted)).Run();
 }

@@ -19,9 +19,8 @@ namespace cq {
 
 // What `settings` drops stays dropped. `options.on_finding` hears only what is
 // broken with the rest granted.
-absl::StatusOr<Reliance> FindReliance(const Model& model,
-                                      const Settings& settings,
-                                      const CheckOptions& options);
+absl::StatusOr<AssumptionNeeds> FindAssumptionNeeds(
+    const Model& model, const Settings& settings, const CheckOptions& options);
 
 }  // namespace cq
 

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "checker/analysis/labelled_check.h"
-#include "core/status_macros.h"
+#include "support/status_macros.h"
 
 namespace cq {
 namespace {

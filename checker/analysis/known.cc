@@ -8,8 +8,8 @@
 
 #include "checker/replay/replay.h"
 #include "core/model_path.h"
-#include "core/status_macros.h"
 #include "core/trace_file.h"
+#include "support/status_macros.h"
 
 namespace cq {
 namespace {

@@ -4,7 +4,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "checker/replay/replay.h"
-#include "core/status_macros.h"
+#include "support/status_macros.h"
 
 namespace cq {
 namespace {

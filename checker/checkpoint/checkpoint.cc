@@ -6,8 +6,8 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "core/files.h"
-#include "core/status_macros.h"
+#include "support/files.h"
+#include "support/status_macros.h"
 
 namespace cq {
 namespace {
@@ -17,13 +17,13 @@ constexpr char kManifestFile[] = "manifest";
 }  // namespace
 
 Checkpoint::Checkpoint(CheckpointOptions options,
-                       std::unique_ptr<LockedFile> lock)
+                       std::unique_ptr<FileLock> lock)
     : options_(std::move(options)), lock_(std::move(lock)) {}
 
 absl::StatusOr<std::unique_ptr<Checkpoint>> Checkpoint::Open(
     const CheckpointOptions& options, Provenance provenance, int ranks) {
-  CQ_ASSIGN_OR_RETURN(std::unique_ptr<LockedFile> lock,
-                      LockedFile::Open(options.folder / "lock"));
+  CQ_ASSIGN_OR_RETURN(std::unique_ptr<FileLock> lock,
+                      LockCheckpointFile(options.folder / "lock"));
   std::unique_ptr<Checkpoint> checkpoint(
       new Checkpoint(options, std::move(lock)));
   provenance.push_back({"the number of ranks", absl::StrCat(ranks)});
@@ -86,7 +86,7 @@ void Checkpoint::Restart(std::string record) {
   restarts_.push_back(std::move(record));
   has_unsaved_restart_ = true;
   std::ranges::fill(manifest_.marks, JournalMark());
-  manifest_.sightings.clear();
+  manifest_.detections.clear();
   manifest_.restart_at = UINT64_MAX;
 }
 
@@ -105,12 +105,14 @@ absl::Status Checkpoint::SaveRestarts() {
   return absl::OkStatus();
 }
 
-void Checkpoint::Remember(const SearchSighting& sighting) {
-  if (std::ranges::none_of(manifest_.sightings, [&](const SearchSighting& old) {
-        return old.cause == sighting.cause && old.symptom == sighting.symptom &&
-               old.needs_reordering == sighting.needs_reordering;
-      })) {
-    manifest_.sightings.push_back(sighting);
+void Checkpoint::Remember(const SearchDetection& detection) {
+  if (std::ranges::none_of(
+          manifest_.detections, [&](const SearchDetection& old) {
+            return old.cause == detection.cause &&
+                   old.symptom == detection.symptom &&
+                   old.needs_reordering == detection.needs_reordering;
+          })) {
+    manifest_.detections.push_back(detection);
   }
 }
 

@@ -15,8 +15,8 @@
 #include "absl/status/statusor.h"
 #include "absl/time/clock.h"
 #include "absl/time/time.h"
-#include "checker/checkpoint/locked_file.h"
 #include "checker/checkpoint/manifest.h"
+#include "support/file_lock.h"
 
 namespace cq {
 
@@ -39,7 +39,7 @@ class Checkpoint {
   const Manifest& manifest() const { return manifest_; }
 
   // Keeps it for the next save, unless one like it came first.
-  void Remember(const SearchSighting& sighting);
+  void Remember(const SearchDetection& detection);
 
   bool due() const { return absl::Now() - saved_at_ >= options_.period; }
 
@@ -55,7 +55,7 @@ class Checkpoint {
       uint64_t restart_at);
 
  private:
-  Checkpoint(CheckpointOptions options, std::unique_ptr<LockedFile> lock);
+  Checkpoint(CheckpointOptions options, std::unique_ptr<FileLock> lock);
 
   absl::Status Adopt();
   absl::Status OpenRestarts();
@@ -64,7 +64,7 @@ class Checkpoint {
   absl::Status WriteManifest(const Manifest& manifest) const;
 
   const CheckpointOptions options_;
-  const std::unique_ptr<LockedFile> lock_;
+  const std::unique_ptr<FileLock> lock_;
   Manifest manifest_;
   std::vector<std::string> restarts_;
   std::unique_ptr<Journal> restarts_journal_;  // Once there are any.

@@ -11,8 +11,9 @@
 #include "checker/check.h"
 #include "checker/testing/digest.h"
 #include "checker/testing/random_graph.h"
-#include "core/files.h"
-#include "core/scratch_folder.h"
+#include "support/digest.h"
+#include "support/files.h"
+#include "support/scratch_folder.h"
 
 namespace cq::testing {
 namespace {

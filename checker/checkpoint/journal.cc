@@ -6,10 +6,10 @@
 #include <algorithm>
 
 #include "absl/strings/str_cat.h"
-#include "checker/search/pace.h"
+#include "checker/search/progress_tracker.h"
 #include "checker/search/search.h"
-#include "core/files.h"
-#include "core/status_macros.h"
+#include "support/files.h"
+#include "support/status_macros.h"
 
 namespace cq {
 namespace {
@@ -46,10 +46,21 @@ absl::Status DamagedCheckpoint(const std::filesystem::path& folder,
                    "; to start again, give another --checkpoint"));
 }
 
+absl::StatusOr<std::unique_ptr<FileLock>> LockCheckpointFile(
+    const std::filesystem::path& file) {
+  absl::StatusOr<std::unique_ptr<FileLock>> lock = FileLock::OnFile(file);
+  if (absl::IsUnavailable(lock.status())) {
+    return absl::InvalidArgumentError("the checkpoint " +
+                                      file.parent_path().native() +
+                                      " is in use by another run");
+  }
+  return lock;
+}
+
 absl::StatusOr<std::unique_ptr<Journal>> Journal::Open(
     const std::filesystem::path& file) {
-  CQ_ASSIGN_OR_RETURN(std::unique_ptr<LockedFile> locked,
-                      LockedFile::Open(file));
+  CQ_ASSIGN_OR_RETURN(std::unique_ptr<FileLock> locked,
+                      LockCheckpointFile(file));
   return std::unique_ptr<Journal>(new Journal(std::move(locked)));
 }
 
@@ -59,7 +70,7 @@ absl::StatusOr<std::string> Journal::Load(JournalMark mark,
   saved_items_.assign(columns.size(), 0);
   std::string summary;
   std::string payload;
-  Pace pace(limits);
+  ProgressTracker pace(limits);
   while (mark_.bytes < mark.bytes) {
     CQ_ASSIGN_OR_RETURN(const uint32_t kind, Read(mark.bytes, payload));
     if (kind == kSummaryRecord) {
@@ -122,7 +133,7 @@ absl::Status Journal::ReadAt(uint64_t offset, std::span<char> bytes) const {
     const ssize_t count =
         pread(file_->descriptor(), bytes.data(), bytes.size(), offset);
     if (count <= 0) {
-      return count < 0 ? file_->Failure("read")
+      return count < 0 ? FileError("read", file_->path())
                        : Damaged(offset == 0 ? "is missing or empty"
                                              : "is cut short");
     }
@@ -142,7 +153,7 @@ absl::StatusOr<JournalMark> Journal::Save(std::span<const Column> columns,
   const int descriptor = file_->descriptor();
   if (ftruncate(descriptor, mark_.bytes) != 0 ||
       lseek(descriptor, mark_.bytes, SEEK_SET) < 0) {
-    return file_->Failure("write");
+    return FileError("write", file_->path());
   }
   JournalMark mark = mark_;
   for (uint32_t kind = 0; kind < columns.size(); ++kind) {
@@ -155,7 +166,7 @@ absl::StatusOr<JournalMark> Journal::Save(std::span<const Column> columns,
   }
   CQ_RETURN_IF_ERROR(Write(kSummaryRecord, summary, mark));
   if (fdatasync(descriptor) != 0) {
-    return file_->Failure("write");
+    return FileError("write", file_->path());
   }
   std::ranges::transform(columns, saved_items_.begin(), &Column::items);
   return mark_ = mark;

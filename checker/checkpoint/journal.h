@@ -15,9 +15,9 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "checker/checkpoint/locked_file.h"
 #include "checker/search/limits.h"
 #include "checker/search/record.h"
+#include "support/file_lock.h"
 
 namespace cq {
 
@@ -35,6 +35,9 @@ std::filesystem::path JournalPath(const std::filesystem::path& folder,
 // "the checkpoint FOLDER is damaged: REASON", with what to do about it.
 absl::Status DamagedCheckpoint(const std::filesystem::path& folder,
                                const std::string& reason);
+
+absl::StatusOr<std::unique_ptr<FileLock>> LockCheckpointFile(
+    const std::filesystem::path& file);
 
 class Journal {
  public:
@@ -57,7 +60,7 @@ class Journal {
   absl::StatusOr<JournalMark> Save(Search& search);
 
  private:
-  explicit Journal(std::unique_ptr<LockedFile> file) : file_(std::move(file)) {}
+  explicit Journal(std::unique_ptr<FileLock> file) : file_(std::move(file)) {}
 
   absl::Status Write(uint32_t kind, std::string_view payload,
                      JournalMark& mark) const;
@@ -66,7 +69,7 @@ class Journal {
   absl::Status ReadAt(uint64_t offset, std::span<char> bytes) const;
   absl::Status Damaged(const std::string& how) const;
 
-  const std::unique_ptr<LockedFile> file_;
+  const std::unique_ptr<FileLock> file_;
   JournalMark mark_;
   std::vector<size_t> saved_items_;  // Of each column, up to the mark.
 };

@@ -5,6 +5,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
+#include "support/digest.h"
 
 namespace cq {
 namespace {
@@ -32,7 +33,7 @@ bool ReadManifestLine(absl::string_view line, Manifest& manifest) {
   std::string bytes;
   if (fields.size() == 2 && fields[0] == "violations" &&
       absl::Base64Unescape(fields[1], &bytes)) {
-    manifest.sightings = DecodeSightings(bytes);
+    manifest.detections = DecodeDetections(bytes);
     return true;
   }
   return false;
@@ -54,9 +55,9 @@ std::string FormatManifest(const Manifest& manifest) {
                   absl::Hex(manifest.restarts.checksum, absl::kZeroPad16), "\t",
                   manifest.restart_at, "\n");
   absl::StrAppend(&text, "violations\t",
-                  absl::Base64Escape(EncodeSightings(manifest.sightings)),
+                  absl::Base64Escape(EncodeDetections(manifest.detections)),
                   "\n");
-  return absl::StrCat(text, kChecksumLine, ChecksumOf(text), "\n");
+  return absl::StrCat(text, kChecksumLine, ShortDigestOf(text), "\n");
 }
 
 absl::StatusOr<Manifest> ParseManifest(const std::string& text) {
@@ -75,7 +76,7 @@ absl::StatusOr<Manifest> ParseManifest(const std::string& text) {
                      ", and this cqcheck reads version ", kCheckpointVersion));
   }
   const std::string body = text.substr(0, text.rfind(kChecksumLine));
-  if (text != absl::StrCat(body, kChecksumLine, ChecksumOf(body), "\n")) {
+  if (text != absl::StrCat(body, kChecksumLine, ShortDigestOf(body), "\n")) {
     return absl::InvalidArgumentError("the manifest fails its checksum");
   }
   Manifest manifest;

@@ -19,7 +19,7 @@ inline constexpr int kCheckpointVersion = 2;
 struct Manifest {
   Provenance provenance;
   std::vector<JournalMark> marks;  // For each rank.
-  std::vector<SearchSighting> sightings;
+  std::vector<SearchDetection> detections;
   JournalMark restarts;
   // An outdated search starts again once it has more states than this.
   uint64_t restart_at = UINT64_MAX;

@@ -1,15 +1,14 @@
 #include "checker/checkpoint/provenance.h"
 
-#include <xxhash.h>
-
 #include <algorithm>
 #include <filesystem>
 #include <system_error>
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "core/files.h"
-#include "core/status_macros.h"
+#include "support/digest.h"
+#include "support/files.h"
+#include "support/status_macros.h"
 
 namespace cq {
 namespace {
@@ -18,7 +17,7 @@ constexpr char kThisProgram[] = "/proc/self/exe";
 
 absl::StatusOr<std::string> ChecksumOfFile(const std::string& path) {
   CQ_ASSIGN_OR_RETURN(const std::string bytes, ReadFile(path));
-  return ChecksumOf(bytes);
+  return ShortDigestOf(bytes);
 }
 
 std::string ValueIn(const Provenance& provenance, const std::string& name) {
@@ -80,11 +79,6 @@ std::string Difference(const Provenance& there, const Provenance& here) {
     }
   }
   return "";
-}
-
-std::string ChecksumOf(std::string_view bytes) {
-  return absl::StrCat(
-      absl::Hex(XXH3_64bits(bytes.data(), bytes.size()), absl::kZeroPad16));
 }
 
 }  // namespace cq

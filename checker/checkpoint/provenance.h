@@ -25,9 +25,6 @@ absl::StatusOr<Provenance> ProvenanceOf(const Model& model,
 // The first difference, as "wrs is 3 there and 4 here"; or an empty string.
 std::string Difference(const Provenance& there, const Provenance& here);
 
-// Sixteen hexadecimal digits.
-std::string ChecksumOf(std::string_view bytes);
-
 }  // namespace cq
 
 #endif  // CQCHECK_CHECKER_CHECKPOINT_PROVENANCE_H_

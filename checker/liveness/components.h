@@ -11,8 +11,8 @@
 
 #include "absl/status/status.h"
 #include "checker/search/memory.h"
-#include "checker/search/pace.h"
-#include "core/status_macros.h"
+#include "checker/search/progress_tracker.h"
+#include "support/status_macros.h"
 
 namespace cq {
 

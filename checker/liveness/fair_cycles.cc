@@ -8,7 +8,7 @@
 #include "absl/functional/function_ref.h"
 #include "checker/liveness/components.h"
 #include "checker/liveness/subgraph.h"
-#include "core/status_macros.h"
+#include "support/status_macros.h"
 
 namespace cq {
 namespace {

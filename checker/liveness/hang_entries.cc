@@ -9,7 +9,7 @@
 #include <utility>
 
 #include "checker/liveness/subgraph.h"
-#include "core/status_macros.h"
+#include "support/status_macros.h"
 
 namespace cq {
 namespace {

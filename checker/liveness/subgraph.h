@@ -93,7 +93,7 @@ class Subgraph {
   std::vector<std::vector<uint32_t>> common_labels_;  // For each worker.
 };
 
-// Pace::Check() for the work that follows the search.
+// ProgressTracker::Check() for the work that follows the search.
 absl::Status CheckLivenessPace(Search& search);
 
 }  // namespace cq

@@ -5,7 +5,7 @@
 #include "checker/liveness/components.h"
 #include "checker/liveness/subgraph.h"
 #include "core/result.h"
-#include "core/status_macros.h"
+#include "support/status_macros.h"
 
 namespace cq {
 

@@ -9,7 +9,7 @@
 #include "checker/check.h"
 #include "checker/minimize/shrink.h"
 #include "checker/replay/replay.h"
-#include "core/status_macros.h"
+#include "support/status_macros.h"
 
 namespace cq {
 namespace {

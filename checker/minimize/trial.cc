@@ -5,7 +5,7 @@
 #include "absl/strings/ascii.h"
 #include "checker/replay/replay.h"
 #include "checker/stepping/naming.h"
-#include "core/status_macros.h"
+#include "support/status_macros.h"
 
 namespace cq {
 namespace {
@@ -96,15 +96,15 @@ Moves Trial::Play(absl::FunctionRef<void(Player&)> steps) {
 }
 
 std::optional<Candidate> Trial::TryCause(const Moves& moves) {
-  const std::vector<Player::Sighting>& sightings = player_->sightings();
+  const std::vector<Player::Detection>& detections = player_->detections();
   std::optional<int> shown_after;
   size_t examined = 0;
   const auto shown = [&] {
-    for (; examined < sightings.size() && !shown_after; ++examined) {
-      if (player_->stepper().CauseAt(sightings[examined].cause) ==
+    for (; examined < detections.size() && !shown_after; ++examined) {
+      if (player_->stepper().CauseAt(detections[examined].cause) ==
           target_.cause) {
-        shown_after = sightings[examined].steps;
-        cause_is_in_state_ = sightings[examined].in_state;
+        shown_after = detections[examined].steps;
+        cause_is_in_state_ = detections[examined].in_state;
       }
     }
     return shown_after.has_value();

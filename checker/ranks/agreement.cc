@@ -3,8 +3,8 @@
 #include <string>
 
 #include "absl/strings/str_cat.h"
-#include "core/status_macros.h"
 #include "core/wire.h"
+#include "support/status_macros.h"
 
 namespace cq {
 

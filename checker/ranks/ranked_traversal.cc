@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "checker/local_traversal.h"
-#include "core/status_macros.h"
+#include "support/status_macros.h"
 
 namespace cq {
 
@@ -28,7 +28,7 @@ RankedTraversal::RankedTraversal(Search& search, const System& system,
   }
 }
 
-absl::Status RankedTraversal::Collect(const Order& order) {
+absl::Status RankedTraversal::Collect(const RankRequest& order) {
   cluster_.SendToOthers(EncodeOrder(order));
   CQ_ASSIGN_OR_RETURN(answers_[0], member_.Obey(order));
   for (int rank = 1; rank < cluster_.size(); ++rank) {
@@ -38,18 +38,18 @@ absl::Status RankedTraversal::Collect(const Order& order) {
   return absl::OkStatus();
 }
 
-absl::Status RankedTraversal::Ask(const Order& order) {
+absl::Status RankedTraversal::Ask(const RankRequest& order) {
   absl::Status status = Collect(order);
-  for (const Answer& answer : answers_) {
+  for (const RankReply& answer : answers_) {
     status.Update(answer.status);
   }
   return status;
 }
 
 absl::StatusOr<std::vector<uint64_t>> RankedTraversal::AskForNumbers(
-    const Order& order) {
+    const RankRequest& order) {
   CQ_RETURN_IF_ERROR(Ask(order));
-  for (const Answer& answer : answers_) {
+  for (const RankReply& answer : answers_) {
     if (!answer.numbers.empty()) {
       return answer.numbers;
     }
@@ -57,32 +57,34 @@ absl::StatusOr<std::vector<uint64_t>> RankedTraversal::AskForNumbers(
   return SuccessorsChanged();
 }
 
-absl::StatusOr<NumberedKeys> RankedTraversal::AskForKeys(const Order& order) {
+absl::StatusOr<NumberedKeys> RankedTraversal::AskForKeys(
+    const RankRequest& order) {
   CQ_RETURN_IF_ERROR(Ask(order));
   std::vector<std::string> messages;
   messages.reserve(answers_.size());
-  for (Answer& answer : answers_) {
+  for (RankReply& answer : answers_) {
     messages.push_back(std::move(answer.bytes));
   }
   return DecodeNumbered(messages, search().portable());
 }
 
 bool RankedTraversal::AnyBusy() const {
-  return std::ranges::any_of(answers_, &Answer::busy);
+  return std::ranges::any_of(answers_, &RankReply::busy);
 }
 
-absl::Status RankedTraversal::Advance(std::vector<SearchSighting>& sightings) {
+absl::Status RankedTraversal::Advance(
+    std::vector<SearchDetection>& detections) {
   CQ_RETURN_IF_ERROR(Collect({Task::kSlice}));
   absl::Status limit;
-  std::optional<Answer> fault;
-  std::vector<SearchSighting> seen;
-  for (const Answer& answer : answers_) {
+  std::optional<RankReply> fault;
+  std::vector<SearchDetection> seen;
+  for (const RankReply& answer : answers_) {
     if (answer.numbers.empty()) {
       limit.Update(answer.status);
     } else if (!fault || answer.numbers < fault->numbers) {
       fault = answer;
     }
-    std::ranges::move(DecodeSightings(answer.bytes), std::back_inserter(seen));
+    std::ranges::move(DecodeDetections(answer.bytes), std::back_inserter(seen));
   }
   if (fault) {
     const absl::StatusOr<Key> culprit = KeyOf(fault->numbers[0]);
@@ -90,12 +92,12 @@ absl::Status RankedTraversal::Advance(std::vector<SearchSighting>& sightings) {
                       culprit.ok() ? PathTo(*culprit) : culprit.status());
   }
   // Those of one state stay in their order.
-  std::multimap<StateNumber, SearchSighting> in_order;
-  for (SearchSighting& sighting : seen) {
-    in_order.emplace(sighting.state, std::move(sighting));
+  std::multimap<StateNumber, SearchDetection> in_order;
+  for (SearchDetection& detection : seen) {
+    in_order.emplace(detection.state, std::move(detection));
   }
-  for (auto& [state, sighting] : in_order) {
-    sightings.push_back(std::move(sighting));
+  for (auto& [state, detection] : in_order) {
+    detections.push_back(std::move(detection));
   }
   return !limit.ok() || search().position().is_finished()
              ? limit
@@ -106,7 +108,7 @@ Progress RankedTraversal::progress(const char* phase) const {
   Progress progress = search().progress();
   progress.phase = phase;
   progress.transitions = progress.memory_bytes = 0;
-  for (const Answer& answer : answers_) {
+  for (const RankReply& answer : answers_) {
     progress.transitions += answer.transitions;
     progress.memory_bytes += answer.memory_bytes;
   }
@@ -115,7 +117,7 @@ Progress RankedTraversal::progress(const char* phase) const {
 
 absl::Status RankedTraversal::CheckPace(const char* phase) {
   absl::Status status = search().pace().Check(progress(phase));
-  for (const Answer& answer : answers_) {
+  for (const RankReply& answer : answers_) {
     status.Update(answer.limit);
   }
   return status;
@@ -150,7 +152,8 @@ absl::StatusOr<Key> RankedTraversal::KeyOf(StateNumber state) {
 absl::Status RankedTraversal::Sift(DutySet duties) {
   CQ_RETURN_IF_ERROR(Ask({Task::kStartSieve, {duties}}));
   for (uint64_t level = search().position().levels; level-- > 0;) {
-    for (Order order : {Order{Task::kFlood, {level}}, Order{Task::kPeel}}) {
+    for (RankRequest order :
+         {RankRequest{Task::kFlood, {level}}, RankRequest{Task::kPeel}}) {
       do {
         CQ_RETURN_IF_ERROR(Ask(std::exchange(order, {Task::kSift})));
         CQ_RETURN_IF_ERROR(CheckPace("liveness"));
@@ -216,7 +219,7 @@ absl::StatusOr<std::optional<int64_t>> RankedTraversal::CountWorst(
 
 absl::Status RankedTraversal::Resume(const std::filesystem::path& folder,
                                      std::span<const JournalMark> marks) {
-  Order order{.task = Task::kResume, .bytes = folder};
+  RankRequest order{.task = Task::kResume, .bytes = folder};
   for (const JournalMark& mark : marks) {
     order.numbers.insert(order.numbers.end(), {mark.bytes, mark.checksum});
   }
@@ -229,7 +232,7 @@ absl::StatusOr<std::vector<JournalMark>> RankedTraversal::Save() {
   CQ_RETURN_IF_ERROR(Ask({Task::kSave}));
   std::vector<JournalMark> marks;
   marks.reserve(answers_.size());
-  for (const Answer& answer : answers_) {
+  for (const RankReply& answer : answers_) {
     marks.push_back({answer.numbers.at(0), answer.numbers.at(1)});
   }
   return marks;
@@ -237,7 +240,7 @@ absl::StatusOr<std::vector<JournalMark>> RankedTraversal::Save() {
 
 Coverage RankedTraversal::coverage() const {
   Coverage total;
-  for (const Answer& answer : answers_) {
+  for (const RankReply& answer : answers_) {
     MergeCoverage(answer.coverage, total);
   }
   return total;
@@ -250,7 +253,7 @@ Stats RankedTraversal::stats() const {
               .depth = sum.depth,
               .peak_rss_bytes = PeakRssBytes(),
               .resumed_states = resumed_states_};
-  for (const Answer& answer : answers_) {
+  for (const RankReply& answer : answers_) {
     stats.peak_rss_bytes =
         std::max(stats.peak_rss_bytes, answer.peak_rss_bytes);
     stats.rank_states.push_back(answer.states);

@@ -8,7 +8,7 @@
 #include <memory>
 #include <vector>
 
-#include "checker/ranks/member.h"
+#include "checker/ranks/rank_worker.h"
 #include "checker/traversal.h"
 
 namespace cq {
@@ -19,7 +19,7 @@ class RankedTraversal final : public Traversal {
   RankedTraversal(Search& search, const System& system,
                   const SearchOptions& options);
 
-  absl::Status Advance(std::vector<SearchSighting>& sightings) override;
+  absl::Status Advance(std::vector<SearchDetection>& detections) override;
 
   absl::StatusOr<std::vector<Step>> PathTo(const Key& state) override;
   absl::StatusOr<Key> KeyOf(StateNumber state) override;
@@ -44,12 +44,12 @@ class RankedTraversal final : public Traversal {
 
  private:
   // Replaces `answers_`. Only Ask() fails if a rank's answer is an error.
-  absl::Status Collect(const Order& order);
-  absl::Status Ask(const Order& order);
+  absl::Status Collect(const RankRequest& order);
+  absl::Status Ask(const RankRequest& order);
   // The numbers of the first rank that has any.
-  absl::StatusOr<std::vector<uint64_t>> AskForNumbers(const Order& order);
+  absl::StatusOr<std::vector<uint64_t>> AskForNumbers(const RankRequest& order);
   // Those of all ranks, in order.
-  absl::StatusOr<NumberedKeys> AskForKeys(const Order& order);
+  absl::StatusOr<NumberedKeys> AskForKeys(const RankRequest& order);
   bool AnyBusy() const;
 
   Progress progress(const char* phase) const;
@@ -63,9 +63,9 @@ class RankedTraversal final : public Traversal {
   Cluster& cluster_;
   const System& system_;
   SearchOptions options_;  // For the states that it gathers.
-  Member member_;
+  RankWorker member_;
   Limits gathered_limits_;
-  std::vector<Answer> answers_;  // The latest of each rank.
+  std::vector<RankReply> answers_;  // The latest of each rank.
   uint64_t resumed_states_ = 0;
 };
 

@@ -14,7 +14,8 @@
 #include "cluster/thread_ranks.h"
 #include "core/kit.h"
 #include "core/runtime/kit_model.h"
-#include "core/scratch_folder.h"
+#include "support/digest.h"
+#include "support/scratch_folder.h"
 
 namespace cq::testing {
 namespace {

@@ -4,7 +4,7 @@
 #include <set>
 #include <string>
 
-#include "core/status_macros.h"
+#include "support/status_macros.h"
 
 namespace cq {
 namespace {

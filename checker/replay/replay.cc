@@ -7,7 +7,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/time/clock.h"
 #include "checker/replay/fairness.h"
-#include "core/status_macros.h"
+#include "support/status_macros.h"
 
 namespace cq {
 namespace {
@@ -34,7 +34,7 @@ class Replayer {
     result_.description = system.description();
     result_.configuration = system.configuration();
     for (const ActionInfo& action : result_.description.actions) {
-      replayed_.story.actors.push_back(action.actor);
+      replayed_.narrated.actors.push_back(action.actor);
     }
     for (const PropertyInfo& info : result_.description.properties) {
       result_.properties.push_back({.info = info,
@@ -46,7 +46,7 @@ class Replayer {
 
   absl::StatusOr<Replayed> Run(const Trace& trace) {
     const absl::Time start = absl::Now();
-    CQ_ASSIGN_OR_RETURN(replayed_.story.initial, runner_.TakeSnapshot());
+    CQ_ASSIGN_OR_RETURN(replayed_.narrated.initial, runner_.TakeSnapshot());
     initial_ = runner_.Save();
     if (snapshots_ == Snapshots::kIfShort) {
       runner_.Preview(trace.steps);
@@ -71,7 +71,7 @@ class Replayer {
       result_.properties[i].exercised =
           (exercised_.value_or(runner_.exercised()) >> i & 1) != 0;
     }
-    const int steps = static_cast<int>(replayed_.story.steps.size());
+    const int steps = static_cast<int>(replayed_.narrated.steps.size());
     result_.stats = {.states = steps + uint64_t{1},
                      .transitions = static_cast<uint64_t>(steps),
                      .depth = steps,
@@ -104,7 +104,7 @@ class Replayer {
     if (!fatal_) {
       CQ_RETURN_IF_ERROR(after.status());
     }
-    replayed_.story.steps.push_back(
+    replayed_.narrated.steps.push_back(
         {std::move(outcome->step),
          outcome->actor.empty() ? action.actor : outcome->actor,
          outcome->location.file.empty() ? action.location : outcome->location,
@@ -195,7 +195,7 @@ class Replayer {
     if (!loop) {
       return absl::OkStatus();
     }
-    const int loop_start = static_cast<int>(replayed_.story.steps.size());
+    const int loop_start = static_cast<int>(replayed_.narrated.steps.size());
     for (const Step& step : *loop) {
       CQ_RETURN_IF_ERROR(RunStep(step, loop_start));
     }
@@ -224,7 +224,7 @@ class Replayer {
       }
       Cause cause{property.name, duty.clause};
       if (const std::optional<size_t> last = LastChance(runner_, states, i)) {
-        cause.after = replayed_.story.steps[*last].step.action;
+        cause.after = replayed_.narrated.steps[*last].step.action;
       }
       Report({.cause = cause}, loop_start);
     }
@@ -235,7 +235,8 @@ class Replayer {
     std::vector<std::string> states = {initial_};
     runner_.Restore(initial_);
     for (int i = 0; i < steps; ++i) {
-      CQ_RETURN_IF_ERROR(runner_.Run(replayed_.story.steps[i].step).status());
+      CQ_RETURN_IF_ERROR(
+          runner_.Run(replayed_.narrated.steps[i].step).status());
       states.push_back(runner_.Save());
     }
     return states;
@@ -243,8 +244,8 @@ class Replayer {
 
   std::vector<Step> StepsSoFar() const {
     std::vector<Step> steps;
-    steps.reserve(replayed_.story.steps.size());
-    for (const NarratedStep& narrated : replayed_.story.steps) {
+    steps.reserve(replayed_.narrated.steps.size());
+    for (const NarratedStep& narrated : replayed_.narrated.steps) {
       steps.push_back(narrated.step);
     }
     return steps;
@@ -265,7 +266,7 @@ class Replayer {
                 .loop_start = loop_start};
     property.verdict = Verdict::kViolated;
     property.findings.push_back(
-        {cause, violation.location, std::move(trace), replayed_.story});
+        {cause, violation.location, std::move(trace), replayed_.narrated});
   }
 
   Runner& runner_;

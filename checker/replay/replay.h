@@ -23,7 +23,7 @@ struct Replayed {
   // not enabled, or if the loop is not a fair cycle.
   Result result;
   // All the steps that ran.
-  Story story;
+  NarratedTrace narrated;
   // The index of a step that was not enabled, and the steps that were.
   std::optional<int> blocked_at;
   std::vector<Step> enabled;

@@ -3,16 +3,16 @@
 #include <algorithm>
 #include <numeric>
 
-#include "checker/search/pace.h"
+#include "checker/search/progress_tracker.h"
 #include "core/key_words.h"
-#include "core/status_macros.h"
 #include "core/wire.h"
+#include "support/status_macros.h"
 
 namespace cq {
 namespace {
 
 // The parent of a state is looked for between those of two such.
-constexpr size_t kStatesPerLineage = 32;
+constexpr size_t kStatesPerParentRange = 32;
 
 }  // namespace
 
@@ -158,19 +158,20 @@ bool Partition::Admit(std::vector<Place>& new_places) {
     }
   }
   return numbers_.ReserveMore(new_places.size()) &&
-         lineages_.ReserveMore(new_places.size() / kStatesPerLineage + 2);
+         parent_ranges_.ReserveMore(new_places.size() / kStatesPerParentRange +
+                                    2);
 }
 
 // Returns how many are new on all ranks.
 uint64_t Partition::Number(std::span<const Place> own,
                            std::span<const std::vector<Place>> all,
                            const Position& position) {
-  for (size_t i = 0; i < own.size(); i += kStatesPerLineage) {
-    lineages_.PushReserved(
+  for (size_t i = 0; i < own.size(); i += kStatesPerParentRange) {
+    parent_ranges_.PushReserved(
         {position.expanded + (own[i] >> 32), numbers_.size() + i});
   }
   if (!own.empty()) {
-    lineages_.PushReserved(
+    parent_ranges_.PushReserved(
         {position.expanded + (own.back() >> 32), numbers_.size() + own.size()});
   }
   const std::span<StateNumber> numbers = numbers_.ExtendReserved(own.size());

@@ -39,11 +39,11 @@ class Partition {
  public:
   // The arguments must outlive it.
   Partition(Cluster& cluster, const PortableKeys& portable, StateStore& store,
-            BudgetedVector<Lineage>& lineages, MemoryBudget& budget)
+            BudgetedVector<ParentRange>& parent_ranges, MemoryBudget& budget)
       : cluster_(cluster),
         portable_(portable),
         store_(store),
-        lineages_(lineages),
+        parent_ranges_(parent_ranges),
         numbers_(budget),
         level_starts_(budget) {}
 
@@ -101,7 +101,7 @@ class Partition {
   Cluster& cluster_;
   const PortableKeys& portable_;
   StateStore& store_;
-  BudgetedVector<Lineage>& lineages_;
+  BudgetedVector<ParentRange>& parent_ranges_;
   BudgetedVector<StateNumber> numbers_;
   BudgetedVector<StateId> level_starts_;
   Arrivals arrivals_;

@@ -4,13 +4,15 @@
 #include <string>
 
 #include "absl/strings/str_cat.h"
-#include "core/status_macros.h"
+#include "support/status_macros.h"
 
 namespace cq {
 
-size_t LineageOf(std::span<const Lineage> lineages, StateId state) {
-  return std::ranges::upper_bound(lineages, state, {}, &Lineage::first_child) -
-         lineages.begin() - 1;
+size_t ParentRangeOf(std::span<const ParentRange> parent_ranges,
+                     StateId state) {
+  return std::ranges::upper_bound(parent_ranges, state, {},
+                                  &ParentRange::first_child) -
+         parent_ranges.begin() - 1;
 }
 
 absl::StatusOr<std::optional<StateId>> FindParent(Expander& expander,

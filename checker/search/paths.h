@@ -16,13 +16,13 @@
 namespace cq {
 
 // The states from `first_child` on were found from `first_parent` on.
-struct Lineage {
+struct ParentRange {
   StateNumber first_parent;
   uint64_t first_child;  // A StateId. Padding would reach a checkpoint unset.
 };
 
-// The index of the lineage that found `state`, which is not the first state.
-size_t LineageOf(std::span<const Lineage> lineages, StateId state);
+// The index of the parents that found `state`, which is not the first state.
+size_t ParentRangeOf(std::span<const ParentRange> parent_ranges, StateId state);
 
 // The first of the states from `first` up to `end` that leads to `child`.
 absl::StatusOr<std::optional<StateId>> FindParent(Expander& expander,

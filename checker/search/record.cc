@@ -83,37 +83,37 @@ uint64_t PeakRssBytes() {
   return static_cast<uint64_t>(usage.ru_maxrss) * 1024;
 }
 
-std::string EncodeSightings(std::span<const SearchSighting> sightings) {
+std::string EncodeDetections(std::span<const SearchDetection> detections) {
   WireWriter writer;
-  for (const SearchSighting& sighting : sightings) {
-    const Cause& cause = sighting.cause;
-    writer.Number(sighting.state)
-        .Number(static_cast<uint64_t>(sighting.symptom))
+  for (const SearchDetection& detection : detections) {
+    const Cause& cause = detection.cause;
+    writer.Number(detection.state)
+        .Number(static_cast<uint64_t>(detection.symptom))
         .Text(cause.property)
         .Text(cause.clause)
         .Text(cause.function)
         .Text(cause.tag)
         .Text(cause.after)
-        .Number(sighting.depth)
-        .Number(sighting.needs_reordering)
-        .Number(sighting.is_doubtful);
+        .Number(detection.depth)
+        .Number(detection.needs_reordering)
+        .Number(detection.is_doubtful);
   }
   return writer.bytes();
 }
 
-std::vector<SearchSighting> DecodeSightings(std::string_view bytes) {
+std::vector<SearchDetection> DecodeDetections(std::string_view bytes) {
   WireReader reader(bytes);
   const auto text = [&] { return std::string(reader.Text()); };
-  std::vector<SearchSighting> sightings;
+  std::vector<SearchDetection> detections;
   while (!reader.at_end()) {
-    sightings.push_back({.state = reader.Number(),
-                         .symptom = static_cast<Symptom>(reader.Number()),
-                         .cause = {text(), text(), text(), text(), text()},
-                         .depth = static_cast<int>(reader.Number()),
-                         .needs_reordering = reader.Number() != 0,
-                         .is_doubtful = reader.Number() != 0});
+    detections.push_back({.state = reader.Number(),
+                          .symptom = static_cast<Symptom>(reader.Number()),
+                          .cause = {text(), text(), text(), text(), text()},
+                          .depth = static_cast<int>(reader.Number()),
+                          .needs_reordering = reader.Number() != 0,
+                          .is_doubtful = reader.Number() != 0});
   }
-  return sightings;
+  return detections;
 }
 
 }  // namespace cq

@@ -78,18 +78,18 @@ void MergeCoverage(const Coverage& more, Coverage& total);
 // The most memory that this process has held.
 uint64_t PeakRssBytes();
 
-struct SearchSighting {
+struct SearchDetection {
   StateNumber state = 0;
   Symptom symptom = Symptom::kOnStep;
   Cause cause;
   int depth = 0;
-  // As in Expansion::Sighting.
+  // As in Expansion::Detection.
   bool needs_reordering = false;
   bool is_doubtful = false;
 };
 
-std::string EncodeSightings(std::span<const SearchSighting> sightings);
-std::vector<SearchSighting> DecodeSightings(std::string_view bytes);
+std::string EncodeDetections(std::span<const SearchDetection> detections);
+std::vector<SearchDetection> DecodeDetections(std::string_view bytes);
 
 }  // namespace cq
 

@@ -5,7 +5,7 @@
 #include <limits>
 
 #include "absl/strings/str_cat.h"
-#include "core/status_macros.h"
+#include "support/status_macros.h"
 
 namespace cq {
 
@@ -18,16 +18,16 @@ Search::Search(std::unique_ptr<Workers> workers,
       inspector_(std::move(inspector)),
       portable_(*inspector_),
       // A state of real code is dear to expand again.
-      lineage_states_(
+      parent_range_states_(
           inspector_->learner() != nullptr ? 8 : options.tuning.batch_states),
       store_(inspector_->key_bits(), budget_, workers_->pool(),
              options.tuning.hash_mask),
       graph_(budget_, options.recorded_duties, options.cycle_duties,
              /*has_ranks=*/options.cluster != nullptr),
-      lineages_(budget_) {
+      parent_ranges_(budget_) {
   if (options.cluster != nullptr) {
     partition_ = std::make_unique<Partition>(*options.cluster, portable_,
-                                             store_, lineages_, budget_);
+                                             store_, parent_ranges_, budget_);
   }
 }
 
@@ -62,7 +62,7 @@ absl::StatusOr<std::unique_ptr<Search>> Search::Start(
   return search;
 }
 
-absl::Status Search::ExpandSlice(std::vector<Sighting>& sightings) {
+absl::Status Search::ExpandSlice(std::vector<Detection>& detections) {
   Position next = position_;
   absl::Status trouble = Begin(next) ? absl::OkStatus() : OutOfMemory();
   StateNumber end =
@@ -90,10 +90,10 @@ absl::Status Search::ExpandSlice(std::vector<Sighting>& sightings) {
       culprit_ || (!trouble.ok() && (partition_ || batches.empty()));
   batches = has_failed ? std::span<Batch>() : batches;
   for (Batch& batch : batches) {
-    for (Expansion::Sighting& seen : batch.expansion.sightings) {
-      sightings.push_back({NumberOf(batch.first + seen.parent), seen.symptom,
-                           std::move(seen.cause), next.levels,
-                           seen.needs_reordering, seen.is_doubtful});
+    for (Expansion::Detection& seen : batch.expansion.detections) {
+      detections.push_back({NumberOf(batch.first + seen.parent), seen.symptom,
+                            std::move(seen.cause), next.levels,
+                            seen.needs_reordering, seen.is_doubtful});
     }
     next.transitions += batch.expansion.transitions;
   }
@@ -188,39 +188,40 @@ bool Search::Reserve(std::span<const Batch> batches) {
 std::optional<uint64_t> Search::AddSuccessors(std::span<Batch> batches) {
   const StateId before = store_.size();
   std::vector<KeyBatch> keys;
-  size_t lineages = 0;
+  size_t parent_ranges = 0;
   for (Batch& batch : batches) {
     keys.push_back(
         {batch.expansion.keys.data(), batch.hashes, batch.ids.data()});
-    lineages += (batch.end - batch.first) / lineage_states_ + 1;
+    parent_ranges += (batch.end - batch.first) / parent_range_states_ + 1;
   }
-  if (!lineages_.ReserveMore(lineages) || !store_.Add(keys)) {
+  if (!parent_ranges_.ReserveMore(parent_ranges) || !store_.Add(keys)) {
     return std::nullopt;
   }
-  // Each lineage first gets one past its own last child, if it has any.
+  // Each parents first gets one past its own last child, if it has any.
   std::vector<size_t> starts;
   for (const Batch& batch : batches) {
-    starts.push_back(lineages_.size());
-    lineages_.ExtendReserved((batch.end - batch.first - 1) / lineage_states_ +
-                             1);
+    starts.push_back(parent_ranges_.size());
+    parent_ranges_.ExtendReserved(
+        (batch.end - batch.first - 1) / parent_range_states_ + 1);
   }
   workers_->pool().ForEach(batches.size(), [&](int /*thread*/, size_t i) {
     const std::vector<uint32_t>& ends = batches[i].expansion.ends;
-    Lineage* lineage = &lineages_[starts[i]];
+    ParentRange* parents = &parent_ranges_[starts[i]];
     uint32_t at = 0;
-    for (size_t parent = 0; parent < ends.size(); parent += lineage_states_) {
+    for (size_t parent = 0; parent < ends.size();
+         parent += parent_range_states_) {
       StateId highest = 0;
       for (const uint32_t end =
-               ends[std::min(parent + lineage_states_, ends.size()) - 1];
+               ends[std::min(parent + parent_range_states_, ends.size()) - 1];
            at < end; ++at) {
         highest = std::max(highest, batches[i].ids[at] + 1);
       }
-      *lineage++ = {batches[i].first + parent, highest};
+      *parents++ = {batches[i].first + parent, highest};
     }
   });
   uint64_t next = before;
-  for (Lineage& lineage : lineages_.span().subspan(starts[0])) {
-    next = std::max(next, std::exchange(lineage.first_child, next));
+  for (ParentRange& parents : parent_ranges_.span().subspan(starts[0])) {
+    next = std::max(next, std::exchange(parents.first_child, next));
   }
   return store_.size() - before;
 }
@@ -249,7 +250,7 @@ Column Search::InformativeColumn() {
 std::vector<Column> Search::Columns() {
   std::vector<Column> columns = graph_.Columns();
   columns.push_back(InformativeColumn());
-  columns.push_back(ColumnOf(lineages_, lineages_.size()));
+  columns.push_back(ColumnOf(parent_ranges_, parent_ranges_.size()));
   if (partition_) {
     std::ranges::move(partition_->Columns(position_),
                       std::back_inserter(columns));
@@ -276,7 +277,7 @@ absl::Status Search::Admit(const NumberedKeys& states) {
 absl::Status Search::ExpandAdmitted() {
   has_admitted_ = true;
   position_.states = position_.level_end = store_.size();
-  std::vector<Sighting> known;
+  std::vector<Detection> known;
   while (!position_.is_between_levels()) {
     CQ_RETURN_IF_ERROR(ExpandSlice(known));
     CQ_RETURN_IF_ERROR(pace_.Check(progress()));
@@ -284,15 +285,15 @@ absl::Status Search::ExpandAdmitted() {
   return graph_.Pad(store_.size()) ? absl::OkStatus() : OutOfMemory();
 }
 
-absl::StatusOr<std::pair<StateNumber, StateNumber>> Search::ParentRange(
+absl::StatusOr<std::pair<StateNumber, StateNumber>> Search::ParentsOf(
     StateId state) const {
-  if (lineages_.empty() || state < lineages_[0].first_child) {
+  if (parent_ranges_.empty() || state < parent_ranges_[0].first_child) {
     return absl::NotFoundError("the search began with that state");
   }
-  const size_t index = LineageOf(lineages_.span(), state);
-  return std::pair(lineages_[index].first_parent,
-                   index + 1 < lineages_.size()
-                       ? lineages_[index + 1].first_parent + 1
+  const size_t index = ParentRangeOf(parent_ranges_.span(), state);
+  return std::pair(parent_ranges_[index].first_parent,
+                   index + 1 < parent_ranges_.size()
+                       ? parent_ranges_[index + 1].first_parent + 1
                        : position_.expanded);
 }
 
@@ -303,7 +304,7 @@ absl::StatusOr<std::optional<StateId>> Search::ParentIn(
 }
 
 absl::StatusOr<StateId> Search::ParentOf(StateId state) {
-  CQ_ASSIGN_OR_RETURN(const auto range, ParentRange(state));
+  CQ_ASSIGN_OR_RETURN(const auto range, ParentsOf(state));
   CQ_ASSIGN_OR_RETURN(const std::optional<StateId> parent,
                       ParentIn(range, store_.KeyOf(state)));
   if (!parent) {

@@ -20,10 +20,10 @@
 #include "checker/search/duty_graph.h"
 #include "checker/search/limits.h"
 #include "checker/search/memory.h"
-#include "checker/search/pace.h"
 #include "checker/search/partition.h"
 #include "checker/search/paths.h"
 #include "checker/search/portable_keys.h"
+#include "checker/search/progress_tracker.h"
 #include "checker/search/record.h"
 #include "checker/search/state_store.h"
 #include "checker/search/workers.h"
@@ -44,7 +44,7 @@ struct SearchOptions {
 
 class Search {
  public:
-  using Sighting = SearchSighting;
+  using Detection = SearchDetection;
 
   // Starts from the state after `from`. `system` and `limits` must outlive it.
   static absl::StatusOr<std::unique_ptr<Search>> Start(
@@ -58,7 +58,7 @@ class Search {
   // Expands some more of one level, and appends what that shows, in order of
   // state. All ranks call it together. No call can follow an error or a limit
   // on any of them, but what has been found can still be read.
-  absl::Status ExpandSlice(std::vector<Sighting>& sightings);
+  absl::Status ExpandSlice(std::vector<Detection>& detections);
   // The state that has shown a fault in the model.
   std::optional<StateNumber> culprit() const { return culprit_; }
 
@@ -84,7 +84,7 @@ class Search {
   }
 
   // The first state that leads to `state` is among these. State 0 has none.
-  absl::StatusOr<std::pair<StateNumber, StateNumber>> ParentRange(
+  absl::StatusOr<std::pair<StateNumber, StateNumber>> ParentsOf(
       StateId state) const;
   // The first of this process's states in such a range that leads to `child`.
   absl::StatusOr<std::optional<StateId>> ParentIn(
@@ -104,7 +104,7 @@ class Search {
   const PortableKeys& portable() const { return portable_; }
   const Partition& partition() const { return *partition_; }
   MemoryBudget& budget() { return budget_; }
-  Pace& pace() { return pace_; }
+  ProgressTracker& pace() { return pace_; }
   Workers& workers() { return *workers_; }
   // For looking at single states; not one of those that search.
   Expander& inspector() { return *inspector_; }
@@ -125,17 +125,17 @@ class Search {
   Column InformativeColumn();
 
   MemoryBudget budget_;
-  Pace pace_;
+  ProgressTracker pace_;
   const std::unique_ptr<Workers> workers_;
   const std::unique_ptr<Expander> inspector_;
   const PortableKeys portable_;
-  // The parents that share a lineage, where fewer than a batch do.
-  const size_t lineage_states_;
+  // The parents that share a parents, where fewer than a batch do.
+  const size_t parent_range_states_;
   std::vector<Step> from_;
   Key root_;
   StateStore store_;
   DutyGraph graph_;
-  BudgetedVector<Lineage> lineages_;
+  BudgetedVector<ParentRange> parent_ranges_;
   std::unique_ptr<Partition> partition_;
   Position position_;
   // What a failed slice has taught is not saved, or its sightings would be

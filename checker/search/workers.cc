@@ -5,9 +5,9 @@
 #include <iterator>
 #include <utility>
 
-#include "checker/search/pace.h"
+#include "checker/search/progress_tracker.h"
 #include "checker/search/record.h"
-#include "core/status_macros.h"
+#include "support/status_macros.h"
 
 namespace cq {
 namespace {
@@ -164,8 +164,8 @@ void Workers::FillIn(const StateStore& store, uint32_t parent,
   }
   all.duties[parent] = expansion.duties[0];
   all.transitions += expansion.transitions;
-  for (const Expansion::Sighting& sighting : expansion.sightings) {
-    all.sightings.emplace_back(sighting).parent = parent;
+  for (const Expansion::Detection& detection : expansion.detections) {
+    all.detections.emplace_back(detection).parent = parent;
   }
 }
 

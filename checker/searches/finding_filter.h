@@ -12,7 +12,7 @@
 #include "checker/check.h"
 #include "checker/searches/plan.h"
 #include "core/result.h"
-#include "core/status_macros.h"
+#include "support/status_macros.h"
 
 namespace cq {
 

@@ -8,8 +8,8 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
-#include "core/status_macros.h"
 #include "core/value_text.h"
+#include "support/status_macros.h"
 
 namespace cq {
 namespace {

@@ -12,7 +12,7 @@
 #include "checker/searches/plan.h"
 #include "checker/searches/side_by_side.h"
 #include "checker/vacuity.h"
-#include "core/status_macros.h"
+#include "support/status_macros.h"
 
 namespace cq {
 namespace {

@@ -13,7 +13,7 @@
 #include "cluster/thread_ranks.h"
 #include "core/kit.h"
 #include "core/runtime/kit_model.h"
-#include "core/scratch_folder.h"
+#include "support/scratch_folder.h"
 
 namespace cq::searches_test {
 namespace {

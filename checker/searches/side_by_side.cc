@@ -9,13 +9,13 @@
 #include <vector>
 
 #include "absl/strings/str_cat.h"
-#include "checker/search/pace.h"
+#include "checker/search/progress_tracker.h"
 #include "checker/searches/finding_filter.h"
 #include "checker/searches/searches.h"
 #include "checker/searches/worker_pool.h"
 #include "core/result_wire.h"
-#include "core/status_macros.h"
 #include "core/wire.h"
+#include "support/status_macros.h"
 
 namespace cq {
 namespace {

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "core/configuration.h"
-#include "core/runtime/odometer.h"
+#include "core/runtime/choice_enumerator.h"
 #include "core/value_text.h"
 
 namespace cq {

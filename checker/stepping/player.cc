@@ -5,8 +5,8 @@
 #include <utility>
 
 #include "checker/stepping/gauge_words.h"
-#include "core/runtime/odometer.h"
-#include "core/status_macros.h"
+#include "core/runtime/choice_enumerator.h"
+#include "support/status_macros.h"
 
 namespace cq {
 namespace {
@@ -42,7 +42,7 @@ struct SamplePicker final : Picker {
 
   const Stepper& stepper;
   Pick budget = 0;
-  Odometer odometer;
+  ChoiceEnumerator odometer;
 };
 
 }  // namespace
@@ -90,7 +90,7 @@ absl::Status Player::Play(absl::FunctionRef<void()> steps) {
   trying_ = false;
   picker_ = nullptr;
   pending_.reset();
-  sightings_.clear();
+  detections_.clear();
   return stepper_->Guard([&] {
     stepper_->Reset(*this);
     Observe();
@@ -219,10 +219,10 @@ void Player::Violated(int cause, bool fatal) {
     return;
   }
   fatal_ |= fatal;
-  if (std::ranges::find(sightings_, cause, &Sighting::cause) ==
-      sightings_.end()) {
+  if (std::ranges::find(detections_, cause, &Detection::cause) ==
+      detections_.end()) {
     const bool in_state = picker_ == nullptr;
-    sightings_.push_back({cause, in_state ? steps_ : steps_ + 1, in_state});
+    detections_.push_back({cause, in_state ? steps_ : steps_ + 1, in_state});
   }
 }
 

@@ -42,7 +42,7 @@ std::string_view LoggedBytes(std::span<const uint32_t> log);
 
 class Player final : private StepListener {
  public:
-  struct Sighting {
+  struct Detection {
     int cause = 0;  // For Stepper::CauseAt().
     int steps = 0;
     bool in_state = false;  // An invariant's, and not a step's.
@@ -88,7 +88,7 @@ class Player final : private StepListener {
   // After a fatal violation, or with the log full.
   bool ended() const { return fatal_ || log_[0] >= log_limit_; }
   int steps() const { return steps_; }
-  const std::vector<Sighting>& sightings() const { return sightings_; }
+  const std::vector<Detection>& detections() const { return detections_; }
   std::string_view LogBytes() const { return LoggedBytes(log_); }
   Moves Log() const { return DecodeMoves(LogBytes()); }
 
@@ -116,7 +116,7 @@ class Player final : private StepListener {
 
   int steps_ = 0;
   bool fatal_ = false;
-  std::vector<Sighting> sightings_;
+  std::vector<Detection> detections_;
   std::optional<DutySet> pending_;  // Once this state has been observed.
   Picker* picker_ = nullptr;        // While a step runs.
   uint32_t header_ = 0;             // Its place in the log.

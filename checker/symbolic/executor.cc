@@ -10,13 +10,13 @@
 #include "absl/strings/str_cat.h"
 #include "checker/symbolic/seq_terms.h"
 #include "core/runtime/field_list.h"
-#include "core/status_macros.h"
+#include "support/status_macros.h"
 
 namespace cq {
 namespace {
 
 // In one run of a body. It leaves the odometer room for the choices.
-constexpr int kMaxForks = Odometer::kMaxChoices / 2;
+constexpr int kMaxForks = ChoiceEnumerator::kMaxChoices / 2;
 
 bool SameEffect(const Branch& a, const Branch& b) {
   return a.action == b.action && a.contents == b.contents &&

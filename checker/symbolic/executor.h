@@ -22,7 +22,7 @@
 #include "checker/symbolic/branch.h"
 #include "checker/symbolic/regions.h"
 #include "core/result.h"
-#include "core/runtime/machine.h"
+#include "core/runtime/packed_instance.h"
 #include "core/system.h"
 
 namespace cq {
@@ -100,7 +100,7 @@ class Executor final : private abi::Host, private abi::SeqHost {
 
   Algebra& algebra_;
   Arithmetic arithmetic_;
-  Machine machine_;
+  PackedInstance machine_;
   abi::Context& context_;
   std::vector<SeqField> seqs_;
   Key initial_key_;

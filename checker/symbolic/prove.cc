@@ -10,12 +10,12 @@
 #include "checker/search/search.h"
 #include "checker/searches/merge.h"
 #include "checker/searches/searches.h"
+#include "checker/symbolic/concrete_steps.h"
 #include "checker/symbolic/symbolic_expander.h"
-#include "checker/symbolic/witness.h"
 #include "checker/verdicts.h"
 #include "checker/visit.h"
-#include "core/runtime/instance.h"
-#include "core/status_macros.h"
+#include "core/runtime/kit_model.h"
+#include "support/status_macros.h"
 
 namespace cq {
 namespace {
@@ -29,7 +29,8 @@ void ApplyLimits(Exploration& exploration, const Limits* limits) {
 absl::Status ExplainFault(Exploration& exploration) {
   const Exploration::Fault fault = *exploration.fault;
   ApplyLimits(exploration, nullptr);
-  const absl::StatusOr<std::vector<Step>> steps = Witness(exploration, fault);
+  const absl::StatusOr<std::vector<Step>> steps =
+      ConcreteSteps(exploration, fault);
   if (!steps.ok()) {
     return fault.status;
   }
@@ -47,10 +48,10 @@ absl::Status Explore(Exploration& exploration, const Limits& limits,
   ApplyLimits(exploration, &limits);
   LocalTraversal traversal(*exploration.search);
   const absl::Status status = VisitEveryState(
-      traversal, verdicts, [&](const Search::Sighting& sighting) {
+      traversal, verdicts, [&](const Search::Detection& detection) {
         ApplyLimits(exploration, nullptr);
         absl::StatusOr<std::vector<Step>> steps =
-            Witness(exploration, sighting);
+            ConcreteSteps(exploration, detection);
         ApplyLimits(exploration, &limits);
         return steps;
       });
@@ -62,7 +63,8 @@ absl::Status Explore(Exploration& exploration, const Limits& limits,
 absl::StatusOr<std::unique_ptr<Executor>> NewExecutor(
     const Model& model, const System& system, const ExpanderOptions& options,
     Algebra& algebra) {
-  CQ_ASSIGN_OR_RETURN(std::unique_ptr<Instance> instance, system.NewInstance());
+  CQ_ASSIGN_OR_RETURN(std::unique_ptr<Instance> instance,
+                      NewKitInstance(system));
   if (!instance->context().chooses_seq) {
     return absl::InvalidArgumentError(absl::StrCat(
         model.name(),

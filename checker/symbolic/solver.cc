@@ -12,9 +12,9 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_format.h"
 #include "absl/time/clock.h"
-#include "checker/search/pace.h"
-#include "core/files.h"
+#include "checker/search/progress_tracker.h"
 #include "core/runtime/guard.h"
+#include "support/files.h"
 
 namespace cq {
 namespace {

@@ -7,7 +7,7 @@
 
 #include "absl/container/flat_hash_set.h"
 #include "absl/time/clock.h"
-#include "core/status_macros.h"
+#include "support/status_macros.h"
 
 namespace cq {
 namespace {
@@ -42,7 +42,7 @@ class SymbolicExpander final : public Expander {
     out.keys.clear();
     out.ends.clear();
     out.duties.clear();
-    out.sightings.clear();
+    out.detections.clear();
     out.transitions = 0;
     return exploration_.algebra.solver.Attempt([&] {
       for (; !parents.empty(); parents = parents.subspan(key_.size())) {
@@ -52,7 +52,7 @@ class SymbolicExpander final : public Expander {
     });
   }
 
-  // A branch is many steps at once, and Witness picks among them.
+  // A branch is many steps at once, and ConcreteSteps picks among them.
   absl::StatusOr<Inspection> Inspect(const Key& /*state*/) override {
     return absl::UnimplementedError("a symbolic state has no list of steps");
   }
@@ -145,9 +145,9 @@ class SymbolicExpander final : public Expander {
 
   void Sight(const CauseList& causes, Symptom symptom, Expansion& out) {
     for (const int cause : causes) {
-      if (sighted_.insert(cause).second) {
-        out.sightings.push_back({static_cast<uint32_t>(out.ends.size()),
-                                 symptom, executor_.cause(cause)});
+      if (detected_.insert(cause).second) {
+        out.detections.push_back({static_cast<uint32_t>(out.ends.size()),
+                                  symptom, executor_.cause(cause)});
       }
     }
   }
@@ -161,17 +161,17 @@ class SymbolicExpander final : public Expander {
     }
     never_stuck_ &= ~duties;
     for (; duties != 0; duties &= duties - 1) {
-      out.sightings.push_back({static_cast<uint32_t>(out.ends.size()),
-                               Symptom::kStuck,
-                               StuckCause(executor_.instance().description(),
-                                          std::countr_zero(duties))});
+      out.detections.push_back({static_cast<uint32_t>(out.ends.size()),
+                                Symptom::kStuck,
+                                StuckCause(executor_.instance().description(),
+                                           std::countr_zero(duties))});
     }
   }
 
   Exploration& exploration_;
   Executor& executor_;
   DutySet never_stuck_;
-  absl::flat_hash_set<int> sighted_;
+  absl::flat_hash_set<int> detected_;
   Key key_;
   uint64_t expanded_ = 0;
   absl::Time next_charge_ = absl::InfinitePast();

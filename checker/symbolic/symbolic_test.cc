@@ -14,10 +14,10 @@
 #include "checker/symbolic/prove.h"
 #include "checker/symbolic/regions.h"
 #include "checker/symbolic/seq_terms.h"
-#include "core/files.h"
-#include "core/scratch_folder.h"
 #include "gtest/gtest.h"
 #include "loader/loader.h"
+#include "support/files.h"
+#include "support/scratch_folder.h"
 
 namespace cq {
 namespace {

@@ -9,6 +9,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "core/result.h"
+#include "support/digest.h"
 
 namespace cq::testing {
 

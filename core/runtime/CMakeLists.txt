@@ -1,7 +1,7 @@
 cqcheck_library(runtime
   SOURCES batch_host.cc field_list.cc guard.cc instance.cc kit_expander.cc
-          kit_model.cc kit_runner.cc kit_stepper.cc packer.cc recorder.cc
-          shuffler.cc
+          kit_model.cc kit_runner.cc kit_stepper.cc packer.cc declaration_collector.cc
+          avx512_key_builder.cc
   DEPS cqcheck_core absl::flat_hash_map absl::flat_hash_set absl::function_ref)
 target_compile_options(cqcheck_runtime PRIVATE ${CQCHECK_SHORT_LOOPS})
 

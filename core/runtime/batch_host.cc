@@ -11,7 +11,7 @@
 #include "core/key_words.h"
 #include "core/runtime/fair_moves.h"
 #include "core/runtime/guard.h"
-#include "core/runtime/taker.h"
+#include "core/runtime/scalar_key_builder.h"
 
 namespace cq {
 namespace {
@@ -20,7 +20,7 @@ namespace {
 template <typename Cpu>
 class CpuHost final : public abi::Host, public BatchHost {
  public:
-  CpuHost(Machine& machine, const ExpanderOptions& options)
+  CpuHost(PackedInstance& machine, const ExpanderOptions& options)
       : machine_(machine),
         context_(machine.context),
         description_(machine.instance->description()),
@@ -49,7 +49,7 @@ class CpuHost final : public abi::Host, public BatchHost {
     const size_t count = parents.size() / machine_.words;
     out.ends.assign(count, 0);
     out.duties.assign(count, 0);
-    out.sightings.clear();
+    out.detections.clear();
     out.transitions = 0;
     fair_moves_.Start(count);
     parents_ = parents.data();
@@ -114,7 +114,7 @@ class CpuHost final : public abi::Host, public BatchHost {
             .insert({violation.property, action, violation.clause,
                      violation.tag, violation.where.function})
             .second) {
-      out_->sightings.push_back(
+      out_->detections.push_back(
           {parent_, action < 0 ? Symptom::kInState : Symptom::kOnStep,
            machine_.instance->CauseOf(violation)});
     }
@@ -270,7 +270,7 @@ class CpuHost final : public abi::Host, public BatchHost {
   }
 
   void SightStuck() {
-    std::vector<Expansion::Sighting>& sightings = out_->sightings;
+    std::vector<Expansion::Detection>& detections = out_->detections;
     fair_moves_.Finish();
     for (uint32_t parent = 0; parent < out_->duties.size(); ++parent) {
       const bool on_budget = fair_moves_.CanMove(parent);
@@ -280,9 +280,9 @@ class CpuHost final : public abi::Host, public BatchHost {
       unseen &= ~stuck;
       for (; stuck != 0; stuck &= stuck - 1) {
         const int duty = std::countr_zero(stuck);
-        sightings.insert(
-            std::ranges::upper_bound(sightings, parent, {},
-                                     &Expansion::Sighting::parent),
+        detections.insert(
+            std::ranges::upper_bound(detections, parent, {},
+                                     &Expansion::Detection::parent),
             {parent,
              on_budget ? Symptom::kStuckOnBudget : Symptom::kStuck,
              {PropertyOf(duty).name, description_.duties[duty].clause}});
@@ -307,11 +307,11 @@ class CpuHost final : public abi::Host, public BatchHost {
     next_key_ = &out_->keys[successors_ * words];
   }
 
-  Machine& machine_;
+  PackedInstance& machine_;
   abi::Context& context_;
   const Description& description_;
   const size_t max_key_words_;
-  Taker<Cpu> taker_;
+  KeyBuilder<Cpu> taker_;
   std::vector<Taken> taken_;
   std::vector<Action> actions_;
   std::vector<int> enabled_;
@@ -335,7 +335,7 @@ class CpuHost final : public abi::Host, public BatchHost {
 
 }  // namespace
 
-std::unique_ptr<BatchHost> BatchHost::For(Machine& machine,
+std::unique_ptr<BatchHost> BatchHost::For(PackedInstance& machine,
                                           const ExpanderOptions& options) {
   return WithCpu(machine.packer.cpu(),
                  [&]<typename Cpu>(Cpu) -> std::unique_ptr<BatchHost> {

@@ -13,7 +13,7 @@
 #include <vector>
 
 #include "absl/status/status.h"
-#include "core/runtime/machine.h"
+#include "core/runtime/packed_instance.h"
 #include "core/system.h"
 
 namespace cq {
@@ -21,7 +21,7 @@ namespace cq {
 class BatchHost {
  public:
   // `machine` must outlive it.
-  static std::unique_ptr<BatchHost> For(Machine& machine,
+  static std::unique_ptr<BatchHost> For(PackedInstance& machine,
                                         const ExpanderOptions& options);
   virtual ~BatchHost() = default;
 

@@ -15,7 +15,6 @@
 #include <cstdlib>
 #include <cstring>
 #include <exception>
-#include <fstream>
 #include <mutex>
 #include <string>
 
@@ -311,16 +310,6 @@ std::vector<GuardedThread> GuardedThreads() {
   std::vector<GuardedThread> threads(Watches().size());
   std::ranges::transform(Watches(), threads.begin(), &ThreadWatch::Sample);
   return threads;
-}
-
-bool IsAsleep(pid_t thread) {
-  // ID (NAME) STATE ..., where the name may hold anything.
-  std::string fields;
-  std::getline(
-      std::ifstream(absl::StrCat("/proc/", thread, "/task/", thread, "/stat")),
-      fields, '\0');
-  const size_t name_end = fields.rfind(')');
-  return name_end != std::string::npos && fields.substr(name_end, 3) == ") S";
 }
 
 bool StopGuardedCall(pid_t thread, const char* reason) {

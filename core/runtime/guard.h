@@ -56,10 +56,6 @@ struct GuardedThread {
 
 std::vector<GuardedThread> GuardedThreads();
 
-// Whether a thread of any process waits for an event. One that waits for a core
-// or for the disk, or that has been stopped, does not.
-bool IsAsleep(pid_t thread);
-
 // A step that has been asleep for this long is blocked. The second is for when
 // time has run out.
 inline constexpr absl::Duration kMaxSleep = absl::Seconds(5);

@@ -4,16 +4,16 @@
 #include <string_view>
 
 #include "absl/strings/str_cat.h"
+#include "core/runtime/declaration_collector.h"
 #include "core/runtime/guard.h"
-#include "core/runtime/recorder.h"
-#include "core/status_macros.h"
+#include "support/status_macros.h"
 
 namespace cq {
 
 absl::StatusOr<std::unique_ptr<Instance>> Instance::Create(
     abi::Factory factory, const Configuration* configuration) {
   std::unique_ptr<Instance> instance(new Instance());
-  Recorder recorder(instance->description_, configuration);
+  DeclarationCollector recorder(instance->description_, configuration);
   instance->context_.declarations = &recorder;
   const absl::Status constructed = instance->Call([&] {
     instance->program_.reset(factory(&instance->context_));

@@ -9,10 +9,10 @@
 #include "absl/strings/str_cat.h"
 #include "core/runtime/batch_host.h"
 #include "core/runtime/field_list.h"
-#include "core/runtime/machine.h"
+#include "core/runtime/packed_instance.h"
 #include "core/runtime/real_names.h"
-#include "core/status_macros.h"
 #include "core/value_text.h"
+#include "support/status_macros.h"
 
 namespace cq {
 namespace {
@@ -20,7 +20,7 @@ namespace {
 // The slow path: every transition with its step and its violations.
 class InspectionHost final : public abi::Host {
  public:
-  explicit InspectionHost(Machine& machine) : machine_(machine) {}
+  explicit InspectionHost(PackedInstance& machine) : machine_(machine) {}
 
   const Step& StepOf(uint32_t label) const { return steps_[label]; }
 
@@ -93,7 +93,7 @@ class InspectionHost final : public abi::Host {
     return entry->second;
   }
 
-  Machine& machine_;
+  PackedInstance& machine_;
   absl::flat_hash_map<std::string, uint32_t> labels_;
   std::deque<Step> steps_;
   std::string identity_;
@@ -248,7 +248,7 @@ class KitExpander final : public Expander {
                                   : NotDeterministic("a guard or an action");
   }
 
-  Machine machine_;
+  PackedInstance machine_;
   std::unique_ptr<BatchHost> batch_;
   InspectionHost inspection_;
   std::unique_ptr<Runner> runner_;

@@ -6,7 +6,7 @@
 #include "core/runtime/kit_expander.h"
 #include "core/runtime/kit_runner.h"
 #include "core/runtime/kit_stepper.h"
-#include "core/status_macros.h"
+#include "support/status_macros.h"
 
 namespace cq {
 namespace {
@@ -40,7 +40,7 @@ class KitSystem final : public System {
     return NewKitStepper(std::move(instance));
   }
 
-  absl::StatusOr<std::unique_ptr<Instance>> NewInstance() const override {
+  absl::StatusOr<std::unique_ptr<Instance>> NewInstance() const {
     return Instance::Create(factory_, &configuration_);
   }
 
@@ -94,6 +94,14 @@ class KitModel final : public Model {
 };
 
 }  // namespace
+
+absl::StatusOr<std::unique_ptr<Instance>> NewKitInstance(const System& system) {
+  const auto* kit = dynamic_cast<const KitSystem*>(&system);
+  if (kit == nullptr) {
+    return absl::InvalidArgumentError("the model is not written with the kit");
+  }
+  return kit->NewInstance();
+}
 
 std::unique_ptr<Model> NewKitModel(std::string name, FactoryFinder find,
                                    bool tested) {

@@ -12,6 +12,7 @@
 #include "absl/status/statusor.h"
 #include "core/kit/abi.h"
 #include "core/kit/export.h"
+#include "core/runtime/instance.h"
 #include "core/system.h"
 
 namespace cq {
@@ -22,6 +23,10 @@ using FactoryFinder = std::function<absl::StatusOr<abi::Factory>(Profile)>;
 // `tested` is as System::reductions_are_tested().
 std::unique_ptr<Model> NewKitModel(std::string name, FactoryFinder find,
                                    bool tested = false);
+
+// A copy of the model's own code, for an expander that is defined above this
+// folder, as the symbolic one is.
+absl::StatusOr<std::unique_ptr<Instance>> NewKitInstance(const System& system);
 
 // For a model class that is compiled into this program, as in a test. Its one
 // profile stands in for all.

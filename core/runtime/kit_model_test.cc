@@ -13,7 +13,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
 #include "core/kit.h"
-#include "core/status_macros.h"
+#include "support/status_macros.h"
 
 namespace cq {
 namespace {
@@ -90,18 +90,18 @@ absl::StatusOr<std::string> Explore(const Script& script, bool reduce = true) {
   CQ_ASSIGN_OR_RETURN(Key level, expander->StateAfter({}));
   std::set<uint64_t> seen = {level.at(0)};
   uint64_t transitions = 0;
-  size_t sightings = 0;
+  size_t detections = 0;
   for (Expansion expansion; !level.empty();) {
     CQ_RETURN_IF_ERROR(expander->Expand(level, expansion));
     transitions += expansion.transitions;
-    sightings += expansion.sightings.size();
+    detections += expansion.detections.size();
     level.assign(expansion.keys.begin(),
                  expansion.keys.begin() + expansion.ends.back());
     std::erase_if(level,
                   [&](uint64_t key) { return !seen.insert(key).second; });
   }
   return absl::StrCat(seen.size(), " states, ", transitions, " transitions, ",
-                      sightings, " sightings");
+                      detections, " sightings");
 }
 
 testing::AssertionResult Is(const absl::Status& status, absl::StatusCode code,

@@ -6,11 +6,11 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
+#include "core/runtime/choice_enumerator.h"
+#include "core/runtime/declaration_collector.h"
 #include "core/runtime/field_list.h"
-#include "core/runtime/odometer.h"
-#include "core/runtime/recorder.h"
-#include "core/status_macros.h"
 #include "core/value_text.h"
+#include "support/status_macros.h"
 
 namespace cq {
 namespace {
@@ -282,7 +282,7 @@ class KitRunner final : public Runner, private abi::Host {
   std::unique_ptr<Instance> instance_;
   abi::Context& context_;
   std::vector<int> enabled_;
-  Odometer odometer_;
+  ChoiceEnumerator odometer_;
   StepOutcome outcome_;
   const Step* wanted_ = nullptr;
   absl::Status refusal_;

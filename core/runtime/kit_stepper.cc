@@ -8,9 +8,9 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/str_join.h"
+#include "core/runtime/choice_enumerator.h"
 #include "core/runtime/guard.h"
-#include "core/runtime/odometer.h"
-#include "core/status_macros.h"
+#include "support/status_macros.h"
 
 namespace cq {
 namespace {

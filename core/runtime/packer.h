@@ -61,8 +61,8 @@ class Packer {
   // Restores the parent, whatever has been written.
   void DropChanges();
 
-  // The rest is for a Shuffler, which loads and takes states in its own way.
-  // What each word of the object holds, and must keep to.
+  // The rest is for a Avx512KeyBuilder, which loads and takes states in its own
+  // way. What each word of the object holds, and must keep to.
   struct WordPlan {
     uint64_t in_key;
     uint64_t frozen;

@@ -13,7 +13,7 @@
 #include <stdexcept>
 #include <vector>
 
-#include "core/runtime/taker.h"
+#include "core/runtime/scalar_key_builder.h"
 #include "core/system.h"
 
 namespace cq {
@@ -137,7 +137,7 @@ template <typename Cpu>
 void ExerciseTaker(int seed, CpuKind cpu) {
   RandomObject object(seed);
   Packer packer = object.NewPacker(cpu);
-  Taker<Cpu> taker(packer);
+  KeyBuilder<Cpu> taker(packer);
   Key parent = object.ExpectedKey();
   const size_t words = parent.size();
   std::vector<uint64_t> keys(taker.slots() * words + 1);

@@ -6,14 +6,14 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "core/files.h"
-#include "core/status_macros.h"
-#include "kernel/compile/deleted_branches.h"
+#include "kernel/changes/deleted_branches.h"
 #include "kernel/compile/link.h"
 #include "kernel/compile/objects.h"
-#include "kernel/compile/renames.h"
 #include "kernel/compile/sources.h"
 #include "kernel/compile/warnings.h"
+#include "kernel/patches/renames.h"
+#include "support/files.h"
+#include "support/status_macros.h"
 
 namespace cq::kernel {
 namespace {
@@ -60,7 +60,7 @@ absl::StatusOr<BuiltImage> BuildRecipe(PatchedTree& patched_tree,
                                        const BuildRequest& request,
                                        const Recipe& recipe,
                                        const PatchedFiles& renamed,
-                                       Workshop& shop, const Tree& tree) {
+                                       BuildTools& tools, const Tree& tree) {
   const Revisions& revisions = patched_tree.revisions();
   PatchedFiles patched = revisions.Files(request.revision);
   patched.insert(renamed.begin(), renamed.end());
@@ -81,9 +81,9 @@ absl::StatusOr<BuiltImage> BuildRecipe(PatchedTree& patched_tree,
                      patched));
   }
   CQ_ASSIGN_OR_RETURN(Objects objects,
-                      CompileUnits(shop, tree, patched, ProbesOf(changed),
+                      CompileUnits(tools, tree, patched, ProbesOf(changed),
                                    request.headers, units));
-  CQ_ASSIGN_OR_RETURN(Image image, Link(shop, objects.bytes,
+  CQ_ASSIGN_OR_RETURN(Image image, Link(tools, objects.bytes,
                                         {{tree.view().native() + "/", ""},
                                          {request.headers.native() + "/", ""},
                                          {units[0].source, request.harness}}));
@@ -122,20 +122,20 @@ absl::StatusOr<BuiltImage> BuildOrThrow(PatchedTree& patched_tree,
                                         const BuildRequest& request) {
   const Revisions& revisions = patched_tree.revisions();
   CQ_ASSIGN_OR_RETURN(Recipe recipe, ReadRecipe(request.harness));
-  CQ_ASSIGN_OR_RETURN(
-      Workshop shop,
-      Workshop::Open(request.options, request.headers.parent_path() / "llvm"));
+  CQ_ASSIGN_OR_RETURN(BuildTools tools,
+                      BuildTools::Open(request.options,
+                                       request.headers.parent_path() / "llvm"));
   CQ_RETURN_IF_ERROR(
       FollowSources(request.harness, revisions, request.revision, recipe));
   CQ_ASSIGN_OR_RETURN(const PatchedFiles renamed,
                       RenameInHarness(patched_tree, request, recipe));
   CQ_RETURN_IF_ERROR(FindTool("ld", "binutils").status());
   CQ_ASSIGN_OR_RETURN(const std::unique_ptr<Tree> tree,
-                      Tree::Prepare(shop, revisions.root, recipe.options));
+                      Tree::Prepare(tools, revisions.root, recipe.options));
   for (;;) {
     CQ_ASSIGN_OR_RETURN(
         BuiltImage built,
-        BuildRecipe(patched_tree, request, recipe, renamed, shop, *tree));
+        BuildRecipe(patched_tree, request, recipe, renamed, tools, *tree));
     if (!AddNewSources(revisions, request.revision, built.image->unmodelled,
                        recipe)) {
       return built;

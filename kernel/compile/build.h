@@ -11,9 +11,9 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "kernel/compile/patched_tree.h"
 #include "kernel/compile/recipe.h"
 #include "kernel/image.h"
+#include "kernel/patches/patched_tree.h"
 #include "loader/model_file.h"
 
 namespace cq::kernel {

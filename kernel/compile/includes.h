@@ -11,7 +11,7 @@
 #include <string>
 #include <vector>
 
-#include "kernel/compile/revisions.h"
+#include "kernel/patches/revisions.h"
 
 namespace cq::kernel {
 

@@ -9,10 +9,11 @@
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
-#include "core/files.h"
-#include "core/status_macros.h"
 #include "kernel/guest/traps.h"
 #include "nlohmann/json.hpp"
+#include "support/digest.h"
+#include "support/files.h"
+#include "support/status_macros.h"
 
 namespace cq::kernel {
 namespace {
@@ -53,26 +54,26 @@ SECTIONS {
 using Json = nlohmann::json;
 
 template <typename Make>
-absl::StatusOr<std::string> Cached(Workshop& shop, const std::string& key,
+absl::StatusOr<std::string> Cached(BuildTools& tools, const std::string& key,
                                    Make make) {
-  if (std::optional<std::string> known = shop.Recall(key)) {
+  if (std::optional<std::string> known = tools.Recall(key)) {
     return *std::move(known);
   }
   CQ_ASSIGN_OR_RETURN(std::string made, make());
-  CQ_RETURN_IF_ERROR(shop.Remember(key, made));
+  CQ_RETURN_IF_ERROR(tools.Remember(key, made));
   return made;
 }
 
 // Runs kernel/llvm/read_image.cc.
-absl::StatusOr<std::string> ReadWithLlvm(Workshop& shop, const char* command,
+absl::StatusOr<std::string> ReadWithLlvm(BuildTools& tools, const char* command,
                                          Words files) {
-  files.insert(files.begin(), {shop.image_reader(), command});
-  return shop.Run(std::move(files), "cannot read the compiled harness");
+  files.insert(files.begin(), {tools.image_reader(), command});
+  return tools.Run(std::move(files), "cannot read the compiled harness");
 }
 
-absl::StatusOr<Words> UndefinedIn(Workshop& shop, const Words& objects) {
+absl::StatusOr<Words> UndefinedIn(BuildTools& tools, const Words& objects) {
   CQ_ASSIGN_OR_RETURN(const std::string list,
-                      ReadWithLlvm(shop, "undefined", objects));
+                      ReadWithLlvm(tools, "undefined", objects));
   Words undefined = Json::parse(list);
   for (const char* own :
        {"cq_bugs", "cq_bugs_end", "cq_per_cpu", "cq_per_cpu_end"}) {
@@ -88,7 +89,7 @@ absl::StatusOr<Words> UndefinedIn(Workshop& shop, const Words& objects) {
   return undefined;
 }
 
-absl::StatusOr<std::string> RunLinker(Workshop& shop, const Words& undefined,
+absl::StatusOr<std::string> RunLinker(BuildTools& tools, const Words& undefined,
                                       const Words& objects) {
   std::string script =
       absl::StrFormat(kLinkerScript, CQ_MARKS, CQ_CODE, CQ_DATA,
@@ -97,8 +98,8 @@ absl::StatusOr<std::string> RunLinker(Workshop& shop, const Words& undefined,
     absl::StrAppendFormat(&script, "\"%s\" = %#x;\n", undefined[i],
                           CQ_UNMODELLED + i * CQ_UNMODELLED_STRIDE);
   }
-  std::filesystem::path image = shop.scratch() / "image";
-  const std::filesystem::path script_file = shop.scratch() / "image.ld";
+  std::filesystem::path image = tools.scratch() / "image";
+  const std::filesystem::path script_file = tools.scratch() / "image.ld";
   CQ_RETURN_IF_ERROR(WriteFileAtomically(script_file, script, Sync::kLater));
   CQ_ASSIGN_OR_RETURN(const std::string ld, FindTool("ld", "binutils"));
   Words words = {ld,
@@ -111,25 +112,26 @@ absl::StatusOr<std::string> RunLinker(Workshop& shop, const Words& undefined,
                  "-o",
                  image};
   words.insert(words.end(), objects.begin(), objects.end());
-  CQ_RETURN_IF_ERROR(shop.Run(words, "the harness does not link").status());
+  CQ_RETURN_IF_ERROR(tools.Run(words, "the harness does not link").status());
   return image;
 }
 
 // What the reader says of the image, with the undefined names and the bytes of
 // the sections that are wanted.
-absl::StatusOr<std::string> LinkAndRead(Workshop& shop, const Words& objects) {
+absl::StatusOr<std::string> LinkAndRead(BuildTools& tools,
+                                        const Words& objects) {
   Words files;
   for (const std::string& object : objects) {
-    files.push_back(shop.scratch() /
+    files.push_back(tools.scratch() /
                     absl::StrCat("linked", files.size(), ".o"));
     CQ_RETURN_IF_ERROR(WriteFileAtomically(files.back(), object, Sync::kLater));
   }
-  CQ_ASSIGN_OR_RETURN(const Words undefined, UndefinedIn(shop, files));
+  CQ_ASSIGN_OR_RETURN(const Words undefined, UndefinedIn(tools, files));
   CQ_ASSIGN_OR_RETURN(const std::string path,
-                      RunLinker(shop, undefined, files));
+                      RunLinker(tools, undefined, files));
   CQ_ASSIGN_OR_RETURN(const std::string file, ReadFile(path));
   CQ_ASSIGN_OR_RETURN(const std::string text,
-                      ReadWithLlvm(shop, "image", {path}));
+                      ReadWithLlvm(tools, "image", {path}));
   Json facts = Json::parse(text);
   facts["undefined"] = undefined;
   for (const auto& [name, section] : facts["sections"].items()) {
@@ -219,15 +221,15 @@ void ReadSymbols(const Json& symbols, const PathNames& names, Image& image) {
 
 }  // namespace
 
-absl::StatusOr<Image> Link(Workshop& shop,
+absl::StatusOr<Image> Link(BuildTools& tools,
                            const std::vector<std::string>& objects,
                            const PathNames& names) {
   CQ_ASSIGN_OR_RETURN(
       const std::string packed,
-      Cached(shop,
-             DigestOf(absl::StrCat(kLinkerScript, shop.tools_version(),
+      Cached(tools,
+             DigestOf(absl::StrCat(kLinkerScript, tools.tools_version(),
                                    absl::StrJoin(objects, ""))),
-             [&] { return LinkAndRead(shop, objects); }));
+             [&] { return LinkAndRead(tools, objects); }));
   const Json facts = Json::from_cbor(packed);
   const Json& contents = facts["contents"];
   Image image{.code = contents[".text"],

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "kernel/compile/workshop.h"
+#include "kernel/compile/build_tools.h"
 #include "kernel/image.h"
 
 namespace cq::kernel {
@@ -17,7 +17,7 @@ namespace cq::kernel {
 using PathNames = std::vector<std::pair<std::string, std::string>>;
 
 // Of several definitions of a symbol, the earliest object's counts.
-absl::StatusOr<Image> Link(Workshop& shop,
+absl::StatusOr<Image> Link(BuildTools& tools,
                            const std::vector<std::string>& objects,
                            const PathNames& names);
 

@@ -12,10 +12,11 @@
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 #include "absl/time/clock.h"
-#include "core/files.h"
-#include "core/status_macros.h"
-#include "kernel/compile/overlay.h"
+#include "kernel/patches/overlay.h"
 #include "nlohmann/json.hpp"
+#include "support/digest.h"
+#include "support/files.h"
+#include "support/status_macros.h"
 
 namespace cq::kernel {
 namespace {
@@ -61,9 +62,9 @@ Words Prerequisites(const std::string& rule) {
 
 class UnitCompiler {
  public:
-  UnitCompiler(Workshop& shop, const Tree& tree, const PatchedFiles& patched,
+  UnitCompiler(BuildTools& tools, const Tree& tree, const PatchedFiles& patched,
                const Probes& probes, fs::path headers)
-      : shop_(shop),
+      : tools_(tools),
         tree_(tree),
         overlay_(patched, tree.view()),
         probes_(probes),
@@ -79,11 +80,11 @@ class UnitCompiler {
     for (size_t index = 0; index < units.size(); ++index) {
       Job job{.unit = &units[index],
               .bytes = &objects_.bytes[index],
-              .object = shop_.scratch() / absl::StrCat(index, ".o")};
+              .object = tools_.scratch() / absl::StrCat(index, ".o")};
       if (!Recall(job)) {
         CQ_RETURN_IF_ERROR(WaitUntilFewerThan(
-            shop_.options().jobs > 0
-                ? shop_.options().jobs
+            tools_.options().jobs > 0
+                ? tools_.options().jobs
                 : std::max(std::thread::hardware_concurrency(), 1U)));
         CQ_RETURN_IF_ERROR(Start(running_.emplace_back(std::move(job))));
       }
@@ -107,10 +108,10 @@ class UnitCompiler {
     std::string key;   // All about it that bears on an object.
   };
 
-  std::string ProbesFile() const { return shop_.scratch() / "probes.json"; }
+  std::string ProbesFile() const { return tools_.scratch() / "probes.json"; }
 
   Words Command(const Unit& unit) const {
-    Words words = {shop_.compiler()};
+    Words words = {tools_.compiler()};
     if (unit.source.extension() != ".S") {
       words.insert(words.end(), {"-I", headers_ / "kernel/guest/include"});
       words.insert(words.end(), tree_.flags().begin(), tree_.flags().end());
@@ -132,7 +133,7 @@ class UnitCompiler {
   }
 
   std::string CommandKey(const Unit& unit) const {
-    return DigestOf(absl::StrCat(shop_.tools_version(),
+    return DigestOf(absl::StrCat(tools_.tools_version(),
                                  absl::StrJoin(Command(unit), "\n")));
   }
 
@@ -182,13 +183,14 @@ class UnitCompiler {
   }
 
   bool Recall(const Job& job) {
-    const std::optional<std::string> rule = shop_.Recall(CommandKey(*job.unit));
+    const std::optional<std::string> rule =
+        tools_.Recall(CommandKey(*job.unit));
     if (!rule) {
       return false;
     }
     const Words inputs = Prerequisites(*rule);
     std::optional<std::string> object =
-        shop_.Recall(ContentKey(*job.unit, inputs));
+        tools_.Recall(ContentKey(*job.unit, inputs));
     if (!object) {
       return false;
     }
@@ -198,14 +200,14 @@ class UnitCompiler {
   }
 
   absl::Status Start(Job& job) {
-    shop_.ShowProgress("compiling " + job.unit->name);
+    tools_.ShowProgress("compiling " + job.unit->name);
     Words words = Command(*job.unit);
     words.insert(words.end(), {"-o", job.object, "-MD", "-MT", "object", "-MF",
                                job.object + ".d"});
     if (job.unit->source.extension() != ".S") {
       // The first of these lets the plugin have options.
-      words.insert(words.end(), {"-fplugin=" + shop_.plugin(),
-                                 "-fpass-plugin=" + shop_.plugin(), "-mllvm",
+      words.insert(words.end(), {"-fplugin=" + tools_.plugin(),
+                                 "-fpass-plugin=" + tools_.plugin(), "-mllvm",
                                  "-cq-probes=" + ProbesFile()});
     }
     job.overlay_size = overlay_.size();
@@ -215,13 +217,13 @@ class UnitCompiler {
           WriteFileAtomically(yaml, overlay_.Yaml(), Sync::kLater));
       words.insert(words.end(), {"-ivfsoverlay", yaml});
     }
-    CQ_ASSIGN_OR_RETURN(job.process, shop_.Start(std::move(words)));
+    CQ_ASSIGN_OR_RETURN(job.process, tools_.Start(std::move(words)));
     return absl::OkStatus();
   }
 
   absl::Status WaitUntilFewerThan(size_t limit) {
     while (running_.size() >= limit) {
-      const std::atomic<bool>* interrupted = shop_.options().interrupted;
+      const std::atomic<bool>* interrupted = tools_.options().interrupted;
       const auto job = std::ranges::find_if(running_, [&](const Job& other) {
         return other.process->Ended() ||
                (interrupted != nullptr && *interrupted);
@@ -244,18 +246,18 @@ class UnitCompiler {
   }
 
   absl::Status AwaitCompiler(const Job& job) {
-    const absl::StatusOr<std::string> output =
-        shop_.Finish(*job.process, job.unit->name + " does not compile" +
-                                       (job.unit->kind == Unit::Kind::kPrimitive
-                                            ? " against this tree, which is "
-                                              "therefore not supported; Linux "
-                                              "6.1, 6.12 and 7.3 are"
-                                            : ""));
+    const absl::StatusOr<std::string> output = tools_.Finish(
+        *job.process, job.unit->name + " does not compile" +
+                          (job.unit->kind == Unit::Kind::kPrimitive
+                               ? " against this tree, which is "
+                                 "therefore not supported; Linux "
+                                 "6.1, 6.12 and 7.3 are"
+                               : ""));
     if (!output.ok()) {
       return {output.status().code(), Plain(output.status().message())};
     }
     if (!output->empty()) {
-      shop_.Warn(Plain(*output));
+      tools_.Warn(Plain(*output));
     }
     return absl::OkStatus();
   }
@@ -282,11 +284,11 @@ class UnitCompiler {
         })) {
       return absl::OkStatus();
     }
-    CQ_RETURN_IF_ERROR(shop_.Remember(key, *job.bytes));
-    return shop_.Remember(CommandKey(*job.unit), rule);
+    CQ_RETURN_IF_ERROR(tools_.Remember(key, *job.bytes));
+    return tools_.Remember(CommandKey(*job.unit), rule);
   }
 
-  Workshop& shop_;
+  BuildTools& tools_;
   const Tree& tree_;
   Overlay overlay_;
   const Probes& probes_;
@@ -299,12 +301,12 @@ class UnitCompiler {
 
 }  // namespace
 
-absl::StatusOr<Objects> CompileUnits(Workshop& shop, const Tree& tree,
+absl::StatusOr<Objects> CompileUnits(BuildTools& tools, const Tree& tree,
                                      const PatchedFiles& patched,
                                      const Probes& probes,
                                      const fs::path& headers,
                                      const std::vector<Unit>& units) {
-  return UnitCompiler(shop, tree, patched, probes, headers).Compile(units);
+  return UnitCompiler(tools, tree, patched, probes, headers).Compile(units);
 }
 
 }  // namespace cq::kernel

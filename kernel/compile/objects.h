@@ -12,10 +12,10 @@
 #include <vector>
 
 #include "absl/status/statusor.h"
-#include "kernel/compile/changed_lines.h"
-#include "kernel/compile/revisions.h"
+#include "kernel/changes/changed_lines.h"
+#include "kernel/compile/build_tools.h"
 #include "kernel/compile/tree.h"
-#include "kernel/compile/workshop.h"
+#include "kernel/patches/revisions.h"
 
 namespace cq::kernel {
 
@@ -37,7 +37,7 @@ struct Objects {
 };
 
 // `headers` is the folder that holds kernel/guest/.
-absl::StatusOr<Objects> CompileUnits(Workshop& shop, const Tree& tree,
+absl::StatusOr<Objects> CompileUnits(BuildTools& tools, const Tree& tree,
                                      const PatchedFiles& patched,
                                      const Probes& probes,
                                      const std::filesystem::path& headers,

@@ -13,8 +13,8 @@
 #include <string>
 
 #include "absl/status/statusor.h"
+#include "kernel/compile/build_tools.h"
 #include "kernel/compile/tree.h"
-#include "kernel/compile/workshop.h"
 
 namespace cq::kernel {
 

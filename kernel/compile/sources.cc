@@ -8,7 +8,7 @@
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
-#include "kernel/compile/definitions.h"
+#include "kernel/changes/definitions.h"
 
 namespace cq::kernel {
 namespace {

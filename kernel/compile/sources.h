@@ -11,7 +11,7 @@
 
 #include "absl/status/status.h"
 #include "kernel/compile/recipe.h"
-#include "kernel/compile/revisions.h"
+#include "kernel/patches/revisions.h"
 
 namespace cq::kernel {
 

@@ -1,7 +1,5 @@
 #include "kernel/compile/tree.h"
 
-#include <fcntl.h>
-#include <sys/file.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -16,8 +14,9 @@
 #include "absl/strings/str_split.h"
 #include "absl/strings/strip.h"
 #include "absl/time/clock.h"
-#include "core/files.h"
-#include "core/status_macros.h"
+#include "support/digest.h"
+#include "support/files.h"
+#include "support/status_macros.h"
 
 namespace cq::kernel {
 namespace {
@@ -80,16 +79,16 @@ void ForgetOldTrees(const fs::path& trees) {
 }
 
 // The cache may not be writable.
-fs::path FolderForTrees(const Workshop& shop) {
-  fs::path wanted = shop.options().cache / kTrees;
+fs::path FolderForTrees(const BuildTools& tools) {
+  fs::path wanted = tools.options().cache / kTrees;
   std::error_code error;
-  if (!shop.options().cache.empty()) {
+  if (!tools.options().cache.empty()) {
     fs::create_directories(wanted, error);
     if (access(wanted.c_str(), W_OK) == 0) {
       return wanted;
     }
   }
-  return shop.scratch() / kTrees;
+  return tools.scratch() / kTrees;
 }
 
 std::string MakeVariable(const std::string& makefile, const std::string& name) {
@@ -145,20 +144,17 @@ absl::Status RequireTree(const fs::path& root) {
   return absl::OkStatus();
 }
 
-Tree::Tree(fs::path folder, int lock)
-    : folder_(std::move(folder)), lock_(lock) {}
+Tree::Tree(fs::path folder) : folder_(std::move(folder)) {}
 
-Tree::~Tree() { close(lock_); }
-
-absl::StatusOr<std::unique_ptr<Tree>> Tree::Prepare(Workshop& shop,
+absl::StatusOr<std::unique_ptr<Tree>> Tree::Prepare(BuildTools& tools,
                                                     const fs::path& root,
                                                     const Words& options) {
   const fs::path real_root = fs::canonical(root);
   // The build system resolves links in the paths that it gives the compiler.
   const fs::path folder =
-      fs::weakly_canonical(FolderForTrees(shop)) /
+      fs::weakly_canonical(FolderForTrees(tools)) /
       DigestOf(absl::StrJoin(
-          {real_root.native(), shop.compiler(), shop.compiler_version(),
+          {real_root.native(), tools.compiler(), tools.compiler_version(),
            std::string(kUsualOptions), absl::StrJoin(options, " ")},
           "\n"));
   if (folder.native().find_first_of(" \t\n:#$%'\"") != std::string::npos) {
@@ -166,11 +162,13 @@ absl::StatusOr<std::unique_ptr<Tree>> Tree::Prepare(Workshop& shop,
         "the kernel's build system cannot work in ", folder.native(),
         "\nSet XDG_CACHE_HOME to a path with no spaces, colons or quotes."));
   }
-  fs::create_directories(folder);
-  const int lock = open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-  std::unique_ptr<Tree> tree(new Tree(folder, lock));
-  while (flock(lock, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
-    const std::atomic<bool>* interrupted = shop.options().interrupted;
+  std::unique_ptr<Tree> tree(new Tree(folder));
+  const auto is_in_use = [&] {
+    tree->lock_ = FileLock::OnFolder(folder, FileLock::Mode::kExclusive);
+    return absl::IsUnavailable(tree->lock_.status());
+  };
+  while (is_in_use()) {
+    const std::atomic<bool>* interrupted = tools.options().interrupted;
     if (interrupted != nullptr && *interrupted) {
       return absl::FailedPreconditionError("interrupted");
     }
@@ -183,7 +181,7 @@ absl::StatusOr<std::unique_ptr<Tree>> Tree::Prepare(Workshop& shop,
   const fs::path stamp = tree->out() / "cqcheck-inputs";
   if (ReadFile(stamp).value_or("") != tree->DigestOfInputs()) {
     ForgetOldTrees(folder.parent_path());
-    CQ_RETURN_IF_ERROR(tree->Configure(shop, root, options));
+    CQ_RETURN_IF_ERROR(tree->Configure(tools, root, options));
     CQ_RETURN_IF_ERROR(WriteFileAtomically(stamp, tree->DigestOfInputs()));
   }
   CQ_RETURN_IF_ERROR(tree->ReadFlags());
@@ -207,13 +205,13 @@ std::string Tree::DigestOfInputs() const {
   return DigestOf(digests);
 }
 
-absl::Status Tree::Configure(Workshop& shop, const fs::path& root,
+absl::Status Tree::Configure(BuildTools& tools, const fs::path& root,
                              const Words& options) {
   for (const char* tool : {"flex", "bison", "bc"}) {
     CQ_RETURN_IF_ERROR(FindTool(tool, tool).status());
   }
   CQ_ASSIGN_OR_RETURN(const std::string make, FindTool("make", "make"));
-  shop.ShowProgress("configuring " + root.native() + ", once");
+  tools.ShowProgress("configuring " + root.native() + ", once");
   fs::remove_all(out());
   Words wanted = absl::StrSplit(kUsualOptions, ' ');
   wanted.insert(wanted.end(), options.begin(), options.end());
@@ -231,8 +229,8 @@ absl::Status Tree::Configure(Workshop& shop, const fs::path& root,
       view(),
       "O=" + out().native(),
       "ARCH=x86",
-      "CC=" + shop.compiler(),
-      "HOSTCC=" + shop.compiler(),
+      "CC=" + tools.compiler(),
+      "HOSTCC=" + tools.compiler(),
       "HOSTCFLAGS=-O0",
       "CROSS_COMPILE=",
       "LLVM=",
@@ -243,7 +241,8 @@ absl::Status Tree::Configure(Workshop& shop, const fs::path& root,
     Words words = command;
     words.emplace_back(target);
     CQ_RETURN_IF_ERROR(
-        shop.Run(words,
+        tools
+            .Run(words,
                  absl::StrCat("cannot configure ", root.native(),
                               "; check that it is a whole tree, and that "
                               "it builds with clang. make says:"))

@@ -12,7 +12,8 @@
 #include <utility>
 
 #include "absl/status/statusor.h"
-#include "kernel/compile/workshop.h"
+#include "kernel/compile/build_tools.h"
+#include "support/file_lock.h"
 
 namespace cq::kernel {
 
@@ -32,11 +33,8 @@ class Tree {
   // `options` are turned on beside the usual ones, and lack "CONFIG_". Other
   // runs that want the same tree wait until this object is gone.
   static absl::StatusOr<std::unique_ptr<Tree>> Prepare(
-      Workshop& shop, const std::filesystem::path& root, const Words& options);
-
-  Tree(const Tree&) = delete;
-  Tree& operator=(const Tree&) = delete;
-  ~Tree();
+      BuildTools& tools, const std::filesystem::path& root,
+      const Words& options);
 
   std::filesystem::path view() const { return folder_ / "view"; }
   // Where the generated headers are, and the compiler runs.
@@ -45,15 +43,16 @@ class Tree {
   const Words& flags() const { return flags_; }
 
  private:
-  Tree(std::filesystem::path folder, int lock);
+  explicit Tree(std::filesystem::path folder);
 
   std::string DigestOfInputs() const;
-  absl::Status Configure(Workshop& shop, const std::filesystem::path& root,
+  absl::Status Configure(BuildTools& tools, const std::filesystem::path& root,
                          const Words& options);
   absl::Status ReadFlags();
 
   const std::filesystem::path folder_;
-  const int lock_;
+  // On a file system that has no locks, the tree is used without one.
+  absl::StatusOr<std::unique_ptr<FileLock>> lock_;
   Words flags_;
 };
 

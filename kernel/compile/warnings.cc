@@ -8,8 +8,8 @@
 
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
-#include "core/files.h"
-#include "kernel/compile/source_text.h"
+#include "kernel/changes/source_text.h"
+#include "support/files.h"
 
 namespace cq::kernel {
 namespace {

@@ -6,8 +6,8 @@
 
 #include <filesystem>
 
-#include "kernel/compile/revisions.h"
 #include "kernel/image.h"
+#include "kernel/patches/revisions.h"
 
 namespace cq::kernel {
 

@@ -7,7 +7,7 @@
 
 #include "absl/strings/str_cat.h"
 #include "core/runtime/guard.h"
-#include "core/status_macros.h"
+#include "support/status_macros.h"
 
 namespace cq::kernel {
 namespace {
@@ -61,7 +61,7 @@ void KeepMasks(const Frame& frame) {
 }
 
 // Serves the functions that say whether a thread may go on.
-class Questioner final : public Witness {
+class Questioner final : public StepHandler {
  public:
   int64_t Choose(const abi::Choice& /*choice*/) override {
     throw std::logic_error("the condition of a cq_await() makes a choice");
@@ -74,7 +74,7 @@ class Questioner final : public Witness {
 
 }  // namespace
 
-int64_t Witness::Declare(const Frame& /*frame*/) {
+int64_t StepHandler::Declare(const Frame& /*frame*/) {
   throw std::logic_error(
       "it starts a thread or declares something outside cq_setup()");
 }
@@ -120,13 +120,13 @@ Frame* Machine::NewFrame(int stack, uint64_t function,
   return the_memory.frame(stack) = frame;
 }
 
-void Machine::Boot(Witness& witness) {
+void Machine::Boot(StepHandler& witness) {
   the_memory.Clear();
   NewFrame(kSetUpThread, program_.image->symbols.at("cq_boot"), 0);
   Run(kSetUpThread, kSetUpThread, Until::kEnd, witness);
 }
 
-void Machine::Start(int thread, const Frame& request, Witness& witness) {
+void Machine::Start(int thread, const Frame& request, StepHandler& witness) {
   NewFrame(thread, request.b, request.c);
   Run(thread, thread,
       request.d == CQ_THREAD_EARLY ? Until::kWait : Until::kPoint, witness);
@@ -184,7 +184,7 @@ bool Machine::IsEnabled(int thread, bool others_may_run) {
   return all_wait;
 }
 
-bool Machine::Step(int thread, Witness& witness) {
+bool Machine::Step(int thread, StepHandler& witness) {
   Heartbeat();
   chosen_.clear();
   chosen_cpu_.reset();
@@ -206,7 +206,7 @@ bool Machine::Step(int thread, Witness& witness) {
   return goes_on;
 }
 
-bool Machine::TakeStep(int thread, Witness& witness) {
+bool Machine::TakeStep(int thread, StepHandler& witness) {
   const Frame& frame = *the_memory.frame(thread);
   if (std::exchange(Memory::record(thread).lacks_barrier, 0) != 0) {
     return true;
@@ -234,7 +234,7 @@ bool Machine::TakeStep(int thread, Witness& witness) {
   return result && Run(thread, thread, Until::kPoint, witness, result);
 }
 
-bool Machine::Run(int stack, int self, Until until, Witness& witness,
+bool Machine::Run(int stack, int self, Until until, StepHandler& witness,
                   std::optional<int64_t> result) {
   Frame*& frame = the_memory.frame(stack);
   const Faults& faults = LatestFaults();
@@ -296,7 +296,8 @@ bool Machine::Run(int stack, int self, Until until, Witness& witness,
          SiteOf(*frame));
 }
 
-std::optional<int64_t> Machine::Perform(const Frame& frame, Witness& witness) {
+std::optional<int64_t> Machine::Perform(const Frame& frame,
+                                        StepHandler& witness) {
   const bool is_checked = LevelOf(frame) != CQ_AT_UNCHECKED;
   if (is_reordering_) {
     reorderer.Prepare(frame, EffectsOf(frame));

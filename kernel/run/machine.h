@@ -20,7 +20,7 @@
 #include "kernel/run/memory.h"
 #include "kernel/run/program.h"
 #include "kernel/run/reorderer.h"
-#include "kernel/run/witness.h"
+#include "kernel/run/step_handler.h"
 
 namespace cq::kernel {
 
@@ -46,8 +46,8 @@ class Machine {
   void AbandonStep();
 
   // Runs cq_setup(), and then brings each thread to its first point.
-  void Boot(Witness& witness);
-  void Start(int thread, const Frame& request, Witness& witness);
+  void Boot(StepHandler& witness);
+  void Start(int thread, const Frame& request, StepHandler& witness);
 
   // 0 if the thread is blocked or has ended; CQ_IF_ALL_WAIT or CQ_AT_ANY_TIME;
   // or else true.
@@ -56,10 +56,10 @@ class Machine {
   // counts as blocked, and the answer depends on no other thread.
   bool IsEnabled(int thread, bool others_may_run = false);
   // The thread must be enabled. False if a fatal violation ends the run.
-  bool Step(int thread, Witness& witness);
+  bool Step(int thread, StepHandler& witness);
 
   // Reports a deadlock, and returns the pending duties.
-  DutySet Observe(Witness& witness);
+  DutySet Observe(StepHandler& witness);
 
   // The parts of Observe(), for a caller that remembers some of them.
   // For each thread, the set of those that it is blocked by.
@@ -98,29 +98,30 @@ class Machine {
   enum class Until : uint8_t { kPoint, kWait, kEnd };
 
   Frame* NewFrame(int stack, uint64_t function, uint64_t argument) const;
-  bool TakeStep(int thread, Witness& witness);
+  bool TakeStep(int thread, StepHandler& witness);
   // `self` is the thread that the code takes itself for. With no `result`, the
   // trap at which it stands has yet to be served.
-  bool Run(int stack, int self, Until until, Witness& witness,
+  bool Run(int stack, int self, Until until, StepHandler& witness,
            std::optional<int64_t> result = 0);
   void SetTracking();
   // Null if it reads a variable whose function has returned. What lies there is
   // no part of the state.
   std::optional<int64_t> Ask(int thread, uint64_t function, uint64_t argument);
   // These give null if a fatal violation ends the run.
-  std::optional<int64_t> Perform(const Frame& frame, Witness& witness);
-  std::optional<int64_t> Serve(int self, const Frame& frame, Witness& witness);
-  std::optional<int64_t> Free(const Frame& frame, Witness& witness);
+  std::optional<int64_t> Perform(const Frame& frame, StepHandler& witness);
+  std::optional<int64_t> Serve(int self, const Frame& frame,
+                               StepHandler& witness);
+  std::optional<int64_t> Free(const Frame& frame, StepHandler& witness);
   int64_t Allocate(int self, const Frame& frame) const;
-  void FollowUnset(const Frame& frame, Witness& witness);
-  void CheckLeaks(int property, Witness& witness);
+  void FollowUnset(const Frame& frame, StepHandler& witness);
+  void CheckLeaks(int property, StepHandler& witness);
   void NoteLock(int self, const Frame& frame) const;
-  int64_t Choose(const Frame& frame, Witness& witness);
-  int64_t Judge(const Frame& frame, Witness& witness);
+  int64_t Choose(const Frame& frame, StepHandler& witness);
+  int64_t Judge(const Frame& frame, StepHandler& witness);
   bool IsExpectedWarning(Site site) const;
-  void ReportWarnings(Witness& witness);
-  void ReportFault(Witness& witness);
-  void Report(int property, const char* clause, Site site, Witness& witness,
+  void ReportWarnings(StepHandler& witness);
+  void ReportFault(StepHandler& witness);
+  void Report(int property, const char* clause, Site site, StepHandler& witness,
               const std::string& tag = "");
   // Null if the run has met none.
   const Program::Mishap* FirstMishap() const;

@@ -15,7 +15,7 @@ bool Machine::IsExpectedWarning(Site site) const {
                             PlaceAt(*program_.image, site).function) > 0;
 }
 
-void Machine::ReportWarnings(Witness& witness) {
+void Machine::ReportWarnings(StepHandler& witness) {
   Faults& faults = LatestFaults();
   for (const Site& site : std::span(faults.warnings)
                               .first(std::exchange(faults.warning_count, 0))) {
@@ -27,7 +27,7 @@ void Machine::ReportWarnings(Witness& witness) {
   }
 }
 
-void Machine::ReportFault(Witness& witness) {
+void Machine::ReportFault(StepHandler& witness) {
   const Faults& faults = LatestFaults();
   Site site = faults.site;
   const bool is_in_code = site.pc - CQ_CODE <= program_.image->code.size();
@@ -74,7 +74,7 @@ std::string Machine::WithCircumstances(std::string tag) const {
 }
 
 void Machine::Report(int property, const char* clause, Site site,
-                     Witness& witness, const std::string& tag) {
+                     StepHandler& witness, const std::string& tag) {
   const std::vector<PropertyInfo>& properties = program_.description.properties;
   if (property < 0 || property >= std::ssize(properties)) {
     GiveUp(clause, site);

@@ -33,7 +33,7 @@ int64_t Machine::Allocate(int self, const Frame& frame) const {
   return static_cast<int64_t>(object);
 }
 
-std::optional<int64_t> Machine::Free(const Frame& frame, Witness& witness) {
+std::optional<int64_t> Machine::Free(const Frame& frame, StepHandler& witness) {
   if (const uint64_t bytes =
           log != nullptr ? Memory::ObjectBytes(frame.a) : 0) {
     // The marks on either side say where the object begins and ends.
@@ -51,7 +51,7 @@ std::optional<int64_t> Machine::Free(const Frame& frame, Witness& witness) {
   return allocator;
 }
 
-void Machine::CheckLeaks(int property, Witness& witness) {
+void Machine::CheckLeaks(int property, StepHandler& witness) {
   Exercise(property);
   for (int heap = 0; heap < Memory::kHeaps; ++heap) {
     if (log != nullptr) {
@@ -93,7 +93,7 @@ void Machine::NoteLock(int self, const Frame& frame) const {
   }
 }
 
-void Machine::FollowUnset(const Frame& frame, Witness& witness) {
+void Machine::FollowUnset(const Frame& frame, StepHandler& witness) {
   switch (frame.trap) {
     case CQ_TRAP_FILLS_UNSET:
       memory().unset().Fill(frame.a, frame.b, frame.c);
@@ -114,7 +114,7 @@ void Machine::FollowUnset(const Frame& frame, Witness& witness) {
 }
 
 std::optional<int64_t> Machine::Serve(int self, const Frame& frame,
-                                      Witness& witness) {
+                                      StepHandler& witness) {
   switch (frame.trap) {
     case CQ_TRAP_CHOOSE:
       return Choose(frame, witness);
@@ -207,7 +207,7 @@ std::optional<int64_t> Machine::Serve(int self, const Frame& frame,
   }
 }
 
-int64_t Machine::Choose(const Frame& frame, Witness& witness) {
+int64_t Machine::Choose(const Frame& frame, StepHandler& witness) {
   const char* name = At(frame.a);
   const auto count = static_cast<int64_t>(frame.c);
   if (count < 1 || count > 32) {
@@ -238,8 +238,8 @@ int64_t Machine::Choose(const Frame& frame, Witness& witness) {
        .sampled = all});
 }
 
-int64_t Machine::Judge(const Frame& frame, Witness& witness) {
-  Judgement judgement{.notes = witness.notes};
+int64_t Machine::Judge(const Frame& frame, StepHandler& witness) {
+  ContractOutcome judgement{.notes = witness.notes};
   const DutySet before = log != nullptr ? RequestDuties() : 0;
   const int64_t result =
       JudgeEvent(Memory::ledger(), program_.reporting, frame, judgement);

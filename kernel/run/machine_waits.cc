@@ -8,7 +8,7 @@
 
 namespace cq::kernel {
 
-DutySet Machine::Observe(Witness& witness) {
+DutySet Machine::Observe(StepHandler& witness) {
   uint32_t alive = 0;
   uint32_t working = 0;
   Holders holders = {};
@@ -68,7 +68,7 @@ DutySet Machine::Pending(Wait wait) {
 }
 
 DutySet Machine::RequestDuties() {
-  Judgement judgement;
+  ContractOutcome judgement;
   JudgeState(Memory::ledger(), program_.reporting, judgement);
   DutySet duties = judgement.awaits_start ? program_.start_duty : 0;
   for (uint32_t waits = judgement.pending; waits != 0; waits &= waits - 1) {

@@ -8,8 +8,8 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
-#include "core/status_macros.h"
 #include "kernel/run/machine.h"
+#include "support/status_macros.h"
 
 namespace cq::kernel {
 namespace {
@@ -80,7 +80,7 @@ PropertyInfo InfoOf(const RuleInfo& rule) {
 }
 
 // Hears what the set-up declares.
-class Declarer final : public Witness {
+class Declarer final : public StepHandler {
  public:
   // Without a configuration, each parameter has its default.
   Declarer(Program& program, const Configuration* configuration)

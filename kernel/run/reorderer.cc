@@ -66,7 +66,7 @@ bool Reorderer::IsWithinBound() const {
 }
 
 // Threads that share a CPU see each other's accesses in order.
-bool Reorderer::Takes(Reordering reordering, Witness& witness) {
+bool Reorderer::Takes(Reordering reordering, StepHandler& witness) {
   if (facts_.taken || Memory::record(thread_).cpu != 0 || !IsWithinBound() ||
       !witness.Reorders(reordering)) {
     return false;
@@ -191,7 +191,7 @@ void Reorderer::Prepare(const Frame& frame, int effects) {
 }
 
 std::optional<Reorderer::Value> Reorderer::Make(const Frame& frame, int effects,
-                                                Witness& witness) {
+                                                StepHandler& witness) {
   const Region region = RegionOf(frame);
   const bool writes = (effects & CQ_WRITES) != 0;
   if (frame.b == 0 || frame.a < CQ_VARIABLES ||
@@ -216,7 +216,7 @@ std::optional<Reorderer::Value> Reorderer::Make(const Frame& frame, int effects,
 }
 
 std::optional<Reorderer::Value> Reorderer::Read(const Frame& frame, int effects,
-                                                Witness& witness) {
+                                                StepHandler& witness) {
   const Region region = RegionOf(frame);
   const uint32_t node = NodeOf(frame);
   const bool is_load = frame.trap == CQ_TRAP_LOAD;
@@ -272,7 +272,7 @@ std::optional<Reorderer::Value> Reorderer::Read(const Frame& frame, int effects,
 // Code often reads a field twice through one pointer, and a compiler may make
 // one load of that. So the two count as one reordering.
 std::optional<Reorderer::Value> Reorderer::ReadAgain(const Frame& frame,
-                                                     Witness& witness) {
+                                                     StepHandler& witness) {
   const OldLoad& old = Memory::record(thread_).old_load;
   if (frame.trap != CQ_TRAP_LOAD || old.address != frame.a ||
       old.bytes != frame.b || old.node == NodeOf(frame) ||
@@ -314,7 +314,7 @@ void Reorderer::FinishOldCopy() {
   old_copy_.clear();
 }
 
-void Reorderer::Wrote(int how, uint32_t node, Site site, Witness& witness) {
+void Reorderer::Wrote(int how, uint32_t node, Site site, StepHandler& witness) {
   FinishOldCopy();
   if (how == CQ_WROTE_AT_ONCE) {
     window().MarkFresh(node);
@@ -332,7 +332,7 @@ void Reorderer::Wrote(int how, uint32_t node, Site site, Witness& witness) {
 }
 
 // Of a copy, it is the first word that changes which is delayed.
-void Reorderer::Delay(int how, Site site, Witness& witness) {
+void Reorderer::Delay(int how, Site site, StepHandler& witness) {
   const Region all = replaced_.region;
   const char* const before = replaced_.bytes.data();
   const char* const end = before + std::min(all.size(), Replaced::kMostBytes);

@@ -16,7 +16,7 @@
 #include "kernel/run/access_log.h"
 #include "kernel/run/load_window.h"
 #include "kernel/run/program.h"
-#include "kernel/run/witness.h"
+#include "kernel/run/step_handler.h"
 
 namespace cq::kernel {
 
@@ -85,10 +85,11 @@ class Reorderer {
   // An access comes to the first before it is logged, and to the second before
   // it is made. That gives what a load returns, unless it is what memory has.
   void Prepare(const Frame& frame, int effects);
-  std::optional<Value> Make(const Frame& frame, int effects, Witness& witness);
+  std::optional<Value> Make(const Frame& frame, int effects,
+                            StepHandler& witness);
   // After a store, a copy or an atomic of the tree's. It has no site if no
   // other thread can reach the variable.
-  void Wrote(int how, uint32_t node, Site site, Witness& witness);
+  void Wrote(int how, uint32_t node, Site site, StepHandler& witness);
 
   const Facts& facts() const { return facts_; }
 
@@ -110,13 +111,14 @@ class Reorderer {
   LoadWindow& window() { return windows.of_thread[thread_]; }
   void CommitUnder(Region region);
   const DelayedStore* Forwarding(const Frame& frame) const;
-  bool Takes(Reordering reordering, Witness& witness);
-  std::optional<Value> Read(const Frame& frame, int effects, Witness& witness);
-  std::optional<Value> ReadAgain(const Frame& frame, Witness& witness);
+  bool Takes(Reordering reordering, StepHandler& witness);
+  std::optional<Value> Read(const Frame& frame, int effects,
+                            StepHandler& witness);
+  std::optional<Value> ReadAgain(const Frame& frame, StepHandler& witness);
   void EndOldLoadUnder(Region region);
   void NoteWrite(Region region);
   void FinishOldCopy();
-  void Delay(int how, Site site, Witness& witness);
+  void Delay(int how, Site site, StepHandler& witness);
 
   const Program& program_;
   Memory& memory_;

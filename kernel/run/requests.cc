@@ -13,7 +13,7 @@ constexpr int kMostReducedRequests = 64;
 
 class OutsideJudge {
  public:
-  OutsideJudge(const Reporting& reporting, Judgement& out)
+  OutsideJudge(const Reporting& reporting, ContractOutcome& out)
       : reporting_(reporting), out_(out) {}
 
   bool Supplies(EventKinds kinds) const {
@@ -51,7 +51,7 @@ class OutsideJudge {
   static void Append(std::string& text, auto part) { AppendText(text, part); }
 
   const Reporting& reporting_;
-  Judgement& out_;
+  ContractOutcome& out_;
 };
 
 using OutsideMonitor = ProbingMonitor<FlatStorage, OutsideJudge>;
@@ -198,7 +198,7 @@ bool Reporting::Decides(Rule rule) const {
 }
 
 int64_t JudgeEvent(FlatLedger& ledger, const Reporting& reporting,
-                   const Frame& frame, Judgement& out) {
+                   const Frame& frame, ContractOutcome& out) {
   OutsideMonitor monitor(ledger, OutsideJudge(reporting, out));
   if (frame.b / 2 >= kLedgerQps) {
     throw std::logic_error("it reports an event of a QP that does not exist");
@@ -232,7 +232,7 @@ int64_t JudgeEvent(FlatLedger& ledger, const Reporting& reporting,
 }
 
 void JudgeState(FlatLedger& ledger, const Reporting& reporting,
-                Judgement& out) {
+                ContractOutcome& out) {
   OutsideMonitor(ledger, OutsideJudge(reporting, out)).Observe(kLedgerQps);
   const uint32_t send = uint32_t{1} << static_cast<int>(Wait::kSignaledSend);
   for (int qp = 0; reporting.has_device && qp < kLedgerQps; ++qp) {

@@ -112,7 +112,7 @@ struct Breach {
   std::string tag;
 };
 
-struct Judgement {
+struct ContractOutcome {
   uint32_t exercised = 0;  // A set of Rule.
   uint32_t pending = 0;    // A set of Wait.
   // In place of Wait::kSignaledSend, so that the two are different hangs.
@@ -123,8 +123,9 @@ struct Judgement {
 
 // `frame` is that of a CQ_TRAP_EVENT. Returns what the trap does.
 int64_t JudgeEvent(FlatLedger& ledger, const Reporting& reporting,
-                   const Frame& frame, Judgement& out);
-void JudgeState(FlatLedger& ledger, const Reporting& reporting, Judgement& out);
+                   const Frame& frame, ContractOutcome& out);
+void JudgeState(FlatLedger& ledger, const Reporting& reporting,
+                ContractOutcome& out);
 
 }  // namespace cq::kernel
 

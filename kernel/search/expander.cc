@@ -6,11 +6,11 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/str_cat.h"
-#include "core/runtime/odometer.h"
-#include "core/status_macros.h"
+#include "core/runtime/choice_enumerator.h"
 #include "core/value_text.h"
 #include "kernel/engines.h"
 #include "kernel/search/successors.h"
+#include "support/status_macros.h"
 
 namespace cq::kernel {
 namespace {
@@ -22,7 +22,7 @@ NamedValue ReorderingAt(int offer) {
 // A chain of transactions goes by the name of its first step, the only one with
 // choices. For each reordering that it takes, the name also has how many it had
 // passed over by then.
-class KernelExpander final : public Expander, private Witness {
+class KernelExpander final : public Expander, private StepHandler {
  public:
   KernelExpander(std::shared_ptr<const Program> program,
                  std::shared_ptr<Successors> successors)
@@ -126,7 +126,7 @@ class KernelExpander final : public Expander, private Witness {
     out.keys.clear();
     out.ends.clear();
     out.duties.clear();
-    out.sightings.clear();
+    out.detections.clear();
     out.deferred.clear();
     out.transitions = 0;
     return successors_->Use(learns, [&] {
@@ -265,7 +265,7 @@ class KernelExpander final : public Expander, private Witness {
   const std::shared_ptr<const Program> program_;
   const std::shared_ptr<Successors> successors_;
   KeyCodec& codec_;
-  Odometer odometer_;
+  ChoiceEnumerator odometer_;
   // Gives the choices, in place of the odometer.
   const Step* wanted_ = nullptr;
   std::vector<Step> named_;

@@ -7,10 +7,10 @@
 #include <utility>
 #include <vector>
 
-#include "core/status_macros.h"
 #include "core/wire.h"
 #include "kernel/engines.h"
 #include "support/child.h"
+#include "support/status_macros.h"
 
 namespace cq::kernel {
 namespace {

@@ -10,7 +10,7 @@ namespace {
 
 constexpr size_t kMostLessons = 64;
 
-struct Onlooker final : Witness {
+struct Onlooker final : StepHandler {
   int64_t Choose(const abi::Choice& choice) override { return choice.low; }
   void Violated(const Violation& violation, bool /*fatal*/) override {
     causes.push_back(violation.cause);
@@ -102,7 +102,7 @@ Key Successors::KeyOf(std::string_view state) {
 }
 
 Transaction::End Successors::Run(int thread, const Chain& chain,
-                                 Witness& witness,
+                                 StepHandler& witness,
                                  const std::function<void()>& before_step) {
   Transaction& transaction = table_.transaction();
   transaction.touched.Clear();
@@ -144,11 +144,11 @@ void Successors::Expand(const uint64_t* parent, Expansion& out) {
 
 bool Successors::Learn(const uint64_t* parent, Expansion& out) {
   const int lessons = races_.lesson_count();
-  const size_t sightings = out.sightings.size();
+  const size_t detections = out.detections.size();
   AddParent(parent, out);
-  for (Expansion::Sighting& sighting :
-       std::span(out.sightings).subspan(sightings)) {
-    sighting.is_doubtful = is_outdated();
+  for (Expansion::Detection& detection :
+       std::span(out.detections).subspan(detections)) {
+    detection.is_doubtful = is_outdated();
   }
   if (races_.lesson_count() != lessons &&
       races_.lessons.size() < kMostLessons) {
@@ -205,12 +205,12 @@ void Successors::AddChain(int thread, const Chain& chain, Status& status,
 
 void Successors::SightCauses(uint32_t causes, bool reorders, Expansion& out) {
   const size_t index = 2 * causes + (reorders ? 1 : 0);
-  sighted_lists_.resize(std::max(sighted_lists_.size(), index + 1));
-  if (!sighted_lists_[index]) {
+  detected_lists_.resize(std::max(detected_lists_.size(), index + 1));
+  if (!detected_lists_[index]) {
     for (const Cause& cause : table_.CausesAt(causes)) {
       Sight(cause, Symptom::kOnStep, reorders, out);
     }
-    sighted_lists_[index] = true;
+    detected_lists_[index] = true;
   }
 }
 
@@ -241,11 +241,11 @@ void Successors::SightHangs(DutySet pending, Expansion& out) {
 
 void Successors::Sight(const Cause& cause, Symptom symptom, bool reorders,
                        Expansion& out) {
-  if (!sighted_.contains({cause, symptom, false}) &&
-      !sighted_.contains({cause, symptom, reorders})) {
+  if (!detected_.contains({cause, symptom, false}) &&
+      !detected_.contains({cause, symptom, reorders})) {
     races_.gate.NoteChange();
-    sighted_.emplace(cause, symptom, reorders);
-    out.sightings.push_back(
+    detected_.emplace(cause, symptom, reorders);
+    out.detections.push_back(
         {static_cast<uint32_t>(out.ends.size()), symptom, cause, reorders});
   }
 }

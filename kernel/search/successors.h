@@ -56,7 +56,7 @@ class Successors final : public Learner {
   // What each thread's step from the unpacked state is made of.
   std::span<const Chain> Chains() { return lookahead_.Plan(); }
   // Runs one of those on the state in memory, as Transaction::Run() would.
-  Transaction::End Run(int thread, const Chain& chain, Witness& witness,
+  Transaction::End Run(int thread, const Chain& chain, StepHandler& witness,
                        const std::function<void()>& before_step);
 
   // Puts what has been learnt into effect at once, as only a walk may.
@@ -105,9 +105,9 @@ class Successors final : public Learner {
   uint64_t learnt_count_ = 0;  // Of those, by this process.
   uint64_t last_use_ = 0;  // Machine::uses(), when memory was left as loaded.
   // A cause is sighted once more if it turns out to need no reordering.
-  std::set<std::tuple<Cause, Symptom, bool>> sighted_;
+  std::set<std::tuple<Cause, Symptom, bool>> detected_;
   // Twice a number for TransactionTable::CausesAt(), plus 1 after a reordering.
-  std::vector<bool> sighted_lists_;
+  std::vector<bool> detected_lists_;
 };
 
 }  // namespace cq::kernel

@@ -21,7 +21,7 @@ Transaction::Transaction(const Program& program, Machine& machine, Races& races)
   machine_.log = &log_;
 }
 
-Transaction::End Transaction::Run(int thread, Witness& witness,
+Transaction::End Transaction::Run(int thread, StepHandler& witness,
                                   const std::function<void()>& before_step) {
   witness_ = &witness;
   footprint_.clear();

@@ -25,7 +25,7 @@
 namespace cq::kernel {
 
 // Use it only within its machine's Use().
-class Transaction final : private Witness {
+class Transaction final : private StepHandler {
  public:
   enum class End : uint8_t {
     kBlocked,  // Before it began.
@@ -41,7 +41,7 @@ class Transaction final : private Witness {
 
   // From the state in memory. At the other values of switch_at, a transaction
   // is a single step. `before_step` hears of each.
-  End Run(int thread, Witness& witness,
+  End Run(int thread, StepHandler& witness,
           const std::function<void()>& before_step = nullptr);
 
   // Of the last run.
@@ -85,7 +85,7 @@ class Transaction final : private Witness {
   AccessLog log_;
   const bool merges_;  // It may take more than one step.
   const bool reorders_;
-  Witness* witness_ = nullptr;
+  StepHandler* witness_ = nullptr;
   int steps_ = 0;
   bool has_chosen_ = false;
   int offers_ = 0;  // Of reorderings.

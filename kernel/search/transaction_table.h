@@ -9,7 +9,7 @@
 #include <span>
 #include <vector>
 
-#include "core/runtime/odometer.h"
+#include "core/runtime/choice_enumerator.h"
 #include "kernel/run/machine.h"
 #include "kernel/search/key_codec.h"
 #include "kernel/search/races.h"
@@ -20,7 +20,7 @@
 namespace cq::kernel {
 
 // Use it only within its machine's Use().
-class TransactionTable final : private Witness {
+class TransactionTable final : private StepHandler {
  public:
   // A row is this header, and then an Outcome for each combination of choices.
   struct Row {
@@ -129,7 +129,7 @@ class TransactionTable final : private Witness {
   std::map<std::vector<Cause>, uint32_t> cause_numbers_ = {{{}, 0}};
 
   // Of the row that is being made.
-  Odometer odometer_;
+  ChoiceEnumerator odometer_;
   bool has_chosen_ = false;
   std::vector<uint32_t> words_;
   std::vector<PartChange> changes_;

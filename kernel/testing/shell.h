@@ -5,8 +5,8 @@
 
 #include <string>
 
-#include "core/scratch_folder.h"
-#include "loader/process.h"
+#include "support/process.h"
+#include "support/scratch_folder.h"
 
 namespace cq::kernel {
 

@@ -4,7 +4,7 @@ namespace cq::kernel {
 namespace {
 
 // What these steps break was heard the first time.
-struct Repeater final : Witness {
+struct Repeater final : StepHandler {
   explicit Repeater(const std::vector<uint8_t>& moves) : moves(moves) {}
 
   uint8_t Next() { return moves.at(taken++); }

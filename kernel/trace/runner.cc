@@ -7,8 +7,7 @@
 #include <utility>
 
 #include "absl/strings/str_cat.h"
-#include "core/runtime/odometer.h"
-#include "core/status_macros.h"
+#include "core/runtime/choice_enumerator.h"
 #include "core/value_text.h"
 #include "kernel/engines.h"
 #include "kernel/run/machine.h"
@@ -17,6 +16,7 @@
 #include "kernel/trace/race_finder.h"
 #include "kernel/trace/reordered_pairs.h"
 #include "kernel/trace/summary.h"
+#include "support/status_macros.h"
 
 namespace cq::kernel {
 namespace {
@@ -27,7 +27,7 @@ constexpr int kMaxAddedPoints = 64;
 // A folded step that goes on for longer is taken never to reach its end.
 constexpr size_t kMaxParts = 1'000'000;
 
-class KernelRunner final : public Runner, private Witness {
+class KernelRunner final : public Runner, private StepHandler {
  public:
   explicit KernelRunner(std::shared_ptr<const Program> program)
       : program_(std::move(program)),
@@ -518,7 +518,7 @@ class KernelRunner final : public Runner, private Witness {
   ReorderedPairs* pair_finder_ = nullptr;  // Likewise.
   // Whether each reads, its address and its size.
   std::optional<std::set<std::tuple<bool, uint32_t, uint32_t>>> loop_accesses_;
-  Odometer odometer_;
+  ChoiceEnumerator odometer_;
   StepOutcome outcome_;
   const Step* wanted_ = nullptr;
   bool possible_ = true;

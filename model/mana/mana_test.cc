@@ -218,7 +218,7 @@ TEST(Mana, SleepingOnACqeThatWouldOnlyArmAgainIsALostWakeup) {
                                    {"hw_ack"}};
   const Replayed replayed = Replay(Mana().model(), {.steps = steps}).value();
   EXPECT_THAT(Violated(replayed.result), ElementsAre("no-lost-wakeup"));
-  EXPECT_THAT(replayed.story.steps.at(11).notes,
+  EXPECT_THAT(replayed.narrated.steps.at(11).notes,
               Contains(HasSubstr("passed_cqe_interrupts=true")));
 }
 
@@ -250,7 +250,7 @@ TEST(Mana, WriteAndLocalInvalidateAddNoStatesToSendAndRegMr) {
                              {"post_send", {{"opcode", first}}},
                              {"post_send", {{"opcode", second}}}}})
         .value()
-        .story.steps.at(2)
+        .narrated.steps.at(2)
         .after;
   };
   EXPECT_EQ(state_after("LOCAL_INV", "WRITE"), state_after("REG_MR", "SEND"));

@@ -68,9 +68,9 @@ std::multiset<std::string> Tags(const Result& result, const std::string& name) {
   return tags;
 }
 
-int CountNotes(const Story& story, const std::string& text) {
+int CountNotes(const NarratedTrace& narrated, const std::string& text) {
   int count = 0;
-  for (const NarratedStep& step : story.steps) {
+  for (const NarratedStep& step : narrated.steps) {
     for (const std::string& note : step.notes) {
       count += absl::StrContains(note, text) ? 1 : 0;
     }
@@ -153,7 +153,7 @@ TEST(RxeResend, TheSendersTwoHalvesAddUpToOneRun) {
     steps.insert(steps.end(), run.begin(), run.end());
     return Replay(Rxe().model(), {.steps = steps})
         .value()
-        .story.steps.at(steps.size() - 1)
+        .narrated.steps.at(steps.size() - 1)
         .after;
   };
   EXPECT_EQ(state_after({{"rxe_sender_begins"}, {"rxe_sender_ends"}}),
@@ -183,9 +183,9 @@ TEST(RxePauses, EachIsTakenAndEndsInSuccess) {
     const Replayed run = Replay(Rxe().model(), trace).value();
     EXPECT_FALSE(run.blocked_at.has_value());
     EXPECT_EQ(Violated(run.result), Words{});
-    EXPECT_EQ(CountNotes(run.story, "pauses: " + pause), 1);
-    EXPECT_EQ(CountNotes(run.story, "as SUCCESS"),
-              CountNotes(run.story, "posts "));
+    EXPECT_EQ(CountNotes(run.narrated, "pauses: " + pause), 1);
+    EXPECT_EQ(CountNotes(run.narrated, "as SUCCESS"),
+              CountNotes(run.narrated, "posts "));
   }
 }
 

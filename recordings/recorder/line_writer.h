@@ -9,7 +9,7 @@
 #include <string>
 #include <string_view>
 
-#include "recordings/words.h"
+#include "recordings/log/words.h"
 
 namespace cq::recorder {
 

@@ -1,7 +1,6 @@
 #include "recordings/recorder/record.h"
 
 #include <fcntl.h>
-#include <spawn.h>
 #include <sys/file.h>
 #include <sys/mman.h>
 #include <sys/utsname.h>
@@ -16,12 +15,12 @@
 #include <system_error>
 
 #include "absl/cleanup/cleanup.h"
-#include "absl/strings/match.h"
 #include "absl/strings/str_cat.h"
-#include "core/files.h"
-#include "core/status_macros.h"
+#include "recordings/recorder/log_writer.h"
 #include "recordings/recorder/ring.h"
-#include "recordings/recorder/scribe.h"
+#include "support/files.h"
+#include "support/process.h"
+#include "support/status_macros.h"
 
 namespace cq::recorder {
 namespace {
@@ -81,50 +80,27 @@ absl::StatusOr<Ring*> MakeRing(int file) {
   return ring;
 }
 
-std::vector<char*> Pointers(std::vector<std::string>& words) {
-  std::vector<char*> pointers(words.size() + 1);
-  std::ranges::transform(words, pointers.begin(),
-                         [](std::string& word) { return word.data(); });
-  return pointers;
-}
-
 absl::StatusOr<pid_t> Start(std::vector<std::string> program,
                             const std::string& library,
                             const std::string& ring) {
   // Ours goes last, since a sanitizer's runtime insists on being first.
   const char* preloaded = std::getenv("LD_PRELOAD");
-  std::vector<std::string> environment = {
-      absl::StrCat(kRingVariable, "=", ring),
-      absl::StrCat("LD_PRELOAD=", preloaded != nullptr ? preloaded : "",
-                   preloaded != nullptr ? ":" : "", library)};
-  for (char** entry = environ; *entry != nullptr; ++entry) {
-    if (!absl::StartsWith(*entry, "LD_PRELOAD=") &&
-        !absl::StartsWith(*entry, absl::StrCat(kRingVariable, "="))) {
-      environment.emplace_back(*entry);
-    }
-  }
+  const std::string libraries =
+      preloaded != nullptr ? absl::StrCat(preloaded, ":", library) : library;
   // Signals wait until they can be passed on, or an early one would be lost.
   sigset_t all;
   sigset_t before;
   sigfillset(&all);
   pthread_sigmask(SIG_BLOCK, &all, &before);
-  posix_spawnattr_t attributes;
-  posix_spawnattr_init(&attributes);
-  posix_spawnattr_setsigmask(&attributes, &before);
-  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
-  pid_t child = 0;
-  const int error =
-      posix_spawnp(&child, program[0].c_str(), nullptr, &attributes,
-                   Pointers(program).data(), Pointers(environment).data());
-  posix_spawnattr_destroy(&attributes);
-  if (error == 0) {
-    running_child = child;
+  absl::StatusOr<pid_t> child =
+      Spawn(std::move(program),
+            {.environment = {{kRingVariable, ring}, {"LD_PRELOAD", libraries}},
+             .signal_mask = &before});
+  if (child.ok()) {
+    running_child = *child;
     PassSignalsOn();
   }
   pthread_sigmask(SIG_SETMASK, &before, nullptr);
-  if (error != 0) {
-    return SystemError("run " + program[0], error);
-  }
   return child;
 }
 
@@ -137,7 +113,7 @@ std::pair<std::string, std::string> DescribeDevice(const char* name) {
 }
 
 // Returns how many messages there were.
-uint64_t Transcribe(Ring& ring, Scribe& scribe) {
+uint64_t Transcribe(Ring& ring, LogWriter& scribe) {
   // The program's room is given back in parts, as it may be waiting for some.
   constexpr uint64_t kBatch = 2048;
   const uint64_t first = ring.read;
@@ -153,8 +129,9 @@ absl::StatusOr<Recording> Follow(pid_t child, Ring& ring, int ring_file,
                                  int file, const std::string& log) {
   utsname system{};
   uname(&system);
-  Scribe scribe(system.release,
-                [&](int index) { return DescribeDevice(ring.devices[index]); });
+  LogWriter scribe(system.release, [&](int index) {
+    return DescribeDevice(ring.devices[index]);
+  });
   absl::Status written;
   const auto write_out = [&] {
     if (written.ok()) {
@@ -193,8 +170,7 @@ absl::StatusOr<Recording> Follow(pid_t child, Ring& ring, int ring_file,
   while (Transcribe(ring, scribe) > 0) {
     write_out();
   }
-  const int exit_code =
-      WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+  const int exit_code = ShellExitCode(status);
   scribe.Finish(exit_code, cut_short);
   write_out();
   CQ_RETURN_IF_ERROR(written);

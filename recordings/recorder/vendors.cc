@@ -9,10 +9,10 @@
 #include <cstring>
 #include <type_traits>
 
+#include "recordings/log/words.h"
 #include "recordings/recorder/objects.h"
 #include "recordings/recorder/originals.h"
 #include "recordings/recorder/shadows.h"
-#include "recordings/words.h"
 
 namespace cq::recorder {
 namespace {

@@ -13,16 +13,16 @@
 #include <stdexcept>
 
 #include "absl/strings/match.h"
-#include "core/files.h"
-#include "core/scratch_folder.h"
 #include "gtest/gtest.h"
 #include "nlohmann/json.hpp"
 #include "reports/audit_report.h"
-#include "reports/compose.h"
-#include "reports/formats.h"
-#include "reports/markup.h"
-#include "reports/review_report.h"
+#include "reports/document/compose.h"
+#include "reports/formats/formats.h"
+#include "reports/formats/markup.h"
+#include "reports/review/review_report.h"
 #include "reports/sample_for_test.h"
+#include "support/files.h"
+#include "support/scratch_folder.h"
 
 namespace cq {
 namespace {
@@ -256,8 +256,9 @@ Document SampleOfLength(int steps) {
   Result result = SampleResult();
   for (PropertyResult& property : result.properties) {
     for (Finding& finding : property.findings) {
-      std::vector<NarratedStep>& story = finding.story.steps;
-      story.insert(story.begin() + 1, steps - 3, NarratedStep(story[0]));
+      std::vector<NarratedStep>& narrated = finding.narrated.steps;
+      narrated.insert(narrated.begin() + 1, steps - 3,
+                      NarratedStep(narrated[0]));
       if (finding.trace.loop_start == 3) {
         finding.trace.loop_start = steps;
       }

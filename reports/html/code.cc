@@ -5,8 +5,8 @@
 #include <array>
 
 #include "absl/strings/str_cat.h"
+#include "reports/formats/markup.h"
 #include "reports/html/parts.h"
-#include "reports/markup.h"
 
 namespace cq {
 namespace {
@@ -24,7 +24,7 @@ Cell CoverageCell(DiffRow::Coverage coverage) {
 
 std::string TraceLink(const Document& document, const std::string& id) {
   for (const RunSection& run : document.runs) {
-    for (const Judgement& judgement : run.judgements) {
+    for (const PropertySection& judgement : run.judgements) {
       const auto found =
           std::ranges::find(judgement.diagrams, id, &Diagram::id);
       if (found != judgement.diagrams.end()) {

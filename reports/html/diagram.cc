@@ -3,10 +3,10 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_replace.h"
-#include "reports/document_file.h"
+#include "reports/document/document_file.h"
+#include "reports/formats/markup.h"
 #include "reports/html/parts.h"
-#include "reports/markup.h"
-#include "reports/reproducer.h"
+#include "reports/text/reproducer.h"
 
 namespace cq {
 namespace {
@@ -117,7 +117,7 @@ Lines MailText(const Diagram& diagram, const Attachment* attachment) {
 }  // namespace
 
 std::string DiagramHtml(const Diagram& diagram, const DiagramContext& context) {
-  const Judgement* judgement = context.judgement;
+  const PropertySection* judgement = context.judgement;
   const std::string property = judgement != nullptr ? judgement->name : "";
   return absl::StrCat(
       R"(<details class="trace" id=")", Escaped(diagram.id), "\"",

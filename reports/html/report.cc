@@ -9,12 +9,12 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "reports/formats.h"
+#include "reports/formats/formats.h"
+#include "reports/formats/markup.h"
 #include "reports/html/assets.h"
 #include "reports/html/parts.h"
-#include "reports/markup.h"
-#include "reports/reproducer.h"
-#include "reports/result_text.h"
+#include "reports/text/reproducer.h"
+#include "reports/text/result_text.h"
 
 namespace cq {
 namespace {
@@ -121,7 +121,7 @@ std::string ListingRow(const std::string& name, const Cell& cell,
 
 std::string Verdicts(const RunSection& run) {
   std::string rows;
-  for (const Judgement& judgement : run.judgements) {
+  for (const PropertySection& judgement : run.judgements) {
     std::string html = absl::StrCat(TextElement("b", "", judgement.remark), " ",
                                     TextElement("span", "dim", judgement.rule));
     for (const Diagram& diagram : judgement.diagrams) {
@@ -141,7 +141,8 @@ std::string Diagrams(const Document& document, const RunSection& run) {
       std::ranges::find(document.attachments, run.model, &Attachment::model);
   std::string leading;
   std::string rest;
-  const auto add = [&](const Diagram& diagram, const Judgement* judgement) {
+  const auto add = [&](const Diagram& diagram,
+                       const PropertySection* judgement) {
     (diagram.leading ? leading : rest) += DiagramHtml(
         diagram,
         {.judgement = judgement,
@@ -150,7 +151,7 @@ std::string Diagrams(const Document& document, const RunSection& run) {
          .run = alone ? "" : run.label,
          .open = diagram.leading && alone});
   };
-  for (const Judgement& judgement : run.judgements) {
+  for (const PropertySection& judgement : run.judgements) {
     for (const Diagram& diagram : judgement.diagrams) {
       add(diagram, &judgement);
     }
@@ -197,7 +198,7 @@ std::string ReviewedDiagrams(const Document& document,
   std::string leading;
   std::string rest;
   for (const RunSection& run : document.runs) {
-    for (const Judgement& judgement : run.judgements) {
+    for (const PropertySection& judgement : run.judgements) {
       for (const Diagram& diagram : judgement.diagrams) {
         if (diagram.baseline == baseline) {
           (diagram.leading ? leading : rest) +=

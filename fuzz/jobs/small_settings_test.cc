@@ -1,0 +1,70 @@
+#include "fuzz/jobs/small_settings.h"
+
+#include <gtest/gtest.h>
+
+#include <array>
+#include <memory>
+
+#include "fuzz/campaign.h"
+#include "loader/loader.h"
+#include "support/scratch_folder.h"
+
+namespace cq {
+namespace {
+
+TEST(SmallSettings, TakeEqualTurnsBesideTheMainShiftsAndThenEnd) {
+  constexpr uint64_t kResumedAt = uint64_t{1} << 40;
+  constexpr uint64_t kMainEffort = 1 << 21;
+  SmallSettings rounds(3, kResumedAt);
+  EXPECT_FALSE(rounds.Next(kResumedAt));
+  std::array<uint64_t, 3> efforts = {};
+  uint64_t spent = kResumedAt;
+  int last_turn = 0;
+  for (int shift = 0; shift < 1000; ++shift) {
+    if (const auto turn = rounds.Next(spent)) {
+      efforts.at(turn->index) += turn->effort;
+      spent += turn->effort;
+      last_turn = shift;
+    } else {
+      spent += kMainEffort;
+    }
+  }
+  EXPECT_EQ(efforts[0], efforts[2]);
+  EXPECT_GT(last_turn, 40);
+  EXPECT_LT(last_turn, 100);
+}
+
+CampaignResult FuzzUmr(const Settings& settings) {
+  const ScratchFolder scratch;
+  const std::unique_ptr<Model> model =
+      Loader(CQCHECK_BUILD_DIR "/models").Load("mlx5-umr").value();
+  return RunCampaign(*model, settings,
+                     {.folder = scratch / "night",
+                      .time = absl::Hours(1),
+                      .effort = 4'500'000,
+                      .engines = {Engine::kWalks},
+                      .seed = 1,
+                      .minimize = false})
+      .value();
+}
+
+// Each bug of this variant needs a feature that is off by default.
+TEST(SmallSettings, FindWhatOnlyADefaultSearchTurnsOn) {
+  const CampaignResult campaign = FuzzUmr({.variant = "plain-stores"});
+  EXPECT_EQ(FindProperty(campaign.result, "eventually-completes")->verdict,
+            Verdict::kViolated);
+  ASSERT_FALSE(campaign.stats.rings.empty());
+  for (const RingUse& ring : campaign.stats.rings) {
+    EXPECT_GT(ring.length, 4) << ring.name;
+  }
+}
+
+TEST(SmallSettings, AreLeftOutIfABoundIsGiven) {
+  const CampaignResult campaign =
+      FuzzUmr({.variant = "plain-stores", .set = {{"ring", "64"}}});
+  EXPECT_TRUE(campaign.stats.further.empty());
+  EXPECT_EQ(OverallVerdict(campaign.result), Verdict::kNotFound);
+}
+
+}  // namespace
+}  // namespace cq

@@ -1,0 +1,23 @@
+// The patches of a series as they were mailed, with the numbers that their
+// lines have after all of it.
+
+#ifndef CQCHECK_KERNEL_PATCHES_HUNKS_H_
+#define CQCHECK_KERNEL_PATCHES_HUNKS_H_
+
+#include <vector>
+
+#include "absl/status/statusor.h"
+#include "core/diff.h"
+#include "kernel/patches/git.h"
+#include "kernel/patches/revisions.h"
+
+namespace cq::kernel {
+
+// Those that follow revision `base`.
+absl::StatusOr<std::vector<PatchDiff>> DiffsAfter(Git& git,
+                                                  const Revisions& revisions,
+                                                  int base);
+
+}  // namespace cq::kernel
+
+#endif  // CQCHECK_KERNEL_PATCHES_HUNKS_H_
