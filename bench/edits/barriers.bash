@@ -22,7 +22,7 @@ bug mlx5_no_read_barrier mlx5 '6.12 7.3' adds ''
 
 erdma_relaxed_doorbell() { edit "$erdma/erdma_qp.c" kick_sq_db writeq writeq_relaxed; }
 
-# writeq() has one of its own.
+# writeq() has a barrier of its own.
 mana_no_second_barrier() { edit "$mana_gdma" mana_gd_ring_doorbell '\bwmb\(\);' ''; }
 
 mana_relaxed_doorbell() {
@@ -44,7 +44,7 @@ irdma_relaxed_doorbell() {
   edit "$irdma/uk.c" irdma_uk_qp_post_wr writel writel_relaxed
 }
 
-# Its doorbell is a raw write already.
+# mlx5's doorbell is a raw write already.
 mlx5_relaxed_doorbell() {
   edit "$mlx5/wr.c" mlx5r_ring_db '\bwmb\(\);' 'barrier();'
   edit "$mlx5/wr.c" mlx5r_ring_db '\bwmb\(\);' 'barrier();'

@@ -1,5 +1,6 @@
 # shellcheck shell=bash disable=SC2154  # bench/upstream sets the variables.
-# erdma's bugs, for bench/upstream, and its functions, for bench/reach.
+# erdma's bugs, for bench/upstream, and its functions, for bench/reach. A comment after a `bug` line
+# names the property that the bug breaks.
 
 erdma=drivers/infiniband/hw/erdma
 
@@ -15,7 +16,6 @@ erdma_paths=(
 
 # ---- Bugs that were fixed upstream. ----
 
-# erdma-reflush
 erdma_no_reflush_from_send() {
   edit $erdma/erdma_qp.c erdma_post_send 'qp->flags & ERDMA_QP_IN_FLUSHING' 0
 }
@@ -33,12 +33,12 @@ erdma_no_reflush() {
   erdma_no_reflush_from_modify
 }
 
-bug erdma_no_reflush erdma '6.12 7.3' adds ''
-bug erdma_no_reflush_from_modify erdma '6.12 7.3' adds modify_to_err
-bug erdma_no_reflush_from_send erdma '6.12 7.3' adds ''
-bug erdma_no_reflush_from_recv erdma '6.12 7.3' adds modify_to_err
+bug erdma_no_reflush erdma '6.12 7.3' adds ''  # eventually-completes
+bug erdma_no_reflush_from_modify erdma '6.12 7.3' adds modify_to_err  # eventually-completes
+bug erdma_no_reflush_from_send erdma '6.12 7.3' adds ''  # eventually-completes
+bug erdma_no_reflush_from_recv erdma '6.12 7.3' adds modify_to_err  # eventually-completes
 
-# ---- Bugs that are live. ----
+# ---- Fixes for bugs that the tree has. ----
 
 erdma_record_receive_first() {
   edit $erdma/erdma_qp.c erdma_post_recv_one 'writeq\(' \
@@ -46,7 +46,7 @@ erdma_record_receive_first() {
   edit $erdma/erdma_qp.c erdma_post_recv_one 'hw_rq_db\);\K[^;]*rwr_tbl[^;]*;' ''
 }
 
-bug erdma_record_receive_first erdma '6.1 6.12 7.3' removes 'receives=true lists'
+bug erdma_record_receive_first erdma '6.1 6.12 7.3' removes 'receives=true lists'  # memory-safe
 
 # ---- Planted bugs. ----
 
@@ -135,20 +135,20 @@ erdma_no_lock_in_post() { erdma_unlock $erdma/erdma_qp.c erdma_post_send; }
 erdma_no_lock_in_post_recv() { erdma_unlock $erdma/erdma_qp.c erdma_post_recv; }
 erdma_no_lock_in_poll() { erdma_unlock $erdma/erdma_cq.c erdma_poll_cq; }
 
-bug erdma_doorbell_before_wqe erdma '6.1 6.12 7.3' adds ''
-bug erdma_doorbell_before_record erdma '6.1 6.12 7.3' adds ''
-bug erdma_flush_before_stop erdma '6.12 7.3' adds ''
-bug erdma_free_before_stop erdma '6.1 6.12 7.3' adds destroy
-bug erdma_flush_as_success erdma '6.1 6.12 7.3' adds ''
-bug erdma_dropped_completion erdma '6.1 6.12 7.3' adds 'receives=true lists'
-bug erdma_no_arm erdma '6.1 6.12 7.3' adds ''
-bug erdma_stale_arm erdma '6.1 6.12 7.3' adds 'poller=softirq'
-bug erdma_no_missed_events erdma '6.1 6.12 7.3' adds 'poller=softirq'
-bug erdma_no_lock_in_post erdma '6.1 6.12 7.3' adds posters=2
-bug erdma_no_lock_in_post_recv erdma '6.1 6.12 7.3' adds 'receives=true posters=2'
-bug erdma_one_lap erdma '6.1 6.12 7.3' adds 'wrs=5 reads'
-bug erdma_no_lkey erdma '6.1 6.12 7.3' adds 'sends=true receives=true lengths'
-bug erdma_write_in_drain erdma '6.1 6.12 7.3' adds ''
-bug erdma_two_markers erdma '6.1 6.12 7.3' adds ''
-bug erdma_marker_rings_backwards erdma '6.1 6.12 7.3' adds ''
-bug erdma_no_lock_in_poll erdma '6.12 7.3' adds resets=1
+bug erdma_doorbell_before_wqe erdma '6.1 6.12 7.3' adds ''  # wqe-is-valid
+bug erdma_doorbell_before_record erdma '6.1 6.12 7.3' adds ''  # memory-safe
+bug erdma_flush_before_stop erdma '6.12 7.3' adds ''  # no-flush-before-stop
+bug erdma_free_before_stop erdma '6.1 6.12 7.3' adds destroy  # no-free-before-stop
+bug erdma_flush_as_success erdma '6.1 6.12 7.3' adds ''  # no-success-before-ack
+bug erdma_dropped_completion erdma '6.1 6.12 7.3' adds 'receives=true lists'  # eventually-completes
+bug erdma_no_arm erdma '6.1 6.12 7.3' adds ''  # eventually-completes
+bug erdma_stale_arm erdma '6.1 6.12 7.3' adds 'poller=softirq'  # eventually-completes
+bug erdma_no_missed_events erdma '6.1 6.12 7.3' adds 'poller=softirq'  # eventually-completes
+bug erdma_no_lock_in_post erdma '6.1 6.12 7.3' adds posters=2  # wqe-is-valid
+bug erdma_no_lock_in_post_recv erdma '6.1 6.12 7.3' adds 'receives=true posters=2'  # wqe-is-valid
+bug erdma_one_lap erdma '6.1 6.12 7.3' adds 'wrs=5 reads'  # eventually-completes
+bug erdma_no_lkey erdma '6.1 6.12 7.3' adds 'sends=true receives=true lengths'  # wqe-is-valid
+bug erdma_write_in_drain erdma '6.1 6.12 7.3' adds ''  # wqe-is-valid
+bug erdma_two_markers erdma '6.1 6.12 7.3' adds ''  # wqe-is-valid
+bug erdma_marker_rings_backwards erdma '6.1 6.12 7.3' adds ''  # device-is-obeyed
+bug erdma_no_lock_in_poll erdma '6.12 7.3' adds resets=1  # at-most-once

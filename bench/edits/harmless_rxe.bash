@@ -1,5 +1,5 @@
 # shellcheck shell=bash disable=SC2154  # bench/reviews.bash sets the variables.
-# Harmless patches to rxe. Most touch a function in which docs/kernel-drivers.md has a bug.
+# Harmless patches to rxe. Most touch a function that has one of the bugs in bench/findings/.
 
 rxe=drivers/infiniband/sw/rxe
 

@@ -1,5 +1,5 @@
 # shellcheck shell=bash disable=SC2154  # bench/reviews.bash sets the variables.
-# Harmless patches to siw. Most touch a function in which docs/kernel-siw.md has a bug.
+# Harmless patches to siw. Most touch a function that has one of the bugs in bench/findings/.
 
 # ---- Renames. ----
 
@@ -129,7 +129,7 @@ siw_count_atomically() {
 }
 harmless siw_count_atomically siw '6.12 7.3' statistics ''
 
-# An idle poll counts too, so this has no bound.
+# An idle poll counts too, so the counter grows without bound.
 siw_count_under_lock() {
   add_line "$siw/siw.h" siw_cq 'u32 cq_get' 'u64 polls; /* Under the lock */'
   add_line "$siw/siw_cq.c" siw_reap_cqe spin_lock_irqsave 'cq->polls++;'

@@ -1,6 +1,6 @@
 # shellcheck shell=bash disable=SC2154  # bench/upstream sets the variables.
-# hns's bugs, for bench/upstream, and its functions, for bench/reach.
-# docs/kernel-hns.md names each upstream bug's fix.
+# hns's bugs, for bench/upstream, and its functions, for bench/reach. A comment after a `bug` line
+# names the property that the bug breaks.
 
 hns=drivers/infiniband/hw/hns
 hns_v2=$hns/hns_roce_hw_v2.c
@@ -33,42 +33,42 @@ hns_ring_early() {
 }
 
 hns_doorbell_before_wqe() { hns_ring_early '(?=if \(ibqp->qp_type == IB_QPT_RC\))'; }
-bug hns_doorbell_before_wqe hns '6.12 7.3' adds bad_lkeys=true
+bug hns_doorbell_before_wqe hns '6.12 7.3' adds bad_lkeys=true  # wqe-is-valid
 
 hns_doorbell_before_record() {
   edit $hns_v2 hns_roce_v2_post_recv 'hr_qp->rq.wrid\[wqe_idx\] = [^;]*;' \
     'hr_qp->rq.head += nreq + 1; update_rq_db(hr_dev, hr_qp); hr_qp->rq.head -= nreq + 1;
      hr_qp->rq.wrid[wqe_idx] = wr->wr_id;'
 }
-bug hns_doorbell_before_record hns '6.12 7.3' adds 'receives=true failures=1'
+bug hns_doorbell_before_record hns '6.12 7.3' adds 'receives=true failures=1'  # eventually-completes
 
 # Software flushes as soon as a reset is announced.
 hns_flush_before_stop() {
   edit $hns_v2 hns_roce_v2_poll_cq '== HNS_ROCE_DEVICE_STATE_UNINIT' \
     '!= HNS_ROCE_DEVICE_STATE_INITED'
 }
-bug hns_flush_before_stop hns '6.12 7.3' adds 'receives=true death=true drain=false'
+bug hns_flush_before_stop hns '6.12 7.3' adds 'receives=true death=true drain=false'  # no-flush-before-stop
 
 hns_free_before_stop() {
   edit $hns_v2 hns_roce_v2_destroy_qp_common "modify_qp_is_ok$parentheses" false
 }
-bug hns_free_before_stop hns '6.12 7.3' adds 'modify_to_err=true destroy=true'
+bug hns_free_before_stop hns '6.12 7.3' adds 'modify_to_err=true destroy=true'  # no-free-before-stop
 
 hns_flush_as_success() {
   edit $hns_v2 get_cqe_status 'V2_WR_FLUSH_ERR, \KIB_WC_WR_FLUSH_ERR' IB_WC_SUCCESS
 }
-bug hns_flush_as_success hns '6.12 7.3' adds 'modify_to_err=true lists=true'
+bug hns_flush_as_success hns '6.12 7.3' adds 'modify_to_err=true lists=true'  # no-success-before-ack
 
 # A full batch loses its last completion.
 hns_dropped_completion() {
   edit $hns_v2 hns_roce_v2_poll_cq 'return \Knpolled' 'npolled - (npolled > 1)'
 }
-bug hns_dropped_completion hns '6.12 7.3' adds bad_lkeys=true
+bug hns_dropped_completion hns '6.12 7.3' adds bad_lkeys=true  # eventually-completes
 
 hns_no_arm() {
   edit $hns_v2 hns_roce_v2_req_notify_cq "hns_roce_write64$parentheses;" ''
 }
-bug hns_no_arm hns '6.12 7.3' adds bad_lkeys=true
+bug hns_no_arm hns '6.12 7.3' adds bad_lkeys=true  # eventually-completes
 
 # hns_unlock FUNCTION: removes its spinlock.
 hns_unlock() {
@@ -77,53 +77,53 @@ hns_unlock() {
 }
 
 hns_no_post_lock() { hns_unlock hns_roce_v2_post_send; }
-bug hns_no_post_lock hns '6.12 7.3' adds posters=2
+bug hns_no_post_lock hns '6.12 7.3' adds posters=2  # device-is-obeyed
 
 hns_no_poll_lock() { hns_unlock hns_roce_v2_poll_cq; }
-bug hns_no_poll_lock hns '6.12 7.3' adds 'qps=2 destroy=true'
+bug hns_no_poll_lock hns '6.12 7.3' adds 'qps=2 destroy=true'  # at-most-once, memory-safe
 
 # ---- Bugs that were fixed upstream. ----
 
 hns_dwqe_flush() {
   edit $hns_v2 write_dwqe "if \\(unlikely\\(qp->state == IB_QPS_ERR\\)\\) $braces" ''
 }
-bug hns_dwqe_flush hns '6.12 7.3' adds 'modify_to_err=true lists=true'
+bug hns_dwqe_flush hns '6.12 7.3' adds 'modify_to_err=true lists=true'  # eventually-completes
 
 hns_flush_destroy() {
   edit $hns_v2 hns_roce_v2_destroy_qp "set_bit$parentheses;" ''
   edit $hns_v2 hns_roce_v2_destroy_qp "\\tflush_work$parentheses;" ''
 }
-bug hns_flush_destroy hns '6.12 7.3' adds 'modify_to_err=true destroy=true'
+bug hns_flush_destroy hns '6.12 7.3' adds 'modify_to_err=true destroy=true'  # device-is-obeyed
 
 hns_soft_wc_arm() {
   edit $hns_v2 hns_roce_v2_req_notify_cq 'return 1;' 'return 0;'
 }
-bug hns_soft_wc_arm hns '6.12 7.3' adds 'death=true poller=softirq drain=false'
+bug hns_soft_wc_arm hns '6.12 7.3' adds 'death=true poller=softirq drain=false'  # eventually-completes
 
 hns_drain_reset() {
   edit $hns_v2 '' '\.drain_rq = \w+,\s*\.drain_sq = \w+,' ''
 }
-bug hns_drain_reset hns 7.3 adds 'death=true preempt=false'
+bug hns_drain_reset hns 7.3 adds 'death=true preempt=false'  # drain-is-complete
 
 hns_drain_hang() {
   edit $hns_v2 handle_drain_completion "wait_for_completion$parentheses;" \
     'wait_for_completion_timeout(&drain->done, 30 * HZ);'
 }
-bug hns_drain_hang hns 7.3 removes failed_commands=1
+bug hns_drain_hang hns 7.3 removes failed_commands=1  # eventually-completes
 
 hns_doorbell_in_err() {
   edit $hns_v2 update_sq_db "flush_cqe$parentheses;\\s*\\}\\K else" ''
 }
-bug hns_doorbell_in_err hns '6.12 7.3' adds 'modify_to_err=true lists=true'
+bug hns_doorbell_in_err hns '6.12 7.3' adds 'modify_to_err=true lists=true'  # device-is-obeyed
 
 hns_cq_event() {
   edit $hns/hns_roce_cq.c hns_roce_cq_event "xa_lock$parentheses;" ''
   edit $hns/hns_roce_cq.c hns_roce_cq_event "xa_unlock$parentheses;" ''
 }
-bug hns_cq_event hns '6.12 7.3' adds 'faults=1 events=true destroy=true'
+bug hns_cq_event hns '6.12 7.3' adds 'faults=1 events=true destroy=true'  # memory-safe
 
 hns_initial_arm() { edit $hns_v2 hns_roce_v2_write_cqc NO_ARMED REG_NXT_CEQE; }
-bug hns_initial_arm hns '6.12 7.3' adds poller=direct
+bug hns_initial_arm hns '6.12 7.3' adds poller=direct  # no-warning
 
 hns_clean_size() { edit $hns_v2 __hns_roce_v2_cq_clean 'hr_cq->cqe_size' 'sizeof(*cqe) / 2'; }
 bug hns_clean_size hns '6.12 7.3' adds 'qps=2 destroy=true'

@@ -1,5 +1,6 @@
 # shellcheck shell=bash disable=SC2154  # bench/upstream sets the variables.
-# ionic's bugs, for bench/upstream, and its functions, for bench/reach.
+# ionic's bugs, for bench/upstream, and its functions, for bench/reach. A comment after a `bug` line
+# names the property that the bug breaks.
 
 ionic_data=drivers/infiniband/hw/ionic/ionic_datapath.c
 ionic_control=drivers/infiniband/hw/ionic/ionic_controlpath.c
@@ -20,7 +21,9 @@ ionic_paths=(
 
 # ---- Bugs that were fixed upstream. ----
 
-# With one DMA engine, a queue's number must not be rearranged.
+# Undoes the upstream fix for queue numbers on a device with one DMA engine. The other fixes that
+# were found, to user mappings, packet headers, allocation flags, timeouts, port queries and
+# removal, have not been tried.
 ionic_striped_numbers() {
   local function
   for function in ionic_bitid_to_qid ionic_qid_to_bitid; do
@@ -30,7 +33,7 @@ ionic_striped_numbers() {
 
 bug ionic_striped_numbers ionic 7.3 adds 'gsi destroy'
 
-# ---- Bugs that are live. ----
+# ---- Fixes for bugs that the tree has. ----
 
 ionic_keep_atomic_operands() {
   edit $ionic_data ionic_prep_atomic "return ionic_prep_common$parentheses;" \
@@ -61,11 +64,11 @@ ionic_unmap_whole_pages() {
   edit $ionic_control ionic_query_qp_cmd 'query_sqdma, \Ksizeof\(\*query_sqbuf\)' PAGE_SIZE
 }
 
-bug ionic_keep_atomic_operands ionic 7.3 removes atomics
-bug ionic_rewind_doorbells ionic 7.3 removes 'receives=true resets=1'
-bug ionic_keep_flushing ionic 7.3 removes 'failures=1 shared_cq=false'
-bug ionic_unlink_before_put ionic 7.3 removes 'death=true destroy'
-bug ionic_unmap_whole_pages ionic 7.3 removes live_modify
+bug ionic_keep_atomic_operands ionic 7.3 removes atomics  # wqe-is-valid
+bug ionic_rewind_doorbells ionic 7.3 removes 'receives=true resets=1'  # eventually-completes
+bug ionic_keep_flushing ionic 7.3 removes 'failures=1 shared_cq=false'  # eventually-completes
+bug ionic_unlink_before_put ionic 7.3 removes 'death=true destroy'  # memory-safe
+bug ionic_unmap_whole_pages ionic 7.3 removes live_modify  # no-warning
 
 # ---- Planted bugs. ----
 
@@ -129,18 +132,18 @@ ionic_no_clean_at_reset() {
   edit $ionic_control ionic_clean_cq "ionic_v1_cqe_clean$parentheses" '(void)0'
 }
 
-bug ionic_doorbell_before_wqe ionic 7.3 adds ''
-bug ionic_doorbell_before_record ionic 7.3 adds ''
-bug ionic_flush_before_stop ionic 7.3 adds ''
-bug ionic_flush_before_lif_reset ionic 7.3 adds 'receives=true death'
-bug ionic_free_before_stop ionic 7.3 adds 'receives=true destroy'
-bug ionic_no_wait_for_destroy ionic 7.3 adds 'qps=2 destroy'
-bug ionic_flush_as_success ionic 7.3 adds ''
-bug ionic_dropped_completion ionic 7.3 adds 'late_acks=true poller=direct'
-bug ionic_no_arm ionic 7.3 adds ''
-bug ionic_lock_dropped_in_post ionic 7.3 adds posters=2
-bug ionic_no_lock_in_poll ionic 7.3 adds 'qps=2 destroy'
-bug ionic_no_colour_flip ionic 7.3 adds ''
-bug ionic_no_wake_for_flush ionic 7.3 adds ''
-bug ionic_ignored_flush_cqe ionic 7.3 adds 'events=true drain=false'
-bug ionic_no_clean_at_reset ionic 7.3 adds 'receives=true resets=1'
+bug ionic_doorbell_before_wqe ionic 7.3 adds ''  # wqe-is-valid
+bug ionic_doorbell_before_record ionic 7.3 adds ''  # eventually-completes
+bug ionic_flush_before_stop ionic 7.3 adds ''  # no-flush-before-stop
+bug ionic_flush_before_lif_reset ionic 7.3 adds 'receives=true death'  # no-flush-before-stop
+bug ionic_free_before_stop ionic 7.3 adds 'receives=true destroy'  # no-free-before-stop
+bug ionic_no_wait_for_destroy ionic 7.3 adds 'qps=2 destroy'  # no-free-before-stop
+bug ionic_flush_as_success ionic 7.3 adds ''  # no-success-before-ack
+bug ionic_dropped_completion ionic 7.3 adds 'late_acks=true poller=direct'  # eventually-completes
+bug ionic_no_arm ionic 7.3 adds ''  # eventually-completes
+bug ionic_lock_dropped_in_post ionic 7.3 adds posters=2  # wqe-is-valid
+bug ionic_no_lock_in_poll ionic 7.3 adds 'qps=2 destroy'  # memory-safe
+bug ionic_no_colour_flip ionic 7.3 adds ''  # eventually-completes
+bug ionic_no_wake_for_flush ionic 7.3 adds ''  # eventually-completes
+bug ionic_ignored_flush_cqe ionic 7.3 adds 'events=true drain=false'  # eventually-completes
+bug ionic_no_clean_at_reset ionic 7.3 adds 'receives=true resets=1'  # no-success-before-ack

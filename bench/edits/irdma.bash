@@ -1,5 +1,6 @@
 # shellcheck shell=bash disable=SC2154  # bench/upstream sets the variables.
-# irdma's bugs, for bench/upstream, and its functions, for bench/reach.
+# irdma's bugs, for bench/upstream, and its functions, for bench/reach. A comment after a `bug` line
+# names the property that the bug breaks.
 
 irdma=drivers/infiniband/hw/irdma
 
@@ -60,14 +61,14 @@ irdma_poll_destroy() {
     ' irdma_clean_cqes(iwqp, iwqp->iwscq); irdma_clean_cqes(iwqp, iwqp->iwrcq);'
 }
 
-bug irdma_poll_destroy irdma '6.12 7.3' adds destroy
-bug irdma_nop_flush irdma '6.12 7.3' adds 'sges=2 modify_to_err'
-bug irdma_flush_opcode irdma '6.12 7.3' adds 'sges=2 modify_to_err'
-bug irdma_no_software_flush irdma '6.12 7.3' adds 'drain=true receives=true unsignaled'
-bug irdma_double_arm irdma '6.12 7.3' adds wrs=4
-bug irdma_skipped_doorbell irdma 7.3 adds atomics=true
-bug irdma_extended_valid_bit irdma '6.12 7.3' adds qp_type=ud
-bug irdma_opcode_from_queue_bit irdma '6.12 7.3' adds immediates
+bug irdma_poll_destroy irdma '6.12 7.3' adds destroy  # memory-safe
+bug irdma_nop_flush irdma '6.12 7.3' adds 'sges=2 modify_to_err'  # memory-safe
+bug irdma_flush_opcode irdma '6.12 7.3' adds 'sges=2 modify_to_err'  # memory-safe
+bug irdma_no_software_flush irdma '6.12 7.3' adds 'drain=true receives=true unsignaled'  # eventually-completes
+bug irdma_double_arm irdma '6.12 7.3' adds wrs=4  # eventually-completes
+bug irdma_skipped_doorbell irdma 7.3 adds atomics=true  # eventually-completes
+bug irdma_extended_valid_bit irdma '6.12 7.3' adds qp_type=ud  # eventually-completes
+bug irdma_opcode_from_queue_bit irdma '6.12 7.3' adds immediates  # wc-is-accurate
 
 # ---- Planted bugs. ----
 
@@ -115,13 +116,13 @@ irdma_unlock() {
 irdma_no_lock_in_post() { irdma_unlock irdma_post_send 2; }
 irdma_no_lock_in_poll() { irdma_unlock irdma_poll_cq 1; }
 
-bug irdma_doorbell_before_wqe irdma '6.12 7.3' adds lists=true
-bug irdma_doorbell_before_record irdma '6.12 7.3' adds 'unsignaled=true poller=own'
-bug irdma_flush_before_stop irdma '6.12 7.3' adds 'drain=true receives=true unsignaled'
-bug irdma_free_before_stop irdma '6.12 7.3' adds destroy
-bug irdma_flush_as_success irdma '6.12 7.3' adds 'drain=true receives=true unsignaled'
-bug irdma_dropped_completion irdma '6.12 7.3' adds lists=true
-bug irdma_no_arm irdma '6.12 7.3' adds lists=true
-bug irdma_no_clean irdma '6.12 7.3' adds destroy
-bug irdma_no_lock_in_post irdma '6.12 7.3' adds posters=2
-bug irdma_no_lock_in_poll irdma '6.12 7.3' adds destroy
+bug irdma_doorbell_before_wqe irdma '6.12 7.3' adds lists=true  # eventually-completes
+bug irdma_doorbell_before_record irdma '6.12 7.3' adds 'unsignaled=true poller=own'  # memory-safe
+bug irdma_flush_before_stop irdma '6.12 7.3' adds 'drain=true receives=true unsignaled'  # no-flush-before-stop
+bug irdma_free_before_stop irdma '6.12 7.3' adds destroy  # no-free-before-stop
+bug irdma_flush_as_success irdma '6.12 7.3' adds 'drain=true receives=true unsignaled'  # no-success-before-ack
+bug irdma_dropped_completion irdma '6.12 7.3' adds lists=true  # eventually-completes
+bug irdma_no_arm irdma '6.12 7.3' adds lists=true  # eventually-completes
+bug irdma_no_clean irdma '6.12 7.3' adds destroy  # memory-safe
+bug irdma_no_lock_in_post irdma '6.12 7.3' adds posters=2  # wqe-is-valid
+bug irdma_no_lock_in_poll irdma '6.12 7.3' adds destroy  # memory-safe

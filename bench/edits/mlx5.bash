@@ -1,10 +1,11 @@
 # shellcheck shell=bash disable=SC2154  # bench/upstream sets the variables.
-# mlx5's bugs, for bench/upstream, and its functions, for bench/reach.
+# mlx5's bugs, for bench/upstream, and its functions, for bench/reach. A comment after a `bug` line
+# names the property that the bug breaks.
 
 mlx5=drivers/infiniband/hw/mlx5
 mlx5_core=drivers/net/ethernet/mellanox/mlx5/core
 
-# Those for signatures, UC and LSO are left out, but not the lines that call them.
+# The functions for signatures, UC and LSO are left out, but not the lines that call them.
 # shellcheck disable=SC2034  # bench/reach reads it.
 mlx5_paths=(
   "$mlx5"/wr.c:{mlx5_ib_post_send,mlx5_ib_post_recv,mlx5r_wq_overflow,mlx5r_ring_db}
@@ -27,47 +28,45 @@ mlx5_paths=(
 
 # ---- Bugs that were fixed upstream. ----
 
-# mlx5-sw-comp
+# The flush after the device's death counts requests, and not blocks.
 mlx5_flush_by_count() {
   edit $mlx5/cq.c sw_comp '\(is_send\) \? wq->last_poll : wq->tail' 'wq->tail'
 }
 
-# mlx5-cur-qp
+# Poll compares a CQE's QP number with the verbs' qp_num.
 mlx5_verbs_qp_number() {
   edit $mlx5/cq.c mlx5_poll_one 'trans_qp.base.mqp.qpn' 'ibqp.qp_num'
 }
 
-# mlx5-gsi-pi
+# A refused GSI send wraps the producer index.
 mlx5_gsi_index_wraps() {
   edit $mlx5/gsi.c mlx5_ib_gsi_post_send 'gsi->outstanding_pi--;' \
     'gsi->outstanding_pi--; gsi->outstanding_pi %= gsi->cap.max_send_wr;'
 }
 
-# core-free-cq
+# Undoes core-free-cq: the CQ's work is cancelled before pre_destroy_cq().
 mlx5_cancel_before_destroy() {
   local core=drivers/infiniband/core/cq.c
   edit $core ib_free_cq "if \\(cq->device->ops.pre_destroy_cq\\) $braces" ''
   edit $core ib_free_cq '(?=rdma_dim_destroy)' 'cq->device->ops.pre_destroy_cq(cq); '
 }
 
-# mlx5-umr-barrier
 mlx5_umr_no_barrier() { drop_recovery_barrier; }
 
-# mlx5-umr-recover
 mlx5_umr_no_recovery() {
   edit "$umr" mlx5r_umr_post_send_wait "mlx5r_umr_recover$parentheses" 0
   edit "$umr" mlx5r_umr_post_send_wait 'IB_WC_WR_FLUSH_ERR\)\s*\Kcontinue;' \
     '{ err = -EFAULT; break; }'
 }
 
-bug mlx5_flush_by_count mlx5 '6.12 7.3' adds 'registrations=true death'
-bug mlx5_verbs_qp_number mlx5 '6.12 7.3' adds 'qp_type=gsi qps=2'
-bug mlx5_gsi_index_wraps mlx5 '6.12 7.3' adds 'qp_type=gsi depth'
-bug mlx5_cancel_before_destroy mlx5 '6.12 7.3' adds 'receives=true destroy'
-bug mlx5_umr_no_barrier mlx5-umr '6.1 6.12 7.3' adds -
-bug mlx5_umr_no_recovery mlx5-umr '6.1 6.12 7.3' adds -
+bug mlx5_flush_by_count mlx5 '6.12 7.3' adds 'registrations=true death'  # memory-safe
+bug mlx5_verbs_qp_number mlx5 '6.12 7.3' adds 'qp_type=gsi qps=2'  # memory-safe
+bug mlx5_gsi_index_wraps mlx5 '6.12 7.3' adds 'qp_type=gsi depth'  # eventually-completes
+bug mlx5_cancel_before_destroy mlx5 '6.12 7.3' adds 'receives=true destroy'  # memory-safe
+bug mlx5_umr_no_barrier mlx5-umr '6.1 6.12 7.3' adds -  # eventually-completes
+bug mlx5_umr_no_recovery mlx5-umr '6.1 6.12 7.3' adds -  # failure-is-isolated
 
-# ---- Bugs that are live. ----
+# ---- Fixes for bugs that the tree has. ----
 
 mlx5_error_moves_last_poll() {
   edit $mlx5/cq.c mlx5_poll_one 'if \(opcode == MLX5_CQE_REQ_ERR\) \{[^}]*\K' \
@@ -89,9 +88,9 @@ mlx5_test_death_under_lock() {
     }'
 }
 
-bug mlx5_error_moves_last_poll mlx5 '6.12 7.3' removes 'failures=1 death'
-bug mlx5_ring_for_accepted_wqe mlx5 '6.12 7.3' removes 'malformed=true lists'
-bug mlx5_test_death_under_lock mlx5 '6.12 7.3' removes 'registrations=true death'
+bug mlx5_error_moves_last_poll mlx5 '6.12 7.3' removes 'failures=1 death'  # at-most-once
+bug mlx5_ring_for_accepted_wqe mlx5 '6.12 7.3' removes 'malformed=true lists'  # device-is-obeyed
+bug mlx5_test_death_under_lock mlx5 '6.12 7.3' removes 'registrations=true death'  # eventually-completes
 
 # ---- Planted bugs. ----
 
@@ -167,19 +166,19 @@ mlx5_unlock() {
 mlx5_no_lock_in_post() { mlx5_unlock $mlx5/wr.c mlx5_ib_post_send; }
 mlx5_no_lock_in_poll() { mlx5_unlock $mlx5/cq.c mlx5_ib_poll_cq; }
 
-bug mlx5_doorbell_before_wqe mlx5 '6.12 7.3' adds ''
-bug mlx5_doorbell_before_wr_id mlx5 '6.12 7.3' adds ''
-bug mlx5_doorbell_before_record mlx5 '6.12 7.3' adds ''
-bug mlx5_receive_before_wr_id mlx5 '6.12 7.3' adds 'receives=true lists'
-bug mlx5_flush_before_stop mlx5 '6.12 7.3' adds ''
-bug mlx5_free_before_stop mlx5 '6.12 7.3' adds 'receives=true destroy'
-bug mlx5_flush_as_success mlx5 '6.12 7.3' adds ''
-bug mlx5_software_flush_as_success mlx5 '6.12 7.3' adds 'receives=true death'
-bug mlx5_dropped_completion mlx5 '6.12 7.3' adds 'receives=true lists'
-bug mlx5_no_arm mlx5 '6.12 7.3' adds ''
-bug mlx5_no_arm_count mlx5 '6.12 7.3' adds ''
-bug mlx5_no_event_after_death mlx5 '6.12 7.3' adds 'registrations=true death'
-bug mlx5_no_clean_at_destroy mlx5 '6.12 7.3' adds 'qps=2 destroy'
-bug mlx5_no_wait_for_handler mlx5 '6.12 7.3' adds 'receives=true destroy'
-bug mlx5_no_lock_in_post mlx5 '6.12 7.3' adds posters=2
-bug mlx5_no_lock_in_poll mlx5 '6.12 7.3' adds resets=1
+bug mlx5_doorbell_before_wqe mlx5 '6.12 7.3' adds ''  # wqe-is-valid
+bug mlx5_doorbell_before_wr_id mlx5 '6.12 7.3' adds ''  # memory-safe
+bug mlx5_doorbell_before_record mlx5 '6.12 7.3' adds ''  # eventually-completes
+bug mlx5_receive_before_wr_id mlx5 '6.12 7.3' adds 'receives=true lists'  # memory-safe
+bug mlx5_flush_before_stop mlx5 '6.12 7.3' adds ''  # no-flush-before-stop
+bug mlx5_free_before_stop mlx5 '6.12 7.3' adds 'receives=true destroy'  # no-free-before-stop
+bug mlx5_flush_as_success mlx5 '6.12 7.3' adds ''  # no-success-before-ack
+bug mlx5_software_flush_as_success mlx5 '6.12 7.3' adds 'receives=true death'  # no-success-before-ack
+bug mlx5_dropped_completion mlx5 '6.12 7.3' adds 'receives=true lists'  # eventually-completes
+bug mlx5_no_arm mlx5 '6.12 7.3' adds ''  # eventually-completes
+bug mlx5_no_arm_count mlx5 '6.12 7.3' adds ''  # eventually-completes
+bug mlx5_no_event_after_death mlx5 '6.12 7.3' adds 'registrations=true death'  # eventually-completes
+bug mlx5_no_clean_at_destroy mlx5 '6.12 7.3' adds 'qps=2 destroy'  # memory-safe
+bug mlx5_no_wait_for_handler mlx5 '6.12 7.3' adds 'receives=true destroy'  # memory-safe
+bug mlx5_no_lock_in_post mlx5 '6.12 7.3' adds posters=2  # wqe-is-valid
+bug mlx5_no_lock_in_poll mlx5 '6.12 7.3' adds resets=1  # at-most-once
