@@ -1,5 +1,5 @@
-// Decides a race, by holding up one CPU at a function's entry or return. It
-// changes none of the driver's code or data.
+// Forces one order of a race, by pausing a CPU at a function's entry or return.
+// This changes none of the driver's code or data.
 
 #include <linux/kprobes.h>
 

@@ -1,4 +1,4 @@
-// A scenario for each of rxe's findings in docs/kernel-drivers.md.
+// Scenarios that reproduce rxe's bugs. bench/findings/README.md lists the bugs.
 
 #include <linux/poison.h>
 #include <linux/scatterlist.h>
@@ -111,8 +111,8 @@ static void datagram_drain(bool fault) {
   ib_free_cq(cq);
 }
 
-// The second WRITE is posted in the QP's second life. In the control, the first
-// has completed before the RESET.
+// The second WRITE is posted after a RESET and a reconnect. In the control, the
+// first has completed before the RESET.
 static void write_across_reset(bool fault) {
   add(IB_WR_RDMA_WRITE, 8);
   post();
@@ -186,8 +186,8 @@ static void sq_drained(bool fault) {
 
 // ---- ACKs that come while a WRITE is being resent. ----
 
-// Returns with the sender paused behind the first packet that it resends, and
-// with the ACK of the first try.
+// Leaves the sender paused after the first packet that it resends, and returns
+// the ACK of the first try.
 static struct sk_buff* begin_resending(int packets) {
   add(IB_WR_RDMA_WRITE, packets * MTU);
   post_elsewhere();
@@ -227,7 +227,7 @@ static void partly_resent(bool fault) {
 
 // ---- Other races. ----
 
-// The sender is paused behind its last look at the QP's state. In the control,
+// The sender is paused after its last check of the QP's state. In the control,
 // it has sent the packet before the modify.
 static void flush_while_sending(bool fault) {
   pause_before("rxe_icrc_generate", NULL);
@@ -249,7 +249,8 @@ static void flush_while_sending(bool fault) {
   settle(owed);
 }
 
-// The completer has a NAK in hand. In the control, it ends before the RESET.
+// The completer is paused while it handles a NAK. In the control, it finishes
+// before the RESET.
 static void reset_undone(bool fault) {
   pause_before("rxe_qp_error", local.qp);
   spoil_key(&add(IB_WR_RDMA_WRITE, 8)->rkey);
@@ -275,8 +276,8 @@ static void run_at_peer(struct ib_send_wr* request) {
   }
 }
 
-// The peer invalidates its region behind the response's first packet, and in
-// the control before it.
+// The peer invalidates its region after the response's first packet, and in the
+// control before it.
 static void nak_in_read(bool fault) {
   struct ib_mr* region = ib_alloc_mr(peer.pd, IB_MR_TYPE_MEM_REG, 1);
   if (!succeeds("ib_alloc_mr", PTR_ERR_OR_ZERO(region))) {

@@ -1,4 +1,4 @@
-// A scenario for each of siw's findings in docs/kernel-siw.md.
+// Scenarios that reproduce siw's bugs. bench/findings/README.md lists the bugs.
 
 #include "confirm.h"
 

@@ -13,7 +13,7 @@ static struct sk_buff_head held;
 static bool is_holding;
 static __be16 port;
 
-// TCP's ports are where UDP's are.
+// TCP's header has its ports at the same offsets as UDP's.
 static bool is_watched(const struct sk_buff* packet) {
   return udp_hdr(packet)->source == port || udp_hdr(packet)->dest == port;
 }

@@ -1,12 +1,14 @@
-// The core's own CQ pollers, drains and teardown, on a NIC and a driver that do
-// nothing wrong. It also shows how a hardware device reports to the contract.
+// Runs the core's CQ pollers, drains and teardown. The harness stands in for
+// the driver and the NIC, and both are correct, so any violation is the core's.
+// No real driver runs. It also shows how a device reports to the contract.
 //
 // cqcheck-source: drivers/infiniband/core/verbs.c
 // cqcheck-source: drivers/infiniband/core/cq.c
 // cqcheck-source: drivers/infiniband/core/restrack.c
 // cqcheck-source: lib/xarray.c
 
-// C cannot ask whether a struct has a member, so the name's use restores this.
+// Defines HAS_DESTROY_HOOKS only if the tree's headers mention pre_destroy_cq.
+// C cannot test for a struct's member, so a use of that name pops the macro.
 #define HAS_DESTROY_HOOKS
 #pragma push_macro("HAS_DESTROY_HOOKS")
 #undef HAS_DESTROY_HOOKS
@@ -17,7 +19,7 @@
 #include "drivers/infiniband/core/restrack.h"
 
 enum { LOCAL_KEY = 0x2200 };
-// The pool makes a CQ for each vector at a time. Spares come on top.
+// The pool makes one CQ for each vector at a time. `spares` needs as many more.
 enum { VECTORS = 2, MAX_CQS = 2 * VECTORS, MAX_QPS = 3 };
 
 const int online_cpus asm("__num_online_cpus") = VECTORS;
@@ -28,7 +30,7 @@ struct entry {
   struct ib_qp* qp;
   u32 length;
   u8 opcode;  // An enum ib_wc_opcode.
-  u8 status;  // With which it will end, unless it is flushed.
+  u8 status;  // Its final status, unless it is flushed.
   bool signaled;
   bool fenced;
 };
@@ -74,7 +76,7 @@ static struct nic_qp* nic_qp_of(struct ib_qp* qp) {
   return nic;
 }
 
-// It needs no more room than for all requests, and each life's drain.
+// Allocates only enough for all requests, and for a drain after each connect.
 static struct ring new_ring(u32 size) {
   const u32 most =
       cq_consumer_setting("wrs") + 2 * (cq_consumer_setting("resets") + 1);
@@ -171,7 +173,7 @@ static void flush_one(struct nic_qp* nic) {
 
 enum act { STARTS, FINISHES, RECEIVES, FAULTS, STOPS, FLUSHES, DRAINS };
 
-// After a modify to ERR, it may finish what it has begun before it stops.
+// After a modify to ERR, the NIC may finish what it has begun before it stops.
 static u32 acts_of(struct nic_qp* nic) {
   if (!nic->is_ready || nic->is_stopped) {
     return nic->is_stopped && nic->sends.count + nic->receives.count > 0
@@ -413,7 +415,7 @@ static int create_qp(struct ib_qp* qp, struct ib_qp_init_attr* attr) {
   return 0;
 }
 
-// A spare one takes no receive.
+// Only the first SRQ gets a ring, since nothing is posted to a spare one.
 static int create_srq(struct ib_srq* srq, struct ib_srq_init_attr* attr) {
   if (shared_receives.size == 0) {
     shared_receives = new_ring(attr->attr.max_wr);

@@ -1,5 +1,6 @@
-// erdma, from its probe on, over the generic NIC: RoCEv2 where the tree has it,
-// and iWARP.
+// Runs erdma from its probe on, over the generic NIC: as RoCEv2 where the tree
+// has that, and as iWARP. The harness stands in for the command queue and
+// iWARP's connection manager. It leaves out user memory and removal.
 //
 // cqcheck-source: drivers/infiniband/hw/erdma/erdma_cq.c
 // cqcheck-source: drivers/infiniband/hw/erdma/erdma_eq.c
@@ -46,7 +47,7 @@ enum { CMDQ_OPCODE_DESTROY_AH = -2 };
 #define cq_dbrec_dma cq_db_info_addr
 #endif
 
-// The command exists because a move to ERR may leave WQEs unflushed.
+// REFLUSH was added because a move to ERR may leave WQEs unflushed.
 #if LINUX_VERSION_CODE < KERNEL_VERSION(6, 2, 0)
 enum { CMDQ_OPCODE_REFLUSH = -3, FLUSHES = CQ_FLUSHES_KNOWN };
 #else
@@ -95,7 +96,7 @@ union sqe {
   struct ib_sge sges[ERDMA_MAX_SQE_SIZE / sizeof(struct ib_sge)];
 };
 
-// Its first SGE lies at sges[first].
+// The WQE's first SGE is sqe->sges[first].
 static void read_payload(const union sqe* sqe, int first, struct cq_wqe* wqe) {
   u32 count = GET(SQE_HDR_SGL_LEN, sqe->header);
   if (wqe->is_inline) {
@@ -234,7 +235,7 @@ static u64 read_register(u64 offset, int bytes) {
                                               : 0;
 }
 
-// The NIC reads it when it has had to drop a doorbell.
+// The NIC reads a doorbell's record when it has had to drop the doorbell.
 static void require_record(u64 record, u64 doorbell) {
   cq_nic_require(*(u64*)cq_dma(record, sizeof(u64)) == doorbell,
                  "a doorbell's record does not have its value");
@@ -319,8 +320,8 @@ static void create_cq(const struct erdma_cmdq_create_cq_req* request) {
   cq->record = request->cq_dbrec_dma;
 }
 
-// RoCEv2's states have the numbers of the verbs'. In iWARP, all that come after
-// RTS stop the QP.
+// RoCEv2's states are numbered as in the verbs. In iWARP, every state after RTS
+// stops the QP.
 static void modify_qp(const struct erdma_cmdq_modify_qp_req* request) {
   const int state = GET(CMD_MODIFY_QP_STATE, request->cfg);
   cq_nic_modify(cq_nic_find_qp(GET(CMD_MODIFY_QP_QPN, request->cfg)),
@@ -474,7 +475,8 @@ void cq_setup(void) {
     cq_default_search(
         "wrs=1 reads=false modify_to_err=true resets=1 drain=false");
   }
-  // A wrong wr_id shows in the core, whichever path it comes from.
+  // A wrong wr_id shows up in the core, whichever bug gave it. The tags keep
+  // those bugs' causes apart.
   if (cq_consumer_setting("receives")) {
     cq_tag_causes(cq_consumer_setting("depth") != 0
                       ? "with a short receive queue"

@@ -1,4 +1,8 @@
-// hns, from its client's init on, over the generic NIC: a HIP09 or a HIP08.
+// Runs hns from its client's init on, over the generic NIC, as a HIP09 or a
+// HIP08. The harness stands in for the command queue, the firmware's
+// capabilities, context memory and the Ethernet driver. It leaves out user
+// memory, XRC, bonding, HIP08's loopback QPs, removal, and the restart after a
+// reset.
 //
 // cqcheck-source: drivers/infiniband/hw/hns/hns_roce_ah.c
 // cqcheck-source: drivers/infiniband/hw/hns/hns_roce_alloc.c
@@ -105,7 +109,7 @@ CQ_IGNORE(hns_roce_v2_dereg_mr);
 CQ_IGNORE(hns_roce_register_debugfs);
 CQ_IGNORE(hns_roce_bond_suspend);
 
-// The first in the driver's table is a physical function.
+// The first entry in the driver's table is a physical function.
 CQ_DEFINE(const void*, pci_match_id, (const void* table)) { return table; }
 
 CQ_IGNORE(get_random_u16);
@@ -163,11 +167,10 @@ static struct ib_device* probe(void) {
   return &device->ib_dev;
 }
 
-// An event's work item holds memory until it has run.
+// Lets events' work items finish, so that their memory is not taken for a leak.
 static void unload(void) { device->hw->cleanup_eq(device); }
 
-// A cause that the tree already has must not hide another bug in other
-// settings.
+// Tags keep a bug that the tree already has from hiding one in other settings.
 static void tag_causes(void) {
   const bool has_immediates = cq_consumer_setting("immediates");
   if (has_owner_mode) {

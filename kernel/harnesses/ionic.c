@@ -1,4 +1,7 @@
-// ionic, from its probe on, over the generic NIC.
+// Runs ionic from its probe on, over the generic NIC. The harness stands in for
+// the Ethernet driver, and for the admin queue's ring and watchdog. It leaves
+// out user memory, packet headers, statistics, removal, a reset of the LIF that
+// fails, and SGEs of length 0.
 //
 // cqcheck-source: drivers/infiniband/hw/ionic/ionic_admin.c
 // cqcheck-source: drivers/infiniband/hw/ionic/ionic_controlpath.c
@@ -91,14 +94,14 @@ CQ_DEFINE(int, ib_ud_header_pack, (void)) {
 
 // ---- The set-up. ----
 
-// The driver polls past the CQEs of a QP that is gone, up to the last slot.
+// Takes a CQ to its last slot, with CQEs of no QP, which the driver skips.
 static void age_cq(struct cq_nic_cq* cq, struct ib_cq* verbs_cq) {
   struct ib_wc wc;
   while (cq->written < cq->ring.slots - 1) {
     add_cqe(cq, IONIC_MAX_QPID, IONIC_V1_CQE_TYPE_RECV, IB_WC_SUCCESS);
   }
   ib_poll_cq(verbs_cq, 1, &wc);
-  // This tells the NIC its place, and no CQE is solicited.
+  // Tell the NIC the consumer index. No CQE is solicited, so no event follows.
   ib_req_notify_cq(verbs_cq, IB_CQ_SOLICITED);
 }
 
@@ -123,13 +126,14 @@ static void prepare(const struct cq_request* request, struct ib_send_wr* wr) {
   }
 }
 
-// As the admin queue's watchdog does. The NIC may be dead by the time that this
-// work runs, or may go on until it resets the LIF.
+// Queues the reset work, as the admin queue's watchdog does. The NIC may be
+// dead by the time that the work runs, or may go on until the work resets the
+// LIF.
 static void ask_for_reset(void) {
   queue_work(ionic_evt_workq, &device->reset_work);
 }
 
-// The driver has no other way to learn of it.
+// The driver learns of a dead device only through ask_for_reset().
 static void ignore_death(void) {}
 
 static const struct cq_nic nic = {

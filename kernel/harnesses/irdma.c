@@ -1,5 +1,8 @@
-// irdma as RoCEv2, over the generic NIC: the second generation (E810), and the
-// third where the tree has it.
+// Runs irdma as RoCEv2, over the generic NIC: the second generation (E810), and
+// the third where the tree has it. The harness stands in for the probe, the
+// Ethernet driver and the device's context memory. It leaves out iWARP, the
+// first generation, the scheduler's tree, deferred commands, user memory and
+// removal.
 //
 // cqcheck-source: drivers/infiniband/hw/irdma/cm.c
 // cqcheck-source: drivers/infiniband/hw/irdma/ctrl.c
@@ -156,7 +159,7 @@ static const char* const searches[] = {
 #endif
 };
 
-// The driver has a bug of its own with each of these.
+// Tags keep the driver's bug with each of these from hiding other bugs.
 static void tag_causes(void) {
   cq_tag_after("after an asynchronous event", event_queues[AEQ_VECTOR].written);
   if (cq_consumer_setting("srq")) {

@@ -1,5 +1,7 @@
-// mana_ib's UD and GSI QPs, from its probe to its removal, over the generic
-// NIC. Its queues and interrupts are those of the Ethernet driver.
+// Runs mana_ib's UD and GSI QPs from its probe to its removal, over the generic
+// NIC. The rings and interrupts are those of the Ethernet driver's gdma_main.c.
+// The harness stands in for that driver's probe and command channel. It leaves
+// out the Ethernet ports, and user QPs, which alone can be RC.
 //
 // cqcheck-source: drivers/infiniband/hw/mana/ah.c if present
 // cqcheck-source: drivers/infiniband/hw/mana/cq.c if present
@@ -24,7 +26,7 @@
 #else
 
 #include <net/mana/mana_auxiliary.h>
-// It needs the types of the header above.
+// hw_channel.h needs the types of the header above.
 #include <net/mana/hw_channel.h>
 
 #include "kernel/guest/network.h"
@@ -37,7 +39,7 @@ void mana_ib_remove(struct auxiliary_device* device);
 static struct gdma_context context;
 static struct mana_adev auxiliary = {.mdev = &context.mana_ib};
 
-// ---- Removal, which is also how the Ethernet driver meets a death. ----
+// ---- Removal, which is also the response to a dead device. ----
 
 static bool must_remove, is_unloaded;
 
@@ -188,7 +190,7 @@ static void declare_searches(void) {
   cq_also_fuzz("wrs=2048 depth=16 resets=0 unsignaled=false poller=direct");
 }
 
-// Otherwise a bug that needs one of these would hide those of plain traffic.
+// Tags keep a bug that needs one of these settings from hiding other bugs.
 static void tag_causes(void) {
   if (cq_consumer_setting("posters") > cq_consumer_setting("qps")) {
     cq_tag_causes("with two posters");
@@ -226,7 +228,7 @@ void cq_setup(void) {
       .lacks_rc = true,
       .first_search = "receives=true drain=false",
       .own_searches = true,
-      // The pool would grow without end, since a CQ does not say its size.
+      // The CQ pool would grow for ever, since mana never sets ib_cq.cqe.
       .lacks = CQ_REMOTE_KEYS | CQ_FENCED_READS | CQ_IMMEDIATES | CQ_ATOMICS |
                CQ_REGISTRATIONS | CQ_SRQ | CQ_QUERIES | CQ_LIVE_MODIFY |
                CQ_POOL | CQ_INLINE});

@@ -1,6 +1,7 @@
-// mlx5's UMR queue and its recovery. Callers revoke memory regions through the
-// tree's umr.c. The harness is the QP beneath it, and a NIC on which a request
-// may fail.
+// Runs mlx5's umr.c, with its recovery, under callers that revoke memory
+// regions. The harness stands in for the QP, the CQ, and a NIC on which a
+// request may fail. It leaves out the rest of mlx5, transitions that fail,
+// asynchronous errors and a dead device.
 //
 // cqcheck-source: drivers/infiniband/hw/mlx5/umr.c
 // cqcheck-source: drivers/infiniband/core/verbs.c
@@ -186,7 +187,7 @@ static void declare(void) {
   cq_watch("qp.done", done);
 }
 
-// Newer trees make the PD apart.
+// Newer trees allocate the PD in this separate function.
 __weak int mlx5r_umr_init(struct mlx5_ib_dev* dev);
 
 static int accept(void) { return 0; }

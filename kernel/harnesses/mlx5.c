@@ -1,5 +1,8 @@
-// mlx5's verbs, with mlx5_core's CQs and EQs, over the generic NIC: one RoCE
-// port, RC, UD and the GSI wrapper.
+// Runs mlx5's verbs and mlx5_core's CQs and EQs over the generic NIC, with one
+// RoCE port and RC, UD or GSI QPs. The harness stands in for the probe, the
+// command queue, the health poll and the rest of mlx5_core. It leaves out
+// umr.c, user memory, removal, InfiniBand and bonded ports, UC, XRC,
+// signatures, LSO, resizing a CQ, and the state SQE.
 //
 // cqcheck-source: drivers/infiniband/hw/mlx5/ah.c
 // cqcheck-source: drivers/infiniband/hw/mlx5/cq.c
@@ -56,7 +59,7 @@ static void handle_death(void) {
   mlx5_ib_handle_internal_error(device);
 }
 
-// A GSI QP is a wrapper.
+// A GSI QP is a wrapper around the QP that the device knows.
 static struct mlx5_ib_qp* inner_qp(struct ib_qp* qp) {
   return to_mqp(qp->qp_type == IB_QPT_GSI ? to_mqp(qp)->gsi.rx_qp : qp);
 }
@@ -65,8 +68,9 @@ static u32 number_of(struct ib_qp* qp) {
   return inner_qp(qp)->trans_qp.base.mqp.qpn;
 }
 
-// Two flaws for which the driver refuses a send. It has no atomics, and a GSI
-// QP does not say how many SGEs it has room for.
+// Makes two kinds of send that the driver refuses: an atomic, and a GSI send
+// with too many SGEs. The consumer cannot size that one, since a GSI QP reports
+// no limit.
 static void prepare(const struct cq_request* request, struct ib_send_wr* wr) {
   if (request->flaw == CQ_BAD_OPCODE && request->qp->qp_type == IB_QPT_RC &&
       cq_maybe("atomic")) {
@@ -143,7 +147,7 @@ static void add_ib_device(void) {
                      mlx5_ib_dev_res_srq_init(device));
 }
 
-// The stock searches try each feature alone, and these mix them.
+// The generic NIC's searches try each feature alone, and these mix them.
 static void declare_searches(void) {
   static const char* const searches[] = {
       // After a death the driver walks its own rings.
@@ -205,7 +209,7 @@ void cq_setup(void) {
   add_ib_device();
   cq_start_consumer_on_nic(&(struct cq_consumer){
       .device = &device->ib_dev, .lacks = CQ_ATOMICS, .prepare = prepare});
-  // Both have bugs of their own, whose causes must not hide another's.
+  // Tags keep the driver's bugs in these two settings from hiding other bugs.
   if (cq_consumer_setting("malformed") && cq_consumer_setting("lists")) {
     cq_tag_causes("with malformed lists");
   } else if (device->devr.ports[0].gsi != NULL) {

@@ -1,5 +1,8 @@
-// Soft-RoCE, whole: one QP, and a second rxe device as its peer. The harness
-// is the wire between them, and the peer's consumer.
+// Runs rxe (Soft-RoCE) from its verbs down to ip_local_out(), with one QP, and
+// a second rxe device as its peer. The harness stands in for the wire between
+// them and for the peer's consumer. It leaves out CRCs, IPv6, loopback, user
+// memory, unloading the module, and packets that are reordered, doubled or
+// damaged.
 //
 // cqcheck-source: drivers/infiniband/sw/rxe/rxe.c
 // cqcheck-source: drivers/infiniband/sw/rxe/rxe_av.c
@@ -44,7 +47,7 @@ CQ_IGNORE(rxe_icrc_check);
 CQ_IGNORE(rxe_ns_pernet_sk4);
 CQ_IGNORE(rxe_ns_pernet_set_sk4);
 
-// This is the last place in which a packet is known by its request.
+// This is the last call on the way out that can tell a packet's request.
 void rxe_icrc_generate(struct sk_buff* skb, struct rxe_pkt_info* packet) {
   if ((packet->mask & RXE_REQ_MASK) && skb->dev == local.interface) {
     note_request(skb, packet);
@@ -64,8 +67,8 @@ unsigned long wait_for_completion_timeout(struct completion* completion,
   return timeout;
 }
 
-// A task counts its runs, and only compares the counts. If a timer fired for
-// ever, they would keep the search from ending.
+// rxe counts each task's runs, but only compares the counts. Rebase them here,
+// or a timer that keeps firing would make new states for ever.
 static void time_out(struct timer_list* timer) {
 #if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 4, 0)
   struct rxe_qp* qp = container_of(timer, struct rxe_qp, retrans_timer);
@@ -88,7 +91,8 @@ __weak int rxe_alloc_wq(void);
 int start_network(struct net_device* interface) asm("rxe_net_init");
 
 static void connect(struct ib_qp* qp) {
-  // The first request's PSNs wrap. Those of an earlier life are in the past.
+  // The first request's PSNs wrap. After a RESET the PSNs jump ahead, so that
+  // packets from before it are stale.
   static u32 psn = BTH_PSN_MASK;
   if (local.qp != NULL) {
     await_nic();
@@ -111,7 +115,7 @@ static void disconnect(struct ib_qp* qp) {
   }
 }
 
-// What the peer has allocated since the consumer started is no leak.
+// Frees what the peer has allocated, so that it is not reported as a leak.
 static void unload(void) {
   cq_await("the wire empties", wire_is_idle, NULL);
   cq_require_success("ib_destroy_qp()", ib_destroy_qp(peer.qp));
@@ -137,7 +141,8 @@ static void shrink_constants(void) {
 
 #define UNPREEMPTED(settings) "preempt=false " settings
 
-// Races are looked for in short runs, and faults of the protocol in long ones.
+// Short runs with preemption look for races. Longer runs without it look for
+// bugs in the protocol.
 static const char* const searches[] = {
     "wrs=2 drain=false",
     "wrs=2 drain=false reads=false receives=true",
@@ -230,13 +235,13 @@ void cq_setup(void) {
       .lacks = CQ_TWO_QPS | CQ_POOL,
       .mtu = MTU,
       .bad_lkey_statuses = BIT(IB_WC_LOC_QP_OP_ERR),
-      // With three tasks, a drain has too many races.
+      // With the three tasks of older trees, a drain has too many states.
       .first_search = TASKS == 2 ? "wrs=1" : "wrs=1 drain=false",
       .own_searches = true});
   to_rqp(local.qp)->retrans_timer.function = time_out;
   declare_rules();
   start_peer();
-  // Even with nothing to do, the task would multiply the states many times.
+  // Even when idle, the responder's task would multiply the states.
   if (preempts && !cq_consumer_setting("receives") && inbound_reads == 0) {
     hold_task(task_of(to_rqp(local.qp), 0));
     cq_caveat(

@@ -1,6 +1,8 @@
-// Soft-iWARP on a connection that is already made: both queues, the transmit
+// Runs siw (Soft-iWARP) on an established connection: both queues, the transmit
 // thread, the receive path, closing, flushing, polling and destroying. The
-// harness is the TCP socket and the peer behind it.
+// harness stands in for siw_main.c, the TCP socket and the peer. It leaves out
+// making a connection, a peer that closes it, CRCs, the contents of messages,
+// and sending without a copy.
 //
 // cqcheck-source: drivers/infiniband/sw/siw/siw_verbs.c
 // cqcheck-source: drivers/infiniband/sw/siw/siw_qp.c
@@ -63,7 +65,7 @@ static struct siw_device device = {
     .cep_list = LIST_HEAD_INIT(device.cep_list),
     .qp_list = LIST_HEAD_INIT(device.qp_list)};
 
-// A query reads its MTU.
+// siw_query_qp() reads the interface's MTU.
 static struct net_device interface = {.dev_refcnt = REFCOUNT_INIT(1)};
 
 CQ_DEFINE(struct net_device*, ib_device_get_netdev, (void)) {
@@ -78,8 +80,8 @@ static int connection_count;
 static int ord;
 static struct ib_mr* inbound_region;
 
-// The QP and the socket each hold a reference to it, and it holds one to the
-// QP.
+// The QP and the socket each hold a reference to the endpoint, which holds one
+// to the QP.
 static void make_endpoint(struct connection* connection) {
   struct siw_cep* endpoint = kzalloc(sizeof(*endpoint), GFP_KERNEL);
   struct sock* sock = sock_of(connection);
@@ -184,7 +186,7 @@ static void read_settings(void) {
       false, true);
 }
 
-// Beside the consumer's.
+// These are added to the consumer's own default searches.
 static void declare_searches(void) {
   cq_default_search("wrs=2 fences=true");
   cq_default_search("wrs=3 fences=true ord=2 drain=false");
@@ -219,7 +221,7 @@ void cq_setup(void) {
   xa_init_flags(&device.qp_xa, XA_FLAGS_ALLOC1);
   xa_init_flags(&device.mem_xa, XA_FLAGS_ALLOC1);
   spin_lock_init(&device.lock);
-#ifndef SIW_PORT  // This came when the member went.
+#ifndef SIW_PORT  // Trees that define this have no `netdev` member.
   device.netdev = &interface;
 #endif
   cq_require_success("siw_cm_init()", siw_cm_init());
@@ -247,7 +249,7 @@ void cq_setup(void) {
       .mtu = MTU,
       .bad_lkey_statuses = BIT(IB_WC_LOC_QP_OP_ERR) | BIT(IB_WC_GENERAL_ERR)});
   declare_searches();
-  // The module starts them when it is loaded, long before there is a QP.
+  // siw starts its transmit threads when it loads, long before there is a QP.
   cq_start_kthreads_early();
   if (siw_create_tx_threads != NULL) {
     siw_create_tx_threads();

@@ -56,13 +56,13 @@ static void create_srq(u32 number, const struct hns_roce_srq_context* context) {
                     : 0};
 }
 
-// ---- QPs. The device knows of one from its move to INIT. ----
+// ---- QPs. The device learns of a QP at its move to INIT. ----
 
 static void create_qp(u32 number,
                       const struct hns_roce_v2_qp_context* context) {
   struct cq_nic_qp* qp = cq_nic_create_qp(number);
   struct cq_nic_queue* receives = &qp->queues[CQ_RECV];
-  // The move to RTS clears this bit, as part of a field of HIP08's.
+  // Read this now, since the move to RTS clears it as part of QPC_V2_IRRL_HEAD.
   qp_memories[number]->is_in_owner_mode = hr_reg_read(context, QPC_OWNER_MODE);
   qp->queues[CQ_SEND].cq = cq_nic_find_cq(hr_reg_read(context, QPC_TX_CQN));
   receives->cq = cq_nic_find_cq(hr_reg_read(context, QPC_RX_CQN));
@@ -94,8 +94,8 @@ static void find_rings(struct cq_nic_qp* qp) {
   }
 }
 
-// A mask follows the new context, and its set bits keep the old ones. It lies
-// nearer on a HIP08.
+// In a mailbox, a mask follows the new context at this offset, which is smaller
+// on a HIP08. A set bit in the mask keeps the old context's bit.
 static u32 context_bytes;
 
 static int modify_qp(u32 number, const u32* words) {

@@ -7,8 +7,8 @@ enum { MAX_QPS = 32 };
 // What the NIC keeps of a QP, beside its queues.
 static struct qp_memory {
   struct hns_roce_v2_qp_context context;
-  struct cq_ring sges;  // For those that a send's WQE has no room for.
-  u64 direct_wqe[SEND_WQE_BYTES / sizeof(u64)];  // As far as it has come.
+  struct cq_ring sges;  // The SGEs that do not fit in a send's WQE.
+  u64 direct_wqe[SEND_WQE_BYTES / sizeof(u64)];  // Filled word by word.
   bool is_in_owner_mode;
 }* qp_memories[MAX_QPS];
 

@@ -32,7 +32,7 @@ static struct hnae3_handle handle = {.ae_algo = &ethernet_driver};
 int hns_roce_hw_v2_reset_notify(struct hnae3_handle* handle,
                                 enum hnae3_reset_notify_type type);
 
-// The driver hears of a global reset only once the hardware has stopped.
+// In a global reset, the driver is told only after the hardware has stopped.
 static void begin_reset(void) {
   if (!cq_maybe("global_reset")) {
     reset_stage = IS_ANNOUNCED;
@@ -42,7 +42,7 @@ static void begin_reset(void) {
   }
 }
 
-// The rest never returns, so it needs a thread that does not have to.
+// The rest of a reset never returns, so the daemon rebuild() runs it.
 static void end_reset(void) { is_found_dead = true; }
 
 static bool has_found_death(void* unused) { return is_found_dead; }
@@ -60,7 +60,7 @@ static void rebuild(void* unused) {
 
 static bool is_never(void* unused) { return false; }
 
-// It unregisters the device, which waits until every consumer has let go.
+// The real function unregisters the device, which waits for every consumer.
 CQ_DEFINE(void, hns_roce_exit, (void)) {
   cq_await("waits for the consumer to go", is_never, NULL);
 }

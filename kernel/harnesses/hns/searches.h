@@ -1,5 +1,5 @@
-// hns's default searches. The usual one with a reset of the device is too
-// large, since each of a drain's steps may meet each of the reset's.
+// hns's default searches. The generic NIC's search with a dead device is too
+// large here, since each step of a drain may meet each step of the reset.
 
 static const char* const searches[] = {
     // What is posted.

@@ -67,9 +67,9 @@ static u32 count_unpolled(const struct cq_nic_cq* cq) {
   return cq->written - cq->data[POLLED];
 }
 
-// Each arming with the same unpolled CQEs raises an event, so a driver that
-// gets no further has a storm of them. The softirq poller may cause a harmless
-// one, from a second CPU, while the first stands still before its doorbell.
+// Each arming with unpolled CQEs raises an event, so a driver that makes no
+// progress causes a storm. The softirq poller can cause a harmless storm from a
+// second CPU, while the first is delayed before its doorbell.
 static bool raises_event(struct cq_nic_cq* cq) {
   if (count_unpolled(cq) == 0) {
     return false;
@@ -83,7 +83,7 @@ static bool raises_event(struct cq_nic_cq* cq) {
   return true;
 }
 
-// Ring 0 has the driver's place. Ring 1 arms the CQ each time its index moves.
+// Ring 0 carries the consumer index. Ring 1 arms the CQ when its index moves.
 static void ring_cq(struct cq_nic_cq* cq, u32 ring, u32 index) {
   if (ring == IONIC_DBELL_RING_0) {
     const u32 unpolled = (cq->written - index) % cq->ring.slots;

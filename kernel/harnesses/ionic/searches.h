@@ -1,6 +1,6 @@
-// ionic's default searches. The stock ones that drain after a fault are too
-// large here, where the poller is woken by the driver as well as by the NIC.
-// Some post only SENDs, so that what they find hides nothing about WRITEs.
+// ionic's default searches. The generic NIC's searches that drain after a fault
+// are too large here, since both the driver and the NIC wake the poller. Some
+// searches post only SENDs, so that their causes hide none with WRITEs.
 
 static const char* const searches[] = {
     // Posting.

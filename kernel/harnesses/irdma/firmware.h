@@ -1,4 +1,4 @@
-// The control QP and its commands, and the registers.
+// irdma's firmware and registers, with the control QP and its commands.
 
 #ifndef CQCHECK_KERNEL_HARNESSES_IRDMA_FIRMWARE_H_
 #define CQCHECK_KERNEL_HARNESSES_IRDMA_FIRMWARE_H_
@@ -198,8 +198,8 @@ static bool is_waited_for(u32 index) {
   return request != NULL && request->waiting;
 }
 
-// A caller that waits does nothing meanwhile, and polls for its reply. So its
-// command runs within the doorbell, which saves states. The set-up's must.
+// A caller that waits only polls for its reply, so its command can run within
+// the doorbell, which saves states. So must the set-up's, which cannot block.
 static void ring_cqp(u32 head) {
   while (cqp.rung % cqp.commands.slots != head % cqp.commands.slots) {
     const u32 position = cqp.rung++;

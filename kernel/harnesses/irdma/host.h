@@ -88,8 +88,8 @@ static struct irdma_device* add_device(void) {
   function->sc_dev.is_pf = true;
   function->sc_dev.privileged = !is_gen3;
   if (is_gen3) {
-    // It is told where its registers lie, so they can lie where the second's
-    // do.
+    // The third generation is told where its registers are, so it can use the
+    // second's offsets.
     icrdma_init_hw(&function->sc_dev);
   }
 #endif

@@ -1,4 +1,4 @@
-// What all parts of the device share.
+// The layouts and state that all parts of the simulated irdma device share.
 
 #ifndef CQCHECK_KERNEL_HARNESSES_IRDMA_LAYOUTS_H_
 #define CQCHECK_KERNEL_HARNESSES_IRDMA_LAYOUTS_H_
@@ -30,7 +30,7 @@ static bool is_valid(const struct cq_ring* ring, u32 position) {
   return (words[HEADER] & BIT_ULL(63)) == valid_bit(ring, position);
 }
 
-// What the device knows beyond the generic NIC, which has room for it.
+// irdma's own state for a CQ and a QP, kept in the generic NIC's `data`.
 struct cq_extras {
   u64 context;
   u8 sequence, served;  // Of the last arm, and of the last that had an event.

@@ -1,4 +1,4 @@
-// Reading WQEs, and writing CQEs.
+// irdma's WQEs and CQEs.
 
 #ifndef CQCHECK_KERNEL_HARNESSES_IRDMA_WQES_H_
 #define CQCHECK_KERNEL_HARNESSES_IRDMA_WQES_H_
@@ -101,8 +101,8 @@ static void read_send(const u64* words, struct cq_wqe* wqe) {
   }
 }
 
-// An older driver rings the doorbell only if this shows that the device has
-// fetched all that it had posted before.
+// An older driver rings the doorbell only if the tail in the shadow area shows
+// that the device has fetched all earlier WQEs.
 static void write_tail(const struct cq_nic_queue* queue, u32 position) {
   if ((tail_is_current && !is_gen3) || !cq_maybe("tail_lags")) {
     *(u64*)cq_dma(queue->record, sizeof(u64)) = position % queue->ring.slots;
@@ -134,7 +134,7 @@ static void read_wqe(struct cq_nic_qp* qp, enum cq_side side,
 
 // ---- CQEs. ----
 
-// The device cannot tell a ring that is quite full from an empty one.
+// The device cannot tell a full ring from an empty one, so one slot stays free.
 static u32 count_unpolled(const struct cq_nic_cq* cq) {
   const u32 head =
       FIELD_GET(IRDMA_CQ_DBSA_CQEIDX, *(u64*)cq_dma(cq->record, sizeof(u64)));
@@ -148,7 +148,7 @@ static u64* next_cqe(struct cq_nic_cq* cq) {
   return words;
 }
 
-// It is the second half of a long CQE, or else the next slot.
+// A CQE's extension is the second half of a long CQE, or else the next slot.
 static void extend(struct cq_nic_cq* cq, u64* cqe, u64 flags) {
   cqe[HEADER] |= IRDMA_CQ_EXTCQE;
   if (cq->ring.slot_bytes == QUANTUM) {
@@ -205,8 +205,8 @@ static void describe_srq(const struct cq_wqe* wqe, enum ib_wc_status status,
 #endif
 }
 
-// A failure has only an event. The driver answers that with a flush command,
-// which gives the first CQE its code.
+// A failed request raises an event, and has no CQE. The driver answers with a
+// flush command, which gives the first flush CQE its error code.
 static void write_cqe(struct cq_nic_qp* qp, enum cq_side side,
                       const struct cq_wqe* wqe, enum ib_wc_status status) {
   struct qp_extras* extras = EXTRAS(qp, qp);

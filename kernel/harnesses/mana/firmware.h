@@ -28,7 +28,8 @@ static u64 create_region(const struct gdma_create_dma_region_req* request) {
   return (u64)region;
 }
 
-// After a timeout, the driver cannot know who has the region.
+// A region may be given to a queue or destroyed only once. That is not required
+// after a failed command, when the driver cannot know who owns the region.
 static const struct region* take_region(u64 handle) {
   struct region* region = (struct region*)handle;
   cq_touch(region);

@@ -9,7 +9,7 @@
 // A QP's number is its receive queue's id, and its send queue's id is this much
 // more. Doorbells count bytes, in 32 bits.
 enum { SEND_IDS = 64, INDICES = BIT_ULL(32) / GDMA_WQE_BU_SIZE };
-// The values of three owner bits. A ring's first lap has 1.
+// Three owner bits count the laps of a ring, from 1.
 enum { LAPS = 8 };
 // What a struct cq_nic_cq's `data` holds.
 enum { EQ_ID, LAP_OF_DOORBELL, LAST_ARMING };
@@ -49,7 +49,7 @@ static void read_wqe(struct cq_nic_qp* qp, enum cq_side side,
   }
 }
 
-// The tree has no names for these. They are those of rdma-core's provider.
+// The tree has no names for these codes, so they come from rdma-core.
 static u32 vendor_code_of(enum cq_side side, enum ib_wc_status status) {
   enum {
     RX_MALFORMED_WQE = 0x109,

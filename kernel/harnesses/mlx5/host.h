@@ -62,7 +62,7 @@ CQ_DEFINE(void, mlx5_add_cq_to_tasklet, (void)) {
   cq_give_up("a kernel CQ uses the EQ's tasklet, which the harness leaves out");
 }
 
-// It gives the size of an EQ, to which the driver adds 128.
+// The driver asks this for the size of an EQ, and adds 128.
 CQ_DEFINE(int, devl_param_driverinit_value_get,
           (void* devlink, u32 parameter, u32* value)) {
   *value = 0;
@@ -139,7 +139,7 @@ static void set_capabilities(void) {
 #undef CAPABILITY
 }
 
-// Newer trees have it.
+// Only newer trees have this function.
 __weak int mlx5_frag_buf_pools_init(struct mlx5_core_dev* dev);
 
 static void add_core_device(void) {

@@ -1,4 +1,4 @@
-// What a UD or GSI QP needs in place of a connection.
+// The address handles that a UD or GSI QP needs in place of a connection.
 
 #ifndef CQCHECK_KERNEL_HARNESSES_RXE_DATAGRAMS_H_
 #define CQCHECK_KERNEL_HARNESSES_RXE_DATAGRAMS_H_

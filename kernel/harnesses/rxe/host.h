@@ -80,7 +80,7 @@ static struct rxe_task* task_of(struct rxe_qp* qp, int task) {
 }
 #endif
 
-// rxe does not schedule a task that it takes to be stopped.
+// Marks a task as stopped, so that rxe does not schedule it.
 static void hold_task(struct rxe_task* task) {
 #if LINUX_VERSION_CODE >= KERNEL_VERSION(6, 4, 0)
   task->state = TASK_STATE_DRAINED;

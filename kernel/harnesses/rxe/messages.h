@@ -13,16 +13,16 @@ struct message {
   u32 first_psn;
   u32 next_psn;  // The first that has had no answer.
   u32 last_psn;
-  bool needs_data;  // Only its own responses answer it, and no later ACK does.
+  bool needs_data;  // A READ or an atomic, which no later ACK can complete.
 };
 
 static struct message sent[MAX_MESSAGES];
 static struct message inbound[MAX_MESSAGES];
 static bool lacks_memory;  // An allocation may fail, at either end.
-// Requests may be sent twice. So a fatal NAK, which the peer does not repeat,
-// may be lost or ignored; and one delay may cost several RNR retries.
+// Set if requests may be resent. A fatal NAK, which the peer does not repeat,
+// may then be lost or ignored, and one delay may cost several RNR retries.
 static bool may_miss_nak;
-static bool may_run_out;  // Of retries, although the peer answers.
+static bool may_run_out;  // Retries may run out although the peer answers.
 static int times_not_ready;
 static bool posts_in_order;
 static int runs_only_requests, stops_at_failure;
@@ -69,7 +69,7 @@ static bool has_been_sent(const struct cq_request* request) {
   return request->opcode == IB_WR_REG_MR || request->opcode == IB_WR_LOCAL_INV;
 }
 
-// The driver passes over a request only if that has failed.
+// The driver may skip a request only if that request has failed.
 static void judge_first_packet(const struct cq_request* request) {
   const struct cq_request* earlier;
   bool skips = false;
@@ -98,7 +98,7 @@ static void note_request(struct sk_buff* skb,
     add_message(sent, request, packet->psn,
                 packet->mask & RXE_READ_OR_ATOMIC_MASK);
   } else if (packet->wqe->wr.wr_id == 0) {
-    // It is no drain's marker either.
+    // A drain's marker is no request either, but it has a wr_id.
     cq_check(runs_only_requests, false, "a request that nobody posted is sent");
   }
 }
@@ -118,7 +118,7 @@ static const struct cq_request* request_with(u32 psn) {
   return NULL;
 }
 
-// No answer will come any more.
+// Called once no more answers will come, so any request may run out of retries.
 static void note_silence(void) {
   for_each_message(message, sent) {
     cq_may_fail(message->request, IB_WC_RETRY_EXC_ERR);
@@ -188,7 +188,7 @@ static void declare_rules(void) {
       "nothing-runs-after-failure",
       "Once a request has failed before it was sent, no later one is sent.",
       "a request of a lone poster is sent");
-  // The settings need not send anything.
+  // Some settings send nothing, so the property need not be exercised.
   cq_rule_out("nothing-runs-after-failure");
 }
 

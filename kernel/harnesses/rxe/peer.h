@@ -1,8 +1,9 @@
 // The remote end: a real rxe QP, and its consumer.
 //
-// It shares no memory with the local end, so it needs no threads. Whoever gives
-// it a packet runs its tasks until they are idle. Its answers may then take any
-// time on the wire, which is all that the local end could tell of a slow peer.
+// The peer shares no memory with the local end, so it needs no threads. The
+// thread that delivers a packet runs the peer's tasks until they are idle. The
+// answers may then take any time on the wire, which looks the same to the local
+// end as a slow peer.
 
 #ifndef CQCHECK_KERNEL_HARNESSES_RXE_PEER_H_
 #define CQCHECK_KERNEL_HARNESSES_RXE_PEER_H_
@@ -10,10 +11,10 @@
 #include "kernel/harnesses/rxe/datagrams.h"
 #include "kernel/harnesses/rxe/messages.h"
 
-enum { MAX_PEER_SENDS = 3 };  // That await their ACKs.
+enum { MAX_PEER_SENDS = 3 };  // Sends that may await their ACKs.
 
 static DEFINE_SPINLOCK(peer_lock);
-static struct sk_buff_head peer_output;  // While its lock is held.
+static struct sk_buff_head peer_output;  // Queued until peer_lock is released.
 static struct sk_buff_head arriving;     // On the wire, towards the local end.
 static struct ib_pd* peer_pd;
 static struct ib_cq* peer_cq;
@@ -22,10 +23,10 @@ static struct ib_mr* peer_fast_region;  // For SENDs to invalidate.
 static u8 peer_memory[4 * MTU] __aligned(8);
 static bool peer_has_receive;
 static u32 peer_psn;
-static int peer_sends;  // In this life of the QP, as is the next.
+static int peer_sends;  // This and the next count from the last RESET.
 static int receives_posted;
-// While a post is under way and the peer is eager: the receive queue's producer
-// index, and what that was before.
+// For eager_peer, while a receive is being posted: the receive queue's producer
+// index, and its value before the post.
 static const u32* posting_index;
 static u32 index_before_post;
 static int rnr_naks;
@@ -86,11 +87,12 @@ static bool peer_has_failed(void) {
   return to_rqp(peer.qp)->attr.qp_state == IB_QPS_ERR;
 }
 
-// Trees differ in what they call it.
+// Trees differ in their name for this function.
 int delete_timer(struct timer_list* timer) asm("timer_delete");
 
-// The peer sends only to a receive that is posted, but an old load may miss
-// that. Nothing would run its tasks when its timer fired.
+// The peer sends only to a receive that is posted, but a reordered load may
+// miss the receive and cause an RNR NAK. Nothing would run the peer's tasks
+// when its RNR timer fired, so it retries at once.
 static bool retries_at_once(struct rxe_qp* qp) {
   if (!qp->req.wait_for_rnr_timer) {
     return false;
@@ -101,7 +103,8 @@ static bool retries_at_once(struct rxe_qp* qp) {
   return true;
 }
 
-// Its region is invalidated after so many steps; or, with -1, not at all.
+// Runs the peer's tasks until they are idle. The peer's region is invalidated
+// after `steps_to_revoke` steps, or never if that is -1.
 static void run_peer(int steps_to_revoke) {
   struct rxe_qp* qp = to_rqp(peer.qp);
   struct ib_wc wc;
@@ -116,7 +119,7 @@ static void run_peer(int steps_to_revoke) {
     }
     is_busy |= retries_at_once(qp);
   }
-  // Its sends are unsignaled.
+  // The peer's sends are unsignaled, so each completion is a receive's.
   while (ib_poll_cq(peer.qp->recv_cq, 1, &wc) > 0) {
     peer_has_receive = false;
   }
@@ -152,7 +155,7 @@ static void unlock_peer(void) {
   skb_queue_splice_tail_init(&peer_output, &arriving);
   spin_unlock_bh(&peer_lock);
   if (has_sent) {
-    // They may arrive before this thread goes on.
+    // Allow a switch, since the packets may arrive before this thread goes on.
     cq_yield("the peer's packets set out");
   }
 }
@@ -187,7 +190,7 @@ static bool peer_may_read(void* unused) {
   return inbound_reads > 0 && !has_datagrams() && peer_has_room();
 }
 
-// It fills the oldest receive that it has not sent to.
+// Sends a message that fills the local end's oldest unused receive.
 static noinline void peer_sends_message(void) {
   spin_lock_bh(&peer_lock);
   const struct cq_request* receive =

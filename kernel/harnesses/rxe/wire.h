@@ -74,7 +74,8 @@ int ip_local_out(struct net* net, struct sock* sock, struct sk_buff* skb) {
 
 static bool has_packet(void* queue) { return !skb_queue_empty(queue); }
 
-// Unless something waits for the wire, the count would be one more race.
+// Handlers are counted only if something waits for the wire to empty, since the
+// count is one more race to search.
 static bool counts_handlers;
 static int handlers_running;
 
@@ -151,8 +152,8 @@ static int (*driver_post_recv)(struct ib_qp*, const struct ib_recv_wr*,
 
 static bool is_peer_eager;
 
-// The peer hears of a receive once it has been posted, as with credits. An
-// eager one happens to send as soon as the queue shows it.
+// The peer learns of a receive once its post has returned, as with credits.
+// With eager_peer, it may send as soon as the queue shows the receive.
 static int post_recv(struct ib_qp* qp, const struct ib_recv_wr* list,
                      const struct ib_recv_wr** bad) {
   int count = 0;

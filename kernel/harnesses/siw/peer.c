@@ -117,7 +117,7 @@ static int room_for(struct connection* connection, size_t bytes) {
   return choice == 1 ? -EAGAIN : bytes / 2;
 }
 
-// Only a TERMINATE is not sent from the QP's context or from a buffer.
+// Every frame but a TERMINATE is sent from the QP's context or from a buffer.
 static bool is_terminate(const struct siw_qp* qp, const void* start) {
   return (u64)(start - (void*)qp) >= sizeof(*qp) &&
          (u64)(start - (void*)inbound_buffer) >= sizeof(inbound_buffer) &&
@@ -171,7 +171,7 @@ CQ_DEFINE(int, skb_copy_bits,
   return 0;
 }
 
-// The driver is about to see the frame, so it may learn all that this means.
+// Reports what a frame means to the contract, before the driver can act on it.
 static void report_frame(struct connection* connection) {
   const struct message* message = &connection->message;
   const bool is_whole = connection->arrived == connection->frame_bytes &&
@@ -189,7 +189,7 @@ static void report_frame(struct connection* connection) {
   }
 }
 
-// What the reader leaves of a piece is offered again when more arrives.
+// Bytes that siw does not consume are offered again when more arrive.
 CQ_DEFINE(int, tcp_read_sock,
           (struct sock * from, read_descriptor_t* reader,
            sk_read_actor_t receive)) {
@@ -264,7 +264,7 @@ static void arrive(struct connection* connection, u16 bytes) {
   cq_softirq((void*)siw_qp_llp_data_ready, sock_of(connection));
 }
 
-// Returns whether siw has read all of it. If not, it reads nothing behind it.
+// Returns whether siw has read the whole frame. If not, it reads no later one.
 static noinline bool send_frame(struct connection* connection) {
   struct message* message = &connection->message;
   const u16 payload = min(message->length - message->sent, (int)MTU);
@@ -327,7 +327,7 @@ static noinline void maybe_spoil(struct message* message) {
   } else if (peer_may_err && message->opcode != RDMAP_TERMINATE) {
     message->fault = cq_choose("fault", names, has_buffer ? 3 : 2);
   }
-  // The first frame of this that overfills the buffer is not the last.
+  // Make it so long that another frame follows the one that overflows.
   if (message->fault == TOO_LONG) {
     message->length = message->request->length + 2 * MTU;
   }
@@ -349,7 +349,7 @@ static noinline bool begin_message(struct connection* connection) {
     message->opcode = RDMAP_SEND;
     message->request = next_receive(connection);
     message->length = message->request != NULL ? message->request->length : 0;
-    message->length -= message->length > 1;  // So that byte_len tells.
+    message->length -= message->length > 1;  // To catch a wrong byte_len.
   } else if (move == WRITES) {
     *message = (struct message){NULL, (u64)inbound_buffer, inbound_key,
                                 inbound_length, .opcode = RDMAP_RDMA_WRITE};
@@ -388,7 +388,7 @@ static bool is_full(void* connection) {
   return ((struct connection*)connection)->socket.flags & BIT(SOCK_NOSPACE);
 }
 
-// TCP's own callback, which siw's calls first.
+// Stands in for TCP's write-space callback, which siw's callback calls first.
 static void has_room(struct sock* sock) {
   ((struct connection*)sock)->socket.flags = 0;
 }

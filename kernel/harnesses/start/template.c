@@ -4,7 +4,7 @@
 // 1. Name its files in lines like the two below, and include its headers by
 //    their paths in the tree.
 // 2. Give its operations in cq_setup(), and bring a QP to RTS in connect().
-// 3. Check it. An error lists the names that nobody models, with their files.
+// 3. Check it. An error lists the names that are undefined, with their files.
 //    Add such a file, or stand in for a name with CQ_DEFINE or CQ_IGNORE.
 // 4. Make run_device() read your driver's queues and write its completions.
 // 5. Break the driver on purpose, and see that the check fails.
