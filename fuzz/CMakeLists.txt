@@ -1,8 +1,11 @@
 cqcheck_library(fuzz
-  SOURCES store/stored_corpus.cc campaign.cc store/corpus.cc store/corpus_index.cc runs/features.cc
-          store/campaign_folder.cc store/finding_store.cc runs/libfuzzer.cc runs/long_walker.cc
-          runs/mutator.cc jobs/fuzz_rank.cc jobs/background_minimizer.cc jobs/remote_jobs.cc runs/fuzz_target.cc jobs/time_shares.cc jobs/job.cc
-          summary.cc jobs/supervisor.cc runs/walker.cc jobs/worker.cc
+  SOURCES campaign.cc summary.cc
+          jobs/background_minimizer.cc jobs/fuzz_rank.cc jobs/job.cc jobs/remote_jobs.cc
+          jobs/supervisor.cc jobs/time_shares.cc jobs/worker.cc
+          runs/features.cc runs/fuzz_target.cc runs/libfuzzer.cc runs/long_walker.cc
+          runs/mutator.cc runs/walker.cc
+          store/campaign_folder.cc store/corpus.cc store/corpus_index.cc
+          store/finding_store.cc store/stored_corpus.cc
   DEPS cqcheck_files cqcheck_minimize cqcheck_runtime cqcheck_support
        absl::str_format)
 
@@ -28,7 +31,8 @@ endif()
 
 cqcheck_model(planted testing/planted.cc ${CMAKE_CURRENT_BINARY_DIR}/models)
 cqcheck_test(fuzz
-  SOURCES campaign_test.cc minimize_test.cc jobs/time_shares_test.cc jobs/small_settings_test.cc
+  SOURCES campaign_test.cc minimize_test.cc store/campaign_folder_test.cc
+          jobs/remote_jobs_test.cc jobs/small_settings_test.cc jobs/time_shares_test.cc
   DEPS cqcheck_loader cqcheck_fuzz
   NEEDS cqcheck planted_model)
 cqcheck_slow_test(fuzz_edits

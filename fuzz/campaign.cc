@@ -25,12 +25,12 @@ namespace fs = std::filesystem;
 
 constexpr uint64_t kLeastMebibytesEach = 128;
 
-// A system and a rig for each of a campaign's settings.
+// A system and a target for each of a campaign's settings.
 struct FuzzTargets {
   std::vector<std::unique_ptr<System>> systems;
-  // The parent plays only the first settings' runs, so all can share this.
+  // The supervisor plays only the first settings' runs, so one log will do.
   std::vector<uint32_t> log = std::vector<uint32_t>(kLogWords);
-  std::vector<FuzzTarget> rigs;
+  std::vector<FuzzTarget> targets;
 };
 
 absl::Status Validate(const std::vector<PropertyInfo>& properties,
@@ -57,19 +57,20 @@ absl::Status Validate(const std::vector<PropertyInfo>& properties,
 }
 
 absl::Status Add(const Model& model, const Settings& settings,
-                 FuzzTargets& bench) {
+                 FuzzTargets& all) {
   CQ_ASSIGN_OR_RETURN(
-      bench.systems.emplace_back(),
+      all.systems.emplace_back(),
       model.Instantiate(Profile::kWide, settings, Purpose::kFuzz));
-  CQ_ASSIGN_OR_RETURN(bench.rigs.emplace_back(),
-                      FuzzTarget::Create(*bench.systems.back(), bench.log));
+  CQ_ASSIGN_OR_RETURN(all.targets.emplace_back(),
+                      FuzzTarget::Create(*all.systems.back(), all.log));
   return absl::OkStatus();
 }
 
 absl::Status AddFurther(const Model& model, const Settings& settings,
-                        FuzzTargets& bench) {
-  const System& system = *bench.systems.front();
-  // Real code has dozens of default searches, and names what else to fuzz.
+                        FuzzTargets& all) {
+  const System& system = *all.systems.front();
+  // Kernel code has too many default searches to fuzz them all, so its harness
+  // names the settings.
   const bool as_checked = !system.folds_steps();
   if (!as_checked && system.description().also_fuzzed.empty()) {
     return absl::OkStatus();
@@ -78,20 +79,20 @@ absl::Status AddFurther(const Model& model, const Settings& settings,
                       as_checked ? PlanFuzzingAsChecked(model, settings)
                                  : PlanFurtherFuzzing(model, settings));
   for (const Settings& one : further) {
-    CQ_RETURN_IF_ERROR(Add(model, one, bench));
-    bench.rigs.back().is_as_checked = as_checked;
+    CQ_RETURN_IF_ERROR(Add(model, one, all));
+    all.targets.back().is_as_checked = as_checked;
   }
   return absl::OkStatus();
 }
 
 absl::Status Prepare(const Model& model, const Settings& settings,
-                     const CampaignOptions& options, FuzzTargets& bench) {
-  CQ_RETURN_IF_ERROR(Add(model, settings, bench));
-  const System& system = *bench.systems.front();
+                     const CampaignOptions& options, FuzzTargets& all) {
+  CQ_RETURN_IF_ERROR(Add(model, settings, all));
+  const System& system = *all.systems.front();
   if (std::ranges::count(options.engines, Engine::kWalks) > 0) {
-    CQ_RETURN_IF_ERROR(AddFurther(model, settings, bench));
+    CQ_RETURN_IF_ERROR(AddFurther(model, settings, all));
   }
-  CQ_RETURN_IF_ERROR(Validate(PropertiesOf(bench.rigs), options));
+  CQ_RETURN_IF_ERROR(Validate(PropertiesOf(all.targets), options));
   if (options.cluster != nullptr) {
     CQ_ASSIGN_OR_RETURN(const Provenance provenance,
                         ProvenanceOf(model, system, options.properties));
@@ -100,24 +101,25 @@ absl::Status Prepare(const Model& model, const Settings& settings,
   return absl::OkStatus();
 }
 
-// A damaged seed is the user's to hear about, before the night begins.
-absl::StatusOr<std::vector<Starter>> SeedsOf(const Model& model,
-                                             const CampaignOptions& options) {
-  std::vector<Starter> seeds;
+// Reads every seed now, so that a damaged one is reported before fuzzing
+// starts.
+absl::StatusOr<std::vector<StartupTrace>> SeedsOf(
+    const Model& model, const CampaignOptions& options) {
+  std::vector<StartupTrace> seeds;
   for (const fs::path& path : options.seeds) {
     CQ_ASSIGN_OR_RETURN(const std::vector<fs::path> files, FindTraces(path));
     for (const fs::path& file : files) {
       CQ_ASSIGN_OR_RETURN(const Trace trace, ReadTrace(file));
       if (SameModel(trace.model, model.name())) {
-        seeds.push_back({file, Starter::Use::kSeed});
+        seeds.push_back({file, StartupTrace::Use::kSeed});
       }
     }
   }
   return seeds;
 }
 
-// Stands for all that decides what a run does and what it is checked for. Empty
-// if the model's code cannot be identified.
+// A digest of all that decides what a run does and what it is checked for.
+// Empty if the model's code cannot be identified.
 std::string FingerprintOf(const Model& model, const System& system,
                           const CampaignOptions& options) {
   const absl::StatusOr<Provenance> provenance =
@@ -132,11 +134,12 @@ std::string FingerprintOf(const Model& model, const System& system,
   return ShortDigestOf(text);
 }
 
-// Earlier findings come first: whether they are mended is the first question.
-std::vector<Starter> StartersOf(const CampaignFolder& folder,
-                                const CorpusPlan& corpus,
-                                const std::vector<Starter>& seeds) {
-  using enum Starter::Use;
+// Earlier findings come first: the user wants to know soon whether they are
+// fixed.
+std::vector<StartupTrace> StartupTracesOf(
+    const CampaignFolder& folder, const CorpusPlan& corpus,
+    const std::vector<StartupTrace>& seeds) {
+  using enum StartupTrace::Use;
   const std::vector<fs::path> findings =
       CampaignFolder::OwnTraces(folder.findings());
   const std::vector<fs::path> faults =
@@ -144,7 +147,7 @@ std::vector<Starter> StartersOf(const CampaignFolder& folder,
   // The edit that retired these may have been undone.
   const std::vector<fs::path> retired =
       CampaignFolder::OwnTraces(folder.retired());
-  std::vector<Starter> starters;
+  std::vector<StartupTrace> startup;
   for (const auto& [files, use] : {std::pair(&findings, kReplay),
                                    {&retired, kReplay},
                                    {&findings, kSeed},
@@ -153,11 +156,11 @@ std::vector<Starter> StartersOf(const CampaignFolder& folder,
                                    {&retired, kSeed},
                                    {&corpus.others, kCorpusIfTime}}) {
     for (const fs::path& file : *files) {
-      starters.push_back({file, use});
+      startup.push_back({file, use});
     }
   }
-  starters.insert(starters.end(), seeds.begin(), seeds.end());
-  return starters;
+  startup.insert(startup.end(), seeds.begin(), seeds.end());
+  return startup;
 }
 
 }  // namespace
@@ -177,14 +180,15 @@ std::vector<Engine> DefaultEngines() {
 absl::StatusOr<CampaignResult> RunCampaign(const Model& model,
                                            const Settings& settings,
                                            const CampaignOptions& options) {
-  FuzzTargets bench;
-  CQ_RETURN_IF_ERROR(Prepare(model, settings, options, bench));
-  const System* const system = bench.systems.front().get();
-  CQ_ASSIGN_OR_RETURN(RemoteJobs relay, RemoteJobs::Connect(options.cluster));
-  CQ_ASSIGN_OR_RETURN(const std::vector<Starter> seeds,
+  FuzzTargets all;
+  CQ_RETURN_IF_ERROR(Prepare(model, settings, options, all));
+  const System* const system = all.systems.front().get();
+  CQ_ASSIGN_OR_RETURN(RemoteJobs remote, RemoteJobs::Connect(options.cluster));
+  CQ_ASSIGN_OR_RETURN(const std::vector<StartupTrace> seeds,
                       SeedsOf(model, options));
-  // Loaded now, so that an edit during the night cannot mix two models. Whether
-  // it takes these settings is for each search to find out.
+  // Load the compact profile now, so that an edit during the campaign cannot
+  // mix two models. Each search finds out later whether it accepts the
+  // settings.
   if (options.minimize) {
     model.Instantiate(Profile::kCompact, {}, Purpose::kCheck).IgnoreError();
   }
@@ -198,29 +202,30 @@ absl::StatusOr<CampaignResult> RunCampaign(const Model& model,
           {ModelAsStored(model.name(), options.folder), SettingsText(given),
            SettingsText(system->configuration().settings)},
           options.lock));
-  Night& night = folder->file().night;
+  CampaignProgress& progress = folder->file().progress;
   const std::string length = absl::FormatDuration(options.time);
   const std::string fingerprint = FingerprintOf(model, *system, options);
-  const bool time_left = !night.finished && night.length == length;
-  if (!time_left || fingerprint.empty() || night.fingerprint != fingerprint) {
+  const bool time_left = !progress.finished && progress.length == length;
+  if (!time_left || fingerprint.empty() ||
+      progress.fingerprint != fingerprint) {
     if (time_left && options.on_other_model) {
       options.on_other_model();
     }
-    night = {.length = length, .fingerprint = fingerprint};
+    progress = {.length = length, .fingerprint = fingerprint};
   }
   CQ_RETURN_IF_ERROR(folder->SaveFile());
   CorpusPlan corpus = PlanCorpus(*folder, fingerprint);
-  std::vector<Starter> starters = StartersOf(*folder, corpus, seeds);
-  return Supervisor(model, options, bench.rigs, *folder, relay,
-                    std::move(starters), std::move(corpus.index))
+  std::vector<StartupTrace> startup = StartupTracesOf(*folder, corpus, seeds);
+  return Supervisor(model, options, all.targets, *folder, remote,
+                    std::move(startup), std::move(corpus.index))
       .Run();
 }
 
 absl::Status AssistCampaign(const Model& model, const Settings& settings,
                             const CampaignOptions& options) {
-  FuzzTargets bench;
-  CQ_RETURN_IF_ERROR(Prepare(model, settings, options, bench));
-  return FuzzRank(model, options, bench.rigs).Run();
+  FuzzTargets all;
+  CQ_RETURN_IF_ERROR(Prepare(model, settings, options, all));
+  return FuzzRank(model, options, all.targets).Run();
 }
 
 }  // namespace cq

@@ -3,7 +3,7 @@
 //
 //   CQ_ASSIGN_OR_RETURN(
 //       CampaignResult campaign,
-//       RunCampaign(model, {.variant = "v2"}, {.folder = "night"}));
+//       RunCampaign(model, {.variant = "v2"}, {.folder = "out"}));
 
 #ifndef CQCHECK_FUZZ_CAMPAIGN_H_
 #define CQCHECK_FUZZ_CAMPAIGN_H_
@@ -40,9 +40,9 @@ struct CampaignOptions {
   // From CampaignFolder::Lock(), if the caller needs it for longer than the
   // campaign.
   std::shared_ptr<const FileLock> lock;
-  // The length of the night, which may be spread over several calls.
+  // The length of the campaign, which may be spread over several calls.
   absl::Duration time = absl::Minutes(1);
-  // Ends the night after about this many steps. With one job and a seed, the
+  // Ends the campaign after about this many steps. With one job and a seed, the
   // same runs are then played on any machine.
   uint64_t effort = UINT64_MAX;
   // Ends this call early, as an interrupt does.
@@ -50,7 +50,7 @@ struct CampaignOptions {
   const std::atomic<bool>* interrupted = nullptr;
 
   // Rank 0 calls RunCampaign(), and the others AssistCampaign(). All must then
-  // leave it. Each has its own jobs and memory.
+  // leave the cluster. Each rank has its own jobs and memory.
   Cluster* cluster = nullptr;
   int jobs = 1;
   std::vector<Engine> engines = DefaultEngines();  // Workers take turns.
@@ -66,24 +66,25 @@ struct CampaignOptions {
 
   // Whether the cause that a trace expects is listed without failing the run.
   std::function<bool(const Trace&)> is_known;
-  // Called if an unfinished night is given up, since it may be another model's.
+  // Called if an unfinished campaign is not resumed, because the model may have
+  // changed.
   std::function<void()> on_other_model;
-  // Hears of each cause once. `stats` has no rings or sequences yet.
+  // Called once for each cause. `stats` has no rings or sequences yet.
   std::function<void(const Trace&, const CampaignStats& stats)> on_cause;
   // Called a few times a second.
   std::function<void(const CampaignStats& stats)> on_progress;
-  // Hears the summary so far, every few seconds if that costs little.
+  // Called with the summary so far, every few seconds if that costs little.
   std::function<void(const CampaignResult&)> on_interim;
-  // Hears why the campaign had to stop, such as a full disk. It still returns
-  // what it has found.
+  // Called if an error, such as a full disk, stops the campaign. RunCampaign()
+  // still returns what was found.
   std::function<void(const absl::Status&)> on_error;
 
-  // The workers, their parent and the one that minimises have equal shares.
+  // The workers, their parent and the minimiser have equal shares.
   uint64_t BytesOfEachProcess() const { return max_memory_bytes / (jobs + 2); }
 };
 
-// InvalidArgument is bad input, or a folder that cannot be used. One that is in
-// use is Unavailable.
+// InvalidArgument is bad input, or a folder that cannot be used. A folder that
+// is in use is Unavailable.
 absl::StatusOr<CampaignResult> RunCampaign(const Model& model,
                                            const Settings& settings,
                                            const CampaignOptions& options);

@@ -1,43 +1,25 @@
-#include "fuzz/campaign.h"
+// Runs whole campaigns on the planted model: what they find, and how they
+// survive faults and signals.
 
-#include <gtest/gtest.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <csignal>
-#include <filesystem>
 #include <fstream>
-#include <set>
-#include <string>
 
 #include "absl/strings/match.h"
-#include "absl/strings/str_cat.h"
-#include "absl/time/clock.h"
-#include "checker/minimize/shrink.h"
-#include "checker/ranks/agreement.h"
-#include "checker/replay/replay.h"
-#include "cluster/thread_ranks.h"
 #include "core/runtime/guard.h"
-#include "core/trace_file.h"
-#include "fuzz/jobs/remote_jobs.h"
 #include "fuzz/runs/libfuzzer.h"
-#include "fuzz/store/campaign_folder.h"
-#include "fuzz/store/finding_store.h"
-#include "fuzz/testing/planted.h"
-#include "support/digest.h"
-#include "support/files.h"
+#include "fuzz/testing/campaign_fixture.h"
+#include "support/child.h"
 #include "support/run_program.h"
-#include "support/scratch_folder.h"
-#include "support/status_macros.h"
 
 namespace cq {
 namespace {
 
 namespace fs = std::filesystem;
-
-constexpr uint64_t kShortEffort = 200'000;
 
 std::vector<pid_t> ChildrenOf(pid_t parent) {
   std::vector<pid_t> children;
@@ -52,147 +34,6 @@ std::vector<pid_t> ChildrenOf(pid_t parent) {
     }
   }
   return children;
-}
-
-// The timeout of the whole test bounds this.
-void WaitUntil(const std::function<bool()>& done) {
-  while (!done()) {
-    absl::SleepFor(absl::Milliseconds(10));
-  }
-}
-
-const PropertyResult& PropertyOf(const CampaignResult& campaign,
-                                 const std::string& name) {
-  const Result& result = campaign.result;
-  return result.properties.at(IndexOf(result.description.properties, name));
-}
-
-class CampaignTest : public testing::Test {
- protected:
-  CampaignResult Fuzz(const std::string& bug) {
-    return RunCampaign(*model_, WithBug(bug), options_).value();
-  }
-
-  std::string Refusal(const Model& model, const Settings& settings) const {
-    return std::string(
-        RunCampaign(model, settings, options_).status().message());
-  }
-
-  // Every file is a whole trace, or one of the campaign's own records.
-  void ExpectWholeFiles() const {
-    for (const auto& entry :
-         fs::recursive_directory_iterator(options_.folder)) {
-      if (entry.is_regular_file() &&
-          entry.path().parent_path() != options_.folder) {
-        EXPECT_TRUE(ReadTrace(entry.path()).ok()) << entry.path();
-      }
-    }
-  }
-
-  CampaignFile Record() const {
-    return ParseCampaignFile(
-               ReadFile(options_.folder / "campaign").value_or(""))
-        .value_or(CampaignFile());
-  }
-
-  // Opens the folder again, and stops before any fuzzing.
-  CampaignResult Reopen(const std::string& bug) {
-    options_.effort = 0;
-    return Fuzz(bug);
-  }
-
-  const ScratchFolder scratch_;
-  const std::unique_ptr<Model> model_ = LoadPlanted();
-  std::atomic<bool> interrupted_ = false;
-  // Nights end by their effort, never by the clock.
-  CampaignOptions options_{.folder = scratch_ / "night",
-                           .time = absl::Hours(1),
-                           .effort = kShortEffort,
-                           .interrupted = &interrupted_,
-                           .seed = 1,
-                           .max_memory_bytes = uint64_t{16} << 30,
-                           .max_silence = absl::Minutes(10)};
-};
-
-// A model's coverage counters belong to its process, so of two ranks that are
-// threads only one can be real. The test plays the other.
-class RankedCampaignTest : public CampaignTest {
- protected:
-  RankedCampaignTest() {
-    options_.engines = {Engine::kWalks};
-    options_.minimize = false;
-  }
-
-  absl::Status Join(Cluster& cluster) const {
-    return Agree(cluster, provenance_);
-  }
-
-  const Settings settings_ = WithBug("two_rules");
-  const Provenance provenance_ =
-      ProvenanceOf(
-          *model_,
-          **model_->Instantiate(Profile::kWide, settings_, Purpose::kFuzz), {})
-          .value();
-};
-
-TEST_F(RankedCampaignTest, AnOutpostReportsOnlyWhatRankZeroDoesNotKnow) {
-  // What the outpost says in each of two equal shifts, by topic.
-  std::array<std::map<Topic, int>, 2> heard;
-  const auto lead = [&](Cluster& cluster) {
-    CQ_RETURN_IF_ERROR(Join(cluster));
-    CQ_ASSIGN_OR_RETURN(RemoteJobs relay, RemoteJobs::Connect(&cluster));
-    for (std::map<Topic, int>& counts : heard) {
-      std::vector<Message> messages;
-      relay.Start(0, {.effort = kShortEffort / 10, .seed = 1});
-      WaitUntil(
-          [&] { return !relay.Receive(messages).ok() || !relay.AnyBusy(); });
-      for (const Message& message : messages) {
-        ++counts[message.topic];
-        relay.Broadcast(message);
-      }
-    }
-    return absl::OkStatus();
-  };
-  RunThreadRanks(2, [&](Cluster& cluster) {
-    if (cluster.leads()) {
-      return lead(cluster);
-    }
-    options_.cluster = &cluster;
-    return AssistCampaign(*model_, settings_, options_);
-  });
-  EXPECT_GT(heard[0][Topic::kFinding], heard[1][Topic::kFinding]);
-  EXPECT_GT(heard[0][Topic::kRun], heard[1][Topic::kRun]);
-  EXPECT_GT(heard[1][Topic::kTally], 0);
-  EXPECT_FALSE(fs::exists(options_.folder));
-}
-
-TEST_F(RankedCampaignTest, RankZeroSharesItsWorkAndFailsIfAnOutpostDoes) {
-  std::set<Topic> heard;
-  const auto follow = [&](Cluster& cluster) {
-    CQ_RETURN_IF_ERROR(Join(cluster));
-    cluster.Send(0, EncodeMessage({Topic::kReady, {"2"}}));
-    while (heard != std::set{Topic::kShift, Topic::kRun, Topic::kFinding}) {
-      CQ_ASSIGN_OR_RETURN(const std::string bytes, cluster.Receive(0));
-      heard.insert(DecodeMessage(bytes).topic);
-    }
-    return absl::InternalError("its fan has stopped");
-  };
-  absl::Status error;
-  options_.on_error = [&](const absl::Status& status) { error = status; };
-  options_.effort = UINT64_MAX;
-  CampaignResult campaign;
-  RunThreadRanks(2, [&](Cluster& cluster) {
-    if (!cluster.leads()) {
-      return follow(cluster);
-    }
-    options_.cluster = &cluster;
-    campaign = RunCampaign(*model_, settings_, options_).value();
-    return absl::OkStatus();
-  });
-  EXPECT_EQ(error.message(), "rank 1: its fan has stopped");
-  EXPECT_EQ(campaign.stats.jobs, 3);
-  EXPECT_GT(campaign.stats.causes, 0);
-  EXPECT_FALSE(Record().night.finished);
 }
 
 #ifndef CQCHECK_SANITIZED  // These take millions of steps.
@@ -275,7 +116,7 @@ TEST_F(CampaignTest, AFaultInTheModelIsAFindingWithItsInput) {
                                    {"block", "as if blocked"}}) {
     SCOPED_TRACE(bug);
     options_.folder = scratch_ / bug;
-    // The night goes on until it has both the fault and the deeper bug.
+    // The campaign goes on until it has both the fault and the deeper bug.
     options_.effort = UINT64_MAX;
     options_.minimize = bug[0] == 'c';
     options_.max_silence = absl::Seconds(bug[0] == 'b' ? 1 : 600);
@@ -297,133 +138,6 @@ TEST_F(CampaignTest, AFaultInTheModelIsAFindingWithItsInput) {
   SetHangLimit(usual);
 }
 
-// The planted model under its own name, with another bug in it, and perhaps
-// other defaults.
-class Edited final : public Model {
- public:
-  explicit Edited(std::string bug, std::vector<NamedValue> defaults = {})
-      : changes_(std::move(defaults)) {
-    changes_.push_back({"bug", std::move(bug)});
-  }
-  const std::string& name() const override { return model_->name(); }
-  absl::StatusOr<std::unique_ptr<System>> Instantiate(
-      Profile profile, const Settings& settings,
-      Purpose purpose) const override {
-    Settings edited = settings;
-    edited.set.insert(edited.set.end(), changes_.begin(), changes_.end());
-    return model_->Instantiate(profile, edited, purpose);
-  }
-
- private:
-  const std::unique_ptr<Model> model_ = LoadPlanted();
-  std::vector<NamedValue> changes_;
-};
-
-TEST_F(CampaignTest, AfterAnEditOldFindingsAreTriedFirstAndTheCorpusStays) {
-  ASSERT_TRUE(RunCampaign(Edited("two_rules"), {}, options_).ok());
-  options_.effort = 0;
-  const CampaignResult same =
-      RunCampaign(Edited("two_rules"), {}, options_).value();
-  EXPECT_EQ(PropertyOf(same, "deep").findings.at(0).trace.steps.size(), 4);
-  EXPECT_TRUE(same.retired.empty());
-
-  const CampaignResult mended =
-      RunCampaign(Edited("none"), {}, options_).value();
-  EXPECT_EQ(OverallVerdict(mended.result), Verdict::kNotFound);
-  EXPECT_GT(mended.stats.initial_coverage, same.stats.coverage * 3 / 4);
-  ASSERT_EQ(mended.retired.size(), 2);
-  EXPECT_TRUE(ReadTrace(mended.retired[0]).ok());
-}
-
-TEST_F(CampaignTest, AMistakenEditLosesNoInputAndNoFinding) {
-  const auto inputs = [&] {
-    std::set<std::string> texts;
-    const std::vector<fs::path> files = FindTraces(options_.folder).value();
-    for (const fs::path& file : files) {
-      texts.insert(ReadFile(file).value());
-    }
-    return texts;
-  };
-  options_.minimize = false;
-  const CampaignResult first =
-      RunCampaign(Edited("two_rules"), {}, options_).value();
-  options_.effort = kShortEffort / 10;
-  for (const char* bug : {"two_rules", "none", "stuck"}) {
-    const std::set<std::string> before = inputs();
-    const Edited tiny(bug, {{"qps", "1"}, {"depth", "1"}});
-    ASSERT_TRUE(RunCampaign(tiny, {}, options_).ok());
-    EXPECT_TRUE(std::ranges::includes(inputs(), before)) << bug;
-  }
-  options_.effort = 0;
-  const CampaignResult undone =
-      RunCampaign(Edited("two_rules"), {}, options_).value();
-  EXPECT_GE(undone.stats.initial_coverage, first.stats.coverage);
-  EXPECT_EQ(undone.stats.causes, first.stats.causes);
-}
-
-TEST_F(CampaignTest, OnlyTheFilesThatAreNeededArePlayedAgain) {
-  options_.minimize = false;
-  Fuzz("none");
-  const CampaignStats second = Fuzz("none").stats;
-  ASSERT_GT(CampaignFolder::OwnTraces(options_.folder / "corpus").size(),
-            second.corpus_runs);
-  const CampaignStats reopened = Reopen("none").stats;
-  EXPECT_EQ(reopened.runs, second.corpus_runs);
-  EXPECT_EQ(reopened.coverage, second.coverage);
-
-  // The release wrote no index.
-  fs::remove(options_.folder / "corpus-index");
-  const CampaignStats whole = Reopen("none").stats;
-  EXPECT_EQ(whole.runs,
-            CampaignFolder::OwnTraces(options_.folder / "corpus").size());
-  EXPECT_EQ(whole.coverage, second.coverage);
-}
-
-TEST_F(CampaignTest, ANightCountsOnlyItsOwnModelsRuns) {
-  options_.minimize = false;
-  const auto unfinished_night = [&] {
-    options_.properties = {};
-    options_.effort = kShortEffort / 10;
-    ASSERT_TRUE(RunCampaign(Edited("two_rules"), {}, options_).ok());
-    CampaignFile record = Record();
-    record.night.finished = false;
-    record.night.seconds = 1000;
-    record.night.totals["property unused"] = 1;
-    ASSERT_TRUE(WriteFileAtomically(options_.folder / "campaign",
-                                    FormatCampaignFile(record))
-                    .ok());
-    options_.effort = 0;
-  };
-  const auto expect_credit = [&](const char* bug, bool credited) {
-    const CampaignResult next = RunCampaign(Edited(bug), {}, options_).value();
-    EXPECT_EQ(next.stats.resumed, credited);
-    EXPECT_EQ(next.stats.seconds >= 1000, credited);
-    EXPECT_EQ(PropertyOf(next, "unused").exercised, credited);
-  };
-  unfinished_night();
-  expect_credit("two_rules", true);
-  unfinished_night();
-  expect_credit("none", false);
-  unfinished_night();
-  options_.properties = {"deep"};
-  expect_credit("two_rules", false);
-}
-
-TEST_F(CampaignTest, ReadsTheRecordOfTheRelease) {
-  const std::string body =
-      "cqcheck-campaign: 1\nmodel: planted\ngiven: --set bug=none\n"
-      "complete: --set bug=none\nshifts: 7\nlength: 1h\nfinished: false\n"
-      "seconds: 9.000\ncount: 5 runs\nhistory: 1.000 3\n";
-  ASSERT_TRUE(
-      WriteFileAtomically(options_.folder / "campaign",
-                          body + "checksum: " + ShortDigestOf(body) + "\n")
-          .ok());
-  EXPECT_EQ(Record().night.totals["runs"], 5);
-  // Nothing says which model those runs were of.
-  EXPECT_EQ(Reopen("none").stats.runs, 0);
-  EXPECT_EQ(Record().shifts, 7);
-}
-
 TEST(ChildTest, TimeInWhichItsParentWasStoppedIsNoSilence) {
   const std::unique_ptr<Child> child = Child::Start([] { pause(); }).value();
   const absl::Duration limit = absl::Milliseconds(300);
@@ -435,45 +149,6 @@ TEST(ChildTest, TimeInWhichItsParentWasStoppedIsNoSilence) {
     return !child->death().empty();
   });
   EXPECT_EQ(child->death(), "it does not return, as if blocked");
-}
-
-TEST_F(CampaignTest, SeedsAreTriedAndOtherPeoplesFilesAreLeftAlone) {
-  const fs::path seed = options_.folder / "corpus" / "mine.trace";
-  const std::string text = "cqcheck-trace: 1\nmodel: planted\n\ngone\nfault\n";
-  ASSERT_TRUE(WriteFileAtomically(seed, text).ok());
-  options_.seeds = {seed};
-  EXPECT_EQ(PropertyOf(Reopen("two_rules"), "shallow").verdict,
-            Verdict::kViolated);
-  EXPECT_EQ(ReadFile(seed).value(), text);
-}
-
-TEST_F(CampaignTest, RefusesAFolderThatIsNotItsOwn) {
-  CampaignOptions owner = options_;
-  owner.lock =
-      CampaignFolder::Lock(owner.folder, FileLock::Mode::kExclusive).value();
-  ASSERT_TRUE(RunCampaign(*model_, WithBug("none"), owner).ok());
-  EXPECT_TRUE(absl::StrContains(Refusal(*model_, WithBug("none")),
-                                "in use by another campaign"));
-  owner.lock = nullptr;
-  const std::string record = ReadFile(options_.folder / "campaign").value();
-  const std::unique_ptr<Model> other =
-      Loader(CQCHECK_BUILD_DIR "/models").Load("twophase").value();
-  EXPECT_TRUE(absl::StrContains(Refusal(*other, {}),
-                                "for the model planted, not for twophase"));
-  EXPECT_TRUE(absl::StrContains(Refusal(*model_, WithBug("spin")),
-                                "not with --set bug=spin"));
-  EXPECT_EQ(ReadFile(options_.folder / "campaign").value(), record);
-
-  EXPECT_EQ(FormatCampaignFile(ParseCampaignFile(record).value()), record);
-  for (size_t at = 0; at < record.size(); ++at) {
-    std::string flipped = record;
-    flipped[at] ^= 1;
-    EXPECT_FALSE(ParseCampaignFile(flipped).ok()) << at;
-    EXPECT_FALSE(ParseCampaignFile(record.substr(0, at)).ok()) << at;
-  }
-  EXPECT_TRUE(absl::StrContains(
-      ParseCampaignFile("cqcheck-campaign: 2\n").status().message(),
-      "another version"));
 }
 
 TEST_F(CampaignTest, OutlivesAKilledWorkerAndResumesAfterAnInterrupt) {
@@ -503,7 +178,7 @@ TEST_F(CampaignTest, OutlivesAKilledWorkerAndResumesAfterAnInterrupt) {
   EXPECT_GT(second.stats.seconds, first.stats.seconds);
   EXPECT_EQ(second.stats.initial_coverage, first.stats.coverage);
   EXPECT_EQ(second.stats.causes, 2);
-  // That night is over, so the same command starts another.
+  // That campaign is over, so the same command starts another.
   EXPECT_FALSE(Reopen("two_rules").stats.resumed);
 }
 
@@ -567,16 +242,16 @@ TEST_F(CampaignTest, TheProgramFuzzesMinimisesAndStopsOnASignal) {
     words.insert(words.begin(), CQCHECK_BUILD_DIR "/cqcheck");
     return RunProgram(words, scratch_.path(), meanwhile);
   };
-  const std::vector<std::string> night = {
+  const std::vector<std::string> command = {
       "fuzz",   "qpflush", "--set", "early_flush=1", "--time",    "1h",
-      "--jobs", "1",       "--out", "night",         "--no-seeds"};
-  std::vector<std::string> words = night;
+      "--jobs", "1",       "--out", "out",           "--no-seeds"};
+  std::vector<std::string> words = command;
   words.insert(words.end(), {"--first", "--json"});
   const Finished first = run(words);
   EXPECT_EQ(first.exit_code, 1) << first.err;
   EXPECT_EQ(ReadFile(options_.folder / "result.json").value(), first.out);
   EXPECT_FALSE(absl::StrContains(first.out, "holds"));
-  EXPECT_EQ(run({"fuzz", "twophase", "--out", "night"}).exit_code, 2);
+  EXPECT_EQ(run({"fuzz", "twophase", "--out", "out"}).exit_code, 2);
   EXPECT_EQ(ReadFile(options_.folder / "previous/result.json").value(),
             first.out);
 
@@ -586,14 +261,14 @@ TEST_F(CampaignTest, TheProgramFuzzesMinimisesAndStopsOnASignal) {
   EXPECT_EQ(minimized.exit_code, 0) << minimized.err;
   EXPECT_TRUE(absl::StrContains(minimized.out, "proved shortest"));
 
-  words = night;
+  words = command;
   words.insert(words.end(), {"--known", "known"});
   const Finished stopped = run(words, [&](pid_t program) {
     WaitUntil([&] { return !ChildrenOf(program).empty(); });
     kill(program, SIGINT);
   });
   EXPECT_EQ(stopped.exit_code, 3) << stopped.out << stopped.err;
-  EXPECT_FALSE(Record().night.finished);
+  EXPECT_FALSE(Record().progress.finished);
 }
 
 }  // namespace

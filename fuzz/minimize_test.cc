@@ -217,8 +217,8 @@ class MovesTest : public testing::Test {
       model_->Instantiate(Profile::kWide, WithBug("none"), Purpose::kFuzz)
           .value();
   std::vector<uint32_t> log_ = std::vector<uint32_t>(kLogWords);
-  const FuzzTarget rig_ = FuzzTarget::Create(*system_, log_).value();
-  Player& player_ = *rig_.player;
+  const FuzzTarget target_ = FuzzTarget::Create(*system_, log_).value();
+  Player& player_ = *target_.player;
   Random random_{7};
 };
 
@@ -233,7 +233,7 @@ TEST_F(MovesTest, EveryByteStringIsARunThatReplays) {
     }
     ASSERT_TRUE(
         player_.Play([&] { player_.TakeAll(DecodeMoves(bytes)); }).ok());
-    const Trace trace = rig_.TraceOf("planted", player_.Log());
+    const Trace trace = target_.TraceOf("planted", player_.Log());
     ASSERT_EQ(trace.steps.size(), player_.steps());
     EXPECT_FALSE(Replay(*model_, trace, Snapshots::kNone)->blocked_at);
     steps += trace.steps.size();
@@ -241,11 +241,12 @@ TEST_F(MovesTest, EveryByteStringIsARunThatReplays) {
   EXPECT_GT(steps, 1000);
 }
 
-// Or else a corpus would lose coverage each time that it is opened again.
+// Otherwise a corpus would lose coverage each time that it is opened again.
 TEST_F(MovesTest, ARunReachesTheSameWhateverRanBefore) {
-  const auto reached = [](const FuzzTarget& rig, const Moves& moves) {
-    EXPECT_TRUE(rig.features->Play([&] { rig.player->TakeAll(moves); }).ok());
-    const std::span<const uint32_t> features = rig.features->reached();
+  const auto reached = [](const FuzzTarget& target, const Moves& moves) {
+    EXPECT_TRUE(
+        target.features->Play([&] { target.player->TakeAll(moves); }).ok());
+    const std::span<const uint32_t> features = target.features->reached();
     return std::vector(features.begin(), features.end());
   };
   std::vector<uint32_t> fresh_log(kLogWords);
@@ -254,7 +255,7 @@ TEST_F(MovesTest, ARunReachesTheSameWhateverRanBefore) {
     Mutate(moves, 16, random_);
     const FuzzTarget fresh = FuzzTarget::Create(*system_, fresh_log).value();
     const std::vector<uint32_t> first = reached(fresh, moves);
-    ASSERT_EQ(reached(rig_, moves), first) << round;
+    ASSERT_EQ(reached(target_, moves), first) << round;
   }
 }
 

@@ -77,9 +77,9 @@ void Decide(const CampaignOptions& options, Result& result) {
 
 }  // namespace
 
-std::vector<PropertyInfo> PropertiesOf(std::span<const FuzzTarget> rigs) {
+std::vector<PropertyInfo> PropertiesOf(std::span<const FuzzTarget> targets) {
   std::vector<PropertyInfo> all;
-  for (const System* system : SystemsOf(rigs)) {
+  for (const System* system : SystemsOf(targets)) {
     for (const PropertyInfo& property : system->description().properties) {
       if (const int index = IndexOf(all, property.name); index < 0) {
         all.push_back(property);
@@ -95,15 +95,15 @@ std::string CounterOfSettings(const char* counter, size_t settings) {
   return absl::StrCat(counter, " of settings ", settings);
 }
 
-void Summarize(const Model& model, std::span<const FuzzTarget> rigs,
-               const CampaignOptions& options, const FindingStore& ledger,
+void Summarize(const Model& model, std::span<const FuzzTarget> targets,
+               const CampaignOptions& options, const FindingStore& findings,
                Totals totals, CampaignResult& campaign) {
-  const System& system = rigs.front().player->system();
+  const System& system = targets.front().player->system();
   Result& result = campaign.result;
   result.command = "fuzz";
   result.model = model.name();
   result.description = system.description();
-  result.description.properties = PropertiesOf(rigs);
+  result.description.properties = PropertiesOf(targets);
   result.configuration = system.configuration();
   result.stats = {.transitions = campaign.stats.steps,
                   .seconds = campaign.stats.seconds,
@@ -111,7 +111,7 @@ void Summarize(const Model& model, std::span<const FuzzTarget> rigs,
   for (const PropertyInfo& info : result.description.properties) {
     result.properties.push_back({.info = info});
   }
-  for (const auto& [key, entry] : ledger.entries()) {
+  for (const auto& [key, entry] : findings.entries()) {
     if (!entry.fault.empty()) {
       campaign.faults.push_back(
           {entry.fault, entry.trace.steps.size(), entry.path});
@@ -132,18 +132,19 @@ void Summarize(const Model& model, std::span<const FuzzTarget> rigs,
     finding->known = options.is_known && options.is_known(finding->trace);
     result.properties[property].findings.push_back(*std::move(finding));
   }
-  for (size_t i = 1; i < rigs.size(); ++i) {
+  for (size_t i = 1; i < targets.size(); ++i) {
     campaign.stats.further.push_back(
         {ChangedSettings(result.configuration.settings,
-                         rigs[i].player->system().configuration().settings),
+                         targets[i].player->system().configuration().settings),
          totals[CounterOfSettings(kRunsCounter, i)],
-         totals[CounterOfSettings(kStepsCounter, i)], rigs[i].is_as_checked});
+         totals[CounterOfSettings(kStepsCounter, i)],
+         targets[i].is_as_checked});
   }
-  for (const FuzzTarget& rig : rigs) {
-    if (!rig.is_as_checked) {
-      rig.features->SummarizeGauges(totals, campaign.stats);
+  for (const FuzzTarget& target : targets) {
+    if (!target.is_as_checked) {
+      target.features->SummarizeGauges(totals, campaign.stats);
     }
-    rig.features->Summarize(totals, campaign);
+    target.features->Summarize(totals, campaign);
   }
   NoteNeededDrops(model, result);
   Decide(options, result);

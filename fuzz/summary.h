@@ -17,15 +17,15 @@
 namespace cq {
 
 // Those of all the settings. One is checked if it is in any.
-std::vector<PropertyInfo> PropertiesOf(std::span<const FuzzTarget> rigs);
+std::vector<PropertyInfo> PropertiesOf(std::span<const FuzzTarget> targets);
 
 // The name, among the totals, of a counter's part for one of the settings.
 std::string CounterOfSettings(const char* counter, size_t settings);
 
 // Completes `campaign`, which has its statistics and says if it is incomplete.
 // Every finding is replayed once more.
-void Summarize(const Model& model, std::span<const FuzzTarget> rigs,
-               const CampaignOptions& options, const FindingStore& ledger,
+void Summarize(const Model& model, std::span<const FuzzTarget> targets,
+               const CampaignOptions& options, const FindingStore& findings,
                Totals totals, CampaignResult& campaign);
 
 }  // namespace cq

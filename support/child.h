@@ -22,27 +22,14 @@
 
 namespace cq {
 
-// What a child says, and the parts that follow.
+// What a child's message is about, and the parts that follow.
 enum class Topic : uint8_t {
   kAlive,
-  kTally,     // Tally::Take().
-  kRun,       // Encoded moves, and the corpus file that they came from, if any.
-  kFinding,   // A trace, and its Minimality as a digit.
-  kFault,     // A trace, FaultKey(), the message, and whether it can be shrunk.
-  kSlow,      // An action that does not return, and the seconds that it cost.
-  kOpening,   // The index of the file that is about to be tried.
-  kStep,      // The index and the text of a step that is about to go on.
   kNews,      // From a job that goes on.
   kOutcome,   // Of a job: a status code, and the result or the error.
   kQuestion,  // From a job that then waits for its parent's answer.
   kDone,
-  kDied,  // From a Slot: how its worker died.
-  // Between ranks, which also pass on those above.
-  kReady,  // The number of an outpost's slots.
-  kShift,  // ShiftMessage().
-  kIdle,   // The slot whose shift is over.
-  kStop,
-  kInterrupted,
+  kFirstCustom,  // A caller may number topics of its own from here.
 };
 
 struct Message {

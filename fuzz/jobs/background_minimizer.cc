@@ -22,7 +22,8 @@ constexpr uint64_t kMaxSearchBytes = uint64_t{1} << 30;
 
 std::atomic<bool> out_of_time = false;
 
-// CPU time, so that a busy machine gives the same traces, only later.
+// The limit is on CPU time, so that a busy machine gives the same traces, only
+// later.
 Limits LimitsFor(double seconds, uint64_t max_memory_bytes) {
   struct sigaction action = {};
   action.sa_handler = [](int /*signal*/) { out_of_time = true; };
@@ -46,7 +47,7 @@ absl::Status BackgroundMinimizer::StartBatch(double allowance, double spent,
   if (child_ != nullptr) {
     return absl::OkStatus();
   }
-  const auto& entries = ledger_.entries();
+  const auto& entries = findings_.entries();
   searching_ = std::ranges::none_of(
       entries, [](const auto& entry) { return entry.second.to_shrink; });
   seconds_ =
@@ -124,7 +125,7 @@ double BackgroundMinimizer::EndBatch() {
   child_.reset();
   const bool cut_short = seconds >= seconds_;
   for (const auto& [key, before] : batch_) {
-    FindingStore::Entry& entry = ledger_.entries().at(key);
+    FindingStore::Entry& entry = findings_.entries().at(key);
     if (searching_ && !entry.to_shrink) {
       entry.to_search &= cut_short;
       entry.searched_seconds = seconds_;

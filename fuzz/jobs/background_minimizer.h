@@ -1,6 +1,7 @@
-// Minimises a ledger's entries in a child process, a batch at a time, within an
-// allowance of CPU time. Edits are quick, and come first; the exhaustive search
-// gets only what they are sure to leave.
+// Minimises a campaign's findings in a child process, a batch at a time, within
+// an allowance of CPU time. Shrinking by edits is quick and comes first. The
+// exhaustive search gets only part of the allowance, so that some is left for
+// edits.
 
 #ifndef CQCHECK_FUZZ_JOBS_BACKGROUND_MINIMIZER_H_
 #define CQCHECK_FUZZ_JOBS_BACKGROUND_MINIMIZER_H_
@@ -20,9 +21,11 @@ namespace cq {
 
 class BackgroundMinimizer {
  public:
-  BackgroundMinimizer(const Model& model, FindingStore& ledger,
+  BackgroundMinimizer(const Model& model, FindingStore& findings,
                       uint64_t max_memory_bytes)
-      : model_(model), ledger_(ledger), max_memory_bytes_(max_memory_bytes) {}
+      : model_(model),
+        findings_(findings),
+        max_memory_bytes_(max_memory_bytes) {}
 
   // Null while there is no batch.
   Child* child() const { return child_.get(); }
@@ -30,8 +33,8 @@ class BackgroundMinimizer {
   // Starts a batch if one is due. `spent` of `allowance` seconds are gone.
   absl::Status StartBatch(double allowance, double spent, bool may_search);
 
-  // Once the child has ended and its messages are in the ledger. Returns the
-  // CPU seconds that it took.
+  // Call this once the child has ended and its messages are in the store.
+  // Returns the CPU seconds that it took.
   double EndBatch();
 
  private:
@@ -39,7 +42,7 @@ class BackgroundMinimizer {
   void SearchBatch(const Limits& limits) const;
 
   const Model& model_;
-  FindingStore& ledger_;
+  FindingStore& findings_;
   const uint64_t max_memory_bytes_;
   std::unique_ptr<Child> child_;
   // Copies, since workers may replace an entry meanwhile.

@@ -12,66 +12,66 @@
 namespace cq {
 
 FuzzRank::FuzzRank(const Model& model, const CampaignOptions& options,
-                   std::span<const FuzzTarget> rigs)
+                   std::span<const FuzzTarget> targets)
     : options_(options),
-      archive_(model.name(), rigs.front()),
-      briefing_{.model = model,
-                .systems = SystemsOf(rigs),
-                .properties = options.properties,
-                .ledger = ledger_,
-                .corpus = archive_.corpus(),
-                .shunned = shunned_,
-                .stop = stop_.words()[0]},
-      slots_(options.jobs) {}
+      corpus_(model.name(), targets.front()),
+      context_{.model = model,
+               .systems = SystemsOf(targets),
+               .properties = options.properties,
+               .findings = findings_,
+               .corpus = corpus_.corpus(),
+               .shunned = shunned_,
+               .stop = stop_.words()[0]},
+      jobs_(options.jobs) {}
 
 absl::Status FuzzRank::Run() {
-  Tell({Topic::kReady, {absl::StrCat(slots_.size())}});
+  SendToRankZero(FuzzMessage(FuzzTopic::kReady, {absl::StrCat(jobs_.size())}));
   for (bool told = false;;) {
     if (options_.interrupted != nullptr && *options_.interrupted &&
         !std::exchange(told, true)) {
-      Tell({Topic::kInterrupted});
+      SendToRankZero(FuzzMessage(FuzzTopic::kInterrupted));
     }
-    CQ_RETURN_IF_ERROR(TakeOrders());
+    CQ_RETURN_IF_ERROR(ReceiveFromRankZero());
     CQ_RETURN_IF_ERROR(Listen());
   }
 }
 
-void FuzzRank::Tell(const Message& message) {
+void FuzzRank::SendToRankZero(const Message& message) {
   cluster_.Send(0, EncodeMessage(message));
 }
 
-absl::Status FuzzRank::TakeOrders() {
+absl::Status FuzzRank::ReceiveFromRankZero() {
   while (true) {
     CQ_ASSIGN_OR_RETURN(const std::optional<std::string> bytes,
                         cluster_.ReceiveIfThere(0));
     if (!bytes) {
       return absl::OkStatus();
     }
-    CQ_RETURN_IF_ERROR(Obey(DecodeMessage(*bytes)));
+    CQ_RETURN_IF_ERROR(Handle(DecodeMessage(*bytes)));
   }
 }
 
-absl::Status FuzzRank::Obey(const Message& message) {
-  switch (message.topic) {
-    case Topic::kShift: {
-      Shift shift = ShiftOf(message);
-      briefing_.seed = shift.seed;
-      shunned_ = std::move(shift.shunned);
-      return slots_.at(std::stoul(message.parts.at(0)))
-          .Start(briefing_, shift.settings, [&](Worker& worker) {
-            worker.Fuzz(shift.engine, shift.effort, shift.most_time);
+absl::Status FuzzRank::Handle(const Message& message) {
+  switch (TopicOf(message)) {
+    case FuzzTopic::kTask: {
+      FuzzTask task = TaskOf(message);
+      context_.seed = task.seed;
+      shunned_ = std::move(task.shunned);
+      return jobs_.at(std::stoul(message.parts.at(0)))
+          .Start(context_, task.settings, [&](Worker& worker) {
+            worker.Fuzz(task.engine, task.effort, task.most_time);
           });
     }
-    case Topic::kRun:
-      archive_.Offer(message.parts.at(0), "");
+    case FuzzTopic::kRun:
+      corpus_.Offer(message.parts.at(0), "");
       break;
-    case Topic::kFinding:
-    case Topic::kFault: {
+    case FuzzTopic::kFinding:
+    case FuzzTopic::kFault: {
       const FindingStore::Entry* added = nullptr;
-      return ledger_.Enter(message, added);
+      return findings_.Enter(message, added);
     }
-    case Topic::kStop:
-      std::atomic_ref(briefing_.stop).store(1);
+    case FuzzTopic::kStop:
+      std::atomic_ref(context_.stop).store(1);
       break;
     default:
       break;
@@ -81,31 +81,31 @@ absl::Status FuzzRank::Obey(const Message& message) {
 
 absl::Status FuzzRank::Listen() {
   std::vector<Child*> children;
-  for (const Job& slot : slots_) {
-    if (slot.child() != nullptr) {
-      children.push_back(slot.child());
+  for (const Job& job : jobs_) {
+    if (job.child() != nullptr) {
+      children.push_back(job.child());
     }
   }
   Child::Await(children, /*milliseconds=*/20);
-  for (size_t index = 0; index < slots_.size(); ++index) {
-    Job& slot = slots_[index];
-    if (slot.child() == nullptr) {
+  for (size_t index = 0; index < jobs_.size(); ++index) {
+    Job& job = jobs_[index];
+    if (job.child() == nullptr) {
       continue;
     }
     std::vector<Message> messages;
-    CQ_RETURN_IF_ERROR(slot.Receive(briefing_, messages));
+    CQ_RETURN_IF_ERROR(job.Receive(context_, messages));
     for (const Message& message : messages) {
-      // Rank 0 plays every run that it hears of, so it hears only of new ones.
-      if (message.topic != Topic::kRun ||
-          archive_.Offer(message.parts.at(0), "")) {
-        Tell(message);
+      // Rank 0 replays every run that it receives, so send it only new ones.
+      if (TopicOf(message) != FuzzTopic::kRun ||
+          corpus_.Offer(message.parts.at(0), "")) {
+        SendToRankZero(message);
       }
     }
-    if (slot.child() == nullptr) {
-      Tell({Topic::kIdle, {absl::StrCat(index)}});
+    if (job.child() == nullptr) {
+      SendToRankZero(FuzzMessage(FuzzTopic::kIdle, {absl::StrCat(index)}));
     } else {
-      slot.child()->Police(options_.BytesOfEachProcess(), options_.max_silence,
-                           briefing_.stop != 0 ? kShortPatience : kMaxSleep);
+      job.child()->Police(options_.BytesOfEachProcess(), options_.max_silence,
+                          context_.stop != 0 ? kShortPatience : kMaxSleep);
     }
   }
   return absl::OkStatus();

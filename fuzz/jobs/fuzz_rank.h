@@ -1,6 +1,6 @@
-// A rank of a campaign other than rank 0. It runs the shifts that it is given,
-// on its own copy of the corpus and the findings, and passes on what its
-// workers say. It touches no file.
+// A rank of a campaign other than rank 0. It runs the tasks that it is given,
+// on its own copy of the corpus and the findings, and forwards its workers'
+// messages. It touches no file.
 
 #ifndef CQCHECK_FUZZ_JOBS_FUZZ_RANK_H_
 #define CQCHECK_FUZZ_JOBS_FUZZ_RANK_H_
@@ -25,25 +25,25 @@ class FuzzRank {
  public:
   // The arguments must outlive it.
   FuzzRank(const Model& model, const CampaignOptions& options,
-           std::span<const FuzzTarget> rigs);
+           std::span<const FuzzTarget> targets);
 
   // Returns when rank 0 has left, with its reason, or on an error of its own.
   absl::Status Run();
 
  private:
-  absl::Status TakeOrders();
-  absl::Status Obey(const Message& message);
+  absl::Status ReceiveFromRankZero();
+  absl::Status Handle(const Message& message);
   absl::Status Listen();
-  void Tell(const Message& message);
+  void SendToRankZero(const Message& message);
 
   const CampaignOptions& options_;
   Cluster& cluster_ = *options_.cluster;
-  FindingStore ledger_{nullptr};
-  StoredCorpus archive_;
+  FindingStore findings_{nullptr};
+  StoredCorpus corpus_;
   SharedWords stop_{1};
   std::map<std::string, double> shunned_;
-  Briefing briefing_;
-  std::vector<Job> slots_;
+  WorkerContext context_;
+  std::vector<Job> jobs_;
 };
 
 }  // namespace cq

@@ -9,39 +9,39 @@
 namespace cq {
 namespace {
 
-// What it costs to lose a worker, with all that it has learnt.
+// The estimated cost of replacing a worker.
 constexpr std::chrono::duration<double> kRestart{0.5};
 
 }  // namespace
 
-absl::Status Job::Start(const Briefing& briefing, size_t settings,
-                        absl::FunctionRef<void(Worker&)> job) {
+absl::Status Job::Start(const WorkerContext& context, size_t settings,
+                        absl::FunctionRef<void(Worker&)> work) {
   stage_ = Stage::kWorking;
   settings_ = settings;
   log_.words()[0] = 0;
   CQ_ASSIGN_OR_RETURN(
       child_, Child::Start([&] {
         Worker worker(
-            briefing, settings,
-            FuzzTarget::Create(*briefing.systems.at(settings), log_.words())
+            context, settings,
+            FuzzTarget::Create(*context.systems.at(settings), log_.words())
                 .value());
-        job(worker);
+        work(worker);
       }));
   return absl::OkStatus();
 }
 
-absl::Status Job::Receive(const Briefing& briefing,
+absl::Status Job::Receive(const WorkerContext& context,
                           std::vector<Message>& messages) {
   messages = child_->Receive();
   for (const Message& message : messages) {
-    if (message.topic == Topic::kStep) {
+    if (TopicOf(message) == FuzzTopic::kStep) {
       NoteStep(message.parts);
     }
   }
   if (child_->ended()) {
     const std::string death = std::exchange(child_, nullptr)->death();
     if (!death.empty()) {
-      CQ_RETURN_IF_ERROR(AfterDeath(briefing, death, messages));
+      CQ_RETURN_IF_ERROR(AfterDeath(context, death, messages));
     }
   }
   return absl::OkStatus();
@@ -55,22 +55,22 @@ void Job::NoteStep(const std::vector<std::string>& parts) {
   }
 }
 
-absl::Status Job::AfterDeath(const Briefing& briefing, const std::string& death,
+absl::Status Job::AfterDeath(const WorkerContext& context,
+                             const std::string& death,
                              std::vector<Message>& messages) {
   if (stage_ == Stage::kWorking) {
-    messages.push_back({Topic::kDied, {death}});
+    messages.push_back(FuzzMessage(FuzzTopic::kDied, {death}));
     died_ = std::chrono::steady_clock::now();
     moves_ = DecodeMoves(LoggedBytes(log_.words()));
-    trace_ = {
-        .model = briefing.model.name(),
-        .settings = briefing.systems[settings_]->configuration().settings};
-    CQ_RETURN_IF_ERROR(Start(briefing, settings_,
+    trace_ = {.model = context.model.name(),
+              .settings = context.systems[settings_]->configuration().settings};
+    CQ_RETURN_IF_ERROR(Start(context, settings_,
                              [&](Worker& worker) { worker.Retrace(moves_); }));
     stage_ = Stage::kRetracing;
     return absl::OkStatus();
   }
   if (stage_ == Stage::kRetracing) {
-    CQ_RETURN_IF_ERROR(Start(briefing, settings_, [&](Worker& worker) {
+    CQ_RETURN_IF_ERROR(Start(context, settings_, [&](Worker& worker) {
       worker.Recheck(trace_).IgnoreError();
     }));
     stage_ = Stage::kRechecking;
@@ -82,7 +82,8 @@ absl::Status Job::AfterDeath(const Briefing& briefing, const std::string& death,
     absl::StrAppend(&message, ", in or after the action ", action);
     const std::chrono::duration<double> cost =
         std::chrono::steady_clock::now() - died_ + kRestart;
-    messages.push_back({Topic::kSlow, {action, absl::StrCat(cost.count())}});
+    messages.push_back(
+        FuzzMessage(FuzzTopic::kSlow, {action, absl::StrCat(cost.count())}));
   }
   messages.push_back(
       FaultMessage(trace_, message, message, /*shrinkable=*/false));

@@ -1,7 +1,7 @@
-// One of a campaign's jobs, as its supervisor sees it: a worker at a time, and
-// an inquest when one dies. The run that the worker was playing is in shared
-// memory. If that kills two more workers, the second of them in Replay(), it is
-// a fault in the model. If not, something else killed the worker.
+// One of a campaign's --jobs. It runs one worker process at a time, and finds
+// out why one has died. The run that the worker was playing is in shared
+// memory. If that run kills two more workers, the second of them in Replay(),
+// the model is at fault. If not, something else killed the worker.
 
 #ifndef CQCHECK_FUZZ_JOBS_JOB_H_
 #define CQCHECK_FUZZ_JOBS_JOB_H_
@@ -21,22 +21,24 @@ namespace cq {
 
 class Job {
  public:
-  // Null while the slot is free.
+  // Null while the job is idle.
   Child* child() const { return child_.get(); }
 
-  // `settings` is an index into the briefing's systems.
-  absl::Status Start(const Briefing& briefing, size_t settings,
-                     absl::FunctionRef<void(Worker&)> job);
+  // `settings` is an index into the context's systems.
+  absl::Status Start(const WorkerContext& context, size_t settings,
+                     absl::FunctionRef<void(Worker&)> work);
 
-  // The worker's messages. An inquest adds kDied, and perhaps kFault and kSlow.
-  absl::Status Receive(const Briefing& briefing,
+  // The worker's messages. If it has died, they include kDied, and perhaps
+  // kFault and kSlow.
+  absl::Status Receive(const WorkerContext& context,
                        std::vector<Message>& messages);
 
  private:
   enum class Stage : uint8_t { kWorking, kRetracing, kRechecking };
 
   void NoteStep(const std::vector<std::string>& parts);
-  absl::Status AfterDeath(const Briefing& briefing, const std::string& death,
+  absl::Status AfterDeath(const WorkerContext& context,
+                          const std::string& death,
                           std::vector<Message>& messages);
 
   SharedWords log_{kLongLogWords};

@@ -11,33 +11,33 @@
 namespace cq {
 namespace {
 
-// One busy outpost must not keep the supervisor from its other work.
+// One busy rank must not keep the supervisor from its other work.
 constexpr int kMessagesInTurn = 256;
 
 }  // namespace
 
-Message ShiftMessage(size_t slot, const Shift& shift) {
+Message TaskMessage(size_t job, const FuzzTask& task) {
   WireWriter writer;
-  writer.Number(static_cast<uint64_t>(shift.engine))
-      .Number(shift.effort)
-      .Number(shift.seed)
-      .Number(shift.settings)
-      .Number(shift.most_time.count());
-  for (const auto& [action, until] : shift.shunned) {
+  writer.Number(static_cast<uint64_t>(task.engine))
+      .Number(task.effort)
+      .Number(task.seed)
+      .Number(task.settings)
+      .Number(task.most_time.count());
+  for (const auto& [action, until] : task.shunned) {
     writer.Text(action);
   }
-  return {Topic::kShift, {absl::StrCat(slot), writer.bytes()}};
+  return FuzzMessage(FuzzTopic::kTask, {absl::StrCat(job), writer.bytes()});
 }
 
-Shift ShiftOf(const Message& message) {
+FuzzTask TaskOf(const Message& message) {
   WireReader reader(message.parts.at(1));
-  Shift shift{static_cast<Engine>(reader.Number()), reader.Number(),
-              reader.Number(), reader.Number(),
-              std::chrono::milliseconds(reader.Number())};
+  FuzzTask task{static_cast<Engine>(reader.Number()), reader.Number(),
+                reader.Number(), reader.Number(),
+                std::chrono::milliseconds(reader.Number())};
   while (!reader.at_end()) {
-    shift.shunned.emplace(reader.Text(), 0);
+    task.shunned.emplace(reader.Text(), 0);
   }
-  return shift;
+  return task;
 }
 
 std::string EncodeMessage(const Message& message) {
@@ -59,42 +59,42 @@ Message DecodeMessage(std::string_view bytes) {
 }
 
 absl::StatusOr<RemoteJobs> RemoteJobs::Connect(Cluster* cluster) {
-  RemoteJobs relay;
-  relay.cluster_ = cluster;
+  RemoteJobs remote;
+  remote.cluster_ = cluster;
   for (int rank = 1; cluster != nullptr && rank < cluster->size(); ++rank) {
     CQ_ASSIGN_OR_RETURN(const std::string bytes, cluster->Receive(rank));
-    const size_t slots = std::stoul(DecodeMessage(bytes).parts.at(0));
-    for (size_t index = 0; index < slots; ++index) {
-      relay.slots_.push_back({rank, index});
+    const size_t jobs = std::stoul(DecodeMessage(bytes).parts.at(0));
+    for (size_t index = 0; index < jobs; ++index) {
+      remote.jobs_.push_back({rank, index});
     }
-    relay.outposts_.push_back(rank);
+    remote.ranks_.push_back(rank);
   }
-  return relay;
+  return remote;
 }
 
 bool RemoteJobs::AnyBusy() const {
-  return std::ranges::any_of(slots_, &RemoteJob::busy);
+  return std::ranges::any_of(jobs_, &RemoteJob::busy);
 }
 
-void RemoteJobs::Start(size_t slot, const Shift& shift) {
-  RemoteJob& remote = slots_[slot];
+void RemoteJobs::Start(size_t job, const FuzzTask& task) {
+  RemoteJob& remote = jobs_[job];
   remote.busy = true;
-  cluster_->Send(remote.rank, EncodeMessage(ShiftMessage(remote.index, shift)));
+  cluster_->Send(remote.rank, EncodeMessage(TaskMessage(remote.index, task)));
 }
 
 void RemoteJobs::Broadcast(const Message& message) {
-  for (const int rank : outposts_) {
+  for (const int rank : ranks_) {
     cluster_->Send(rank, EncodeMessage(message));
   }
 }
 
 absl::Status RemoteJobs::Receive(std::vector<Message>& messages) {
-  for (const int rank : outposts_) {
+  for (const int rank : ranks_) {
     if (absl::Status status = ReceiveFrom(rank, messages); !status.ok()) {
-      for (RemoteJob& slot : slots_) {
-        slot.busy &= slot.rank != rank;
+      for (RemoteJob& job : jobs_) {
+        job.busy &= job.rank != rank;
       }
-      std::erase(outposts_, rank);
+      std::erase(ranks_, rank);
       return status;
     }
   }
@@ -109,8 +109,8 @@ absl::Status RemoteJobs::ReceiveFrom(int rank, std::vector<Message>& messages) {
       break;
     }
     Message message = DecodeMessage(*bytes);
-    if (message.topic == Topic::kIdle) {
-      const auto first = std::ranges::find(slots_, rank, &RemoteJob::rank);
+    if (TopicOf(message) == FuzzTopic::kIdle) {
+      const auto first = std::ranges::find(jobs_, rank, &RemoteJob::rank);
       first[std::stol(message.parts.at(0))].busy = false;
     } else {
       messages.push_back(std::move(message));

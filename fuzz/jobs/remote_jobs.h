@@ -1,6 +1,6 @@
 // A campaign on several ranks, from rank 0's side. The supervisor there keeps
-// the folder and plans every shift; the other ranks are outposts, which lend it
-// their slots. They hear of every run and finding that it keeps.
+// the folder and plans every task. The other ranks lend it their jobs, and are
+// sent every run and finding that it keeps.
 
 #ifndef CQCHECK_FUZZ_JOBS_REMOTE_JOBS_H_
 #define CQCHECK_FUZZ_JOBS_REMOTE_JOBS_H_
@@ -15,40 +15,41 @@
 #include "absl/status/statusor.h"
 #include "cluster/cluster.h"
 #include "fuzz/campaign.h"
-#include "support/child.h"
+#include "fuzz/messages.h"
 
 namespace cq {
 
-struct Shift {
+// What one worker process is to fuzz, and for how long.
+struct FuzzTask {
   Engine engine = Engine::kWalks;
   uint64_t effort = 0;
   uint64_t seed = 0;
-  size_t settings = 0;  // An index into a Briefing's systems.
+  size_t settings = 0;  // An index into a WorkerContext's systems.
   std::chrono::milliseconds most_time = std::chrono::years(1);
-  std::map<std::string, double> shunned;  // As in a Briefing.
+  std::map<std::string, double> shunned;  // As in a WorkerContext.
 };
 
-// A kShift, for one of an outpost's slots.
-Message ShiftMessage(size_t slot, const Shift& shift);
-Shift ShiftOf(const Message& message);
+// A kTask, for one of another rank's jobs.
+Message TaskMessage(size_t job, const FuzzTask& task);
+FuzzTask TaskOf(const Message& message);
 
 std::string EncodeMessage(const Message& message);
 Message DecodeMessage(std::string_view bytes);
 
 class RemoteJobs {
  public:
-  // Waits for each outpost to say how many slots it has. With no cluster, the
-  // relay has none.
+  // Waits for each other rank to say how many jobs it has. With no cluster,
+  // there are none.
   static absl::StatusOr<RemoteJobs> Connect(Cluster* cluster);
 
-  size_t slots() const { return slots_.size(); }
-  bool busy(size_t slot) const { return slots_[slot].busy; }
+  size_t jobs() const { return jobs_.size(); }
+  bool busy(size_t job) const { return jobs_[job].busy; }
   bool AnyBusy() const;
 
-  void Start(size_t slot, const Shift& shift);
+  void Start(size_t job, const FuzzTask& task);
   void Broadcast(const Message& message);
 
-  // Appends what has arrived. It fails once for each outpost that has left.
+  // Appends what has arrived. It fails once for each rank that has left.
   absl::Status Receive(std::vector<Message>& messages);
 
  private:
@@ -61,8 +62,8 @@ class RemoteJobs {
   absl::Status ReceiveFrom(int rank, std::vector<Message>& messages);
 
   Cluster* cluster_ = nullptr;
-  std::vector<int> outposts_;  // The ranks that are still there.
-  std::vector<RemoteJob> slots_;
+  std::vector<int> ranks_;  // The ranks that are still there.
+  std::vector<RemoteJob> jobs_;
 };
 
 }  // namespace cq

@@ -21,7 +21,7 @@ class SmallSettings {
     uint64_t effort = 0;
   };
 
-  // `spent` is the effort of all the night's shifts so far, these included.
+  // `spent` is the effort of all the campaign's tasks so far, these included.
   SmallSettings(size_t settings, uint64_t spent)
       : settings_(settings), spent_before_(spent) {}
 

@@ -1,3 +1,5 @@
+// Tests the schedule of small settings, and that a campaign finds bugs there.
+
 #include "fuzz/jobs/small_settings.h"
 
 #include <gtest/gtest.h>
@@ -12,7 +14,7 @@
 namespace cq {
 namespace {
 
-TEST(SmallSettings, TakeEqualTurnsBesideTheMainShiftsAndThenEnd) {
+TEST(SmallSettings, TakeEqualTurnsBesideTheMainTasksAndThenEnd) {
   constexpr uint64_t kResumedAt = uint64_t{1} << 40;
   constexpr uint64_t kMainEffort = 1 << 21;
   SmallSettings rounds(3, kResumedAt);
@@ -20,11 +22,11 @@ TEST(SmallSettings, TakeEqualTurnsBesideTheMainShiftsAndThenEnd) {
   std::array<uint64_t, 3> efforts = {};
   uint64_t spent = kResumedAt;
   int last_turn = 0;
-  for (int shift = 0; shift < 1000; ++shift) {
+  for (int task = 0; task < 1000; ++task) {
     if (const auto turn = rounds.Next(spent)) {
       efforts.at(turn->index) += turn->effort;
       spent += turn->effort;
-      last_turn = shift;
+      last_turn = task;
     } else {
       spent += kMainEffort;
     }
@@ -39,7 +41,7 @@ CampaignResult FuzzUmr(const Settings& settings) {
   const std::unique_ptr<Model> model =
       Loader(CQCHECK_BUILD_DIR "/models").Load("mlx5-umr").value();
   return RunCampaign(*model, settings,
-                     {.folder = scratch / "night",
+                     {.folder = scratch / "out",
                       .time = absl::Hours(1),
                       .effort = 4'500'000,
                       .engines = {Engine::kWalks},

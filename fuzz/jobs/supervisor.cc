@@ -12,14 +12,14 @@
 namespace cq {
 namespace {
 
-// Shifts start short, so that the engines soon hear from each other, and grow.
-constexpr uint64_t kFirstShiftEffort = uint64_t{1} << 21;
-constexpr int kShiftDoublings = 6;
-constexpr uint64_t kFurtherShiftEffort = uint64_t{1} << 24;
-// For the files of the corpus that the last campaign could do without.
-constexpr double kOpeningShare = 0.1;
-constexpr absl::Duration kShortestOpening = absl::Seconds(5);
-constexpr absl::Duration kLongestOpening = absl::Minutes(10);
+// Tasks start short, so that the engines soon share their runs, and then grow.
+constexpr uint64_t kFirstTaskEffort = uint64_t{1} << 21;
+constexpr int kTaskDoublings = 6;
+constexpr uint64_t kFurtherTaskEffort = uint64_t{1} << 24;
+// The time for corpus files that the last campaign did not need.
+constexpr double kStartupShare = 0.1;
+constexpr absl::Duration kShortestStartup = absl::Seconds(5);
+constexpr absl::Duration kLongestStartup = absl::Minutes(10);
 constexpr double kMinimizeShare = 0.1;
 // The first minute's share is there at once, when most causes turn up.
 constexpr double kAdvanceSeconds = 60;
@@ -40,12 +40,12 @@ constexpr char kMinimizeTime[] = "minimize-microseconds";
 constexpr char kLostWorkers[] = "lost-workers";
 constexpr std::string_view kDeathPrefix = "death ";
 
-// Of the settings that share the time, which come first.
-std::vector<bool> WhichHaveLongRuns(std::span<const FuzzTarget> rigs) {
+// Covers only the settings that TimeShares schedules, which are listed first.
+std::vector<bool> WhichHaveLongRuns(std::span<const FuzzTarget> targets) {
   std::vector<bool> answers;
-  for (const FuzzTarget& rig : rigs) {
-    if (!rig.is_as_checked) {
-      answers.push_back(rig.player->system().description().has_long_runs);
+  for (const FuzzTarget& target : targets) {
+    if (!target.is_as_checked) {
+      answers.push_back(target.player->system().description().has_long_runs);
     }
   }
   return answers;
@@ -54,29 +54,30 @@ std::vector<bool> WhichHaveLongRuns(std::span<const FuzzTarget> rigs) {
 }  // namespace
 
 Supervisor::Supervisor(const Model& model, const CampaignOptions& options,
-                       std::span<const FuzzTarget> rigs, CampaignFolder& folder,
-                       RemoteJobs& relay, std::vector<Starter> starters,
-                       CorpusIndex index)
+                       std::span<const FuzzTarget> targets,
+                       CampaignFolder& folder, RemoteJobs& remote,
+                       std::vector<StartupTrace> startup, CorpusIndex index)
     : model_(model),
       options_(options),
-      rigs_(rigs),
+      targets_(targets),
       folder_(folder),
-      relay_(relay),
-      briefing_{.model = model,
-                .systems = SystemsOf(rigs),
-                .properties = options.properties,
-                .ledger = ledger_,
-                .corpus = archive_.corpus(),
-                .shunned = shunned_,
-                .stop = stop_.words()[0]},
-      slots_(options.jobs),
-      shifts_(options.jobs + relay.slots()),
-      rota_(WhichHaveLongRuns(rigs), shifts_.size()),
-      small_rounds_(std::ranges::count(rigs, true, &FuzzTarget::is_as_checked),
-                    night_.totals[kEffort]),
-      starters_(std::move(starters)),
+      remote_(remote),
+      context_{.model = model,
+               .systems = SystemsOf(targets),
+               .properties = options.properties,
+               .findings = findings_,
+               .corpus = corpus_.corpus(),
+               .shunned = shunned_,
+               .stop = stop_.words()[0]},
+      jobs_(options.jobs),
+      tasks_(options.jobs + remote.jobs()),
+      time_shares_(WhichHaveLongRuns(targets), tasks_.size()),
+      small_settings_(
+          std::ranges::count(targets, true, &FuzzTarget::is_as_checked),
+          progress_.totals[kEffort]),
+      startup_(std::move(startup)),
       index_(std::move(index)) {
-  campaign_.stats.jobs = static_cast<int>(shifts_.size());
+  campaign_.stats.jobs = static_cast<int>(tasks_.size());
   campaign_.stats.ranks =
       options.cluster != nullptr ? options.cluster->size() : 1;
   campaign_.stats.resumed = earlier_seconds_ > 0;
@@ -90,29 +91,29 @@ double Supervisor::Elapsed() const {
 }
 
 std::vector<Child*> Supervisor::Children() const {
-  std::vector<Child*> children = {polisher_.child()};
-  for (const Job& slot : slots_) {
-    children.push_back(slot.child());
+  std::vector<Child*> children = {minimizer_.child()};
+  for (const Job& job : jobs_) {
+    children.push_back(job.child());
   }
   std::erase(children, nullptr);
   return children;
 }
 
-bool Supervisor::Busy(size_t slot) const {
-  return slot < slots_.size() ? slots_[slot].child() != nullptr
-                              : relay_.busy(slot - slots_.size());
+bool Supervisor::Busy(size_t job) const {
+  return job < jobs_.size() ? jobs_[job].child() != nullptr
+                            : remote_.busy(job - jobs_.size());
 }
 
 bool Supervisor::AnyBusy() const {
-  return std::ranges::any_of(slots_, &Job::child) || relay_.AnyBusy();
+  return std::ranges::any_of(jobs_, &Job::child) || remote_.AnyBusy();
 }
 
 CampaignResult Supervisor::Run() {
   while (!aborting_) {
     CheckLimits();
     StartWorkers();
-    StartPolishing();
-    if (stopping_ && !AnyBusy() && polisher_.child() == nullptr) {
+    StartMinimizing();
+    if (stopping_ && !AnyBusy() && minimizer_.child() == nullptr) {
       break;
     }
     Listen();
@@ -126,10 +127,10 @@ CampaignResult Supervisor::Run() {
   while (AnyBusy() && Elapsed() < deadline) {
     Listen();
   }
-  slots_.clear();
-  night_.finished = !aborting_;
+  jobs_.clear();
+  progress_.finished = !aborting_;
   Save();
-  Summarize(model_, rigs_, options_, ledger_, night_.totals, campaign_);
+  Summarize(model_, targets_, options_, findings_, progress_.totals, campaign_);
   return std::move(campaign_);
 }
 
@@ -148,9 +149,9 @@ void Supervisor::CheckLimits() {
 
 void Supervisor::Stop() {
   if (!std::exchange(stopping_, true)) {
-    relay_.Broadcast({Topic::kStop});
+    remote_.Broadcast(FuzzMessage(FuzzTopic::kStop));
   }
-  std::atomic_ref(briefing_.stop).store(1);
+  std::atomic_ref(context_.stop).store(1);
 }
 
 void Supervisor::Abort(const std::string& reason) {
@@ -170,30 +171,30 @@ void Supervisor::Require(const absl::Status& status) {
 }
 
 void Supervisor::StartWorkers() {
-  if (stopping_ || (!fuzzing_ && slots_[0].child() != nullptr)) {
+  if (stopping_ || (!fuzzing_ && jobs_[0].child() != nullptr)) {
     return;
   }
-  if (next_starter_ < starters_.size()) {
+  if (next_startup_ < startup_.size()) {
     const absl::Duration allowance = std::clamp(
-        options_.time * kOpeningShare, kShortestOpening, kLongestOpening);
-    Require(slots_[0].Start(briefing_, /*settings=*/0, [&](Worker& worker) {
-      worker.Open(starters_, next_starter_,
-                  start_ + absl::ToChronoMilliseconds(allowance));
+        options_.time * kStartupShare, kShortestStartup, kLongestStartup);
+    Require(jobs_[0].Start(context_, /*settings=*/0, [&](Worker& worker) {
+      worker.RunStartup(startup_, next_startup_,
+                        start_ + absl::ToChronoMilliseconds(allowance));
     }));
-    // One that kills its worker is passed over, not tried for ever.
-    ++next_starter_;
+    // A trace that kills its worker is passed over, not tried for ever.
+    ++next_startup_;
     return;
   }
   if (!std::exchange(fuzzing_, true)) {
-    campaign_.stats.initial_coverage = archive_.corpus().Coverage();
-    // With some properties or starters passed over, silence means nothing.
-    if (options_.properties.empty() && !opening_was_partial_) {
-      campaign_.retired = ledger_.RetireTheRest();
+    campaign_.stats.initial_coverage = corpus_.corpus().Coverage();
+    // A finding may be retired only if every property and trace was tried.
+    if (options_.properties.empty() && !startup_was_partial_) {
+      campaign_.retired = findings_.RetireTheRest();
     }
   }
-  for (size_t slot = 0; slot < shifts_.size(); ++slot) {
-    if (!Busy(slot) && night_.totals[kEffort] < options_.effort) {
-      Require(StartShift(slot));
+  for (size_t job = 0; job < tasks_.size(); ++job) {
+    if (!Busy(job) && progress_.totals[kEffort] < options_.effort) {
+      Require(StartTask(job));
     }
   }
   if (!AnyBusy()) {
@@ -201,43 +202,43 @@ void Supervisor::StartWorkers() {
   }
 }
 
-absl::Status Supervisor::StartShift(size_t slot) {
+absl::Status Supervisor::StartTask(size_t job) {
   // Further settings have no corpus, and so only walks.
-  const TimeShares::Turn turn = rota_.Next(slot, Elapsed());
+  const TimeShares::Turn turn = time_shares_.Next(job, Elapsed());
   size_t settings = turn.settings;
   const std::chrono::milliseconds most_time(
       std::llround(1000 * turn.most_seconds));
   Engine engine = Engine::kWalks;
-  uint64_t effort = kFurtherShiftEffort;
+  uint64_t effort = kFurtherTaskEffort;
   if (const std::optional<SmallSettings::Turn> small =
-          small_rounds_.Next(night_.totals[kEffort])) {
+          small_settings_.Next(progress_.totals[kEffort])) {
     settings = 1 + small->index;
     effort = small->effort;
   } else if (settings == 0) {
     const size_t engines = options_.engines.size();
-    const int shift = shifts_[slot]++;
-    engine = options_.engines[(slot + shift) % engines];
-    effort = kFirstShiftEffort
-             << std::min<size_t>(shift / engines, kShiftDoublings);
+    const int task = tasks_[job]++;
+    engine = options_.engines[(job + task) % engines];
+    effort = kFirstTaskEffort
+             << std::min<size_t>(task / engines, kTaskDoublings);
   }
-  effort = std::min(effort, options_.effort - night_.totals[kEffort]);
-  night_.totals[kEffort] += effort;
-  briefing_.seed = Random(options_.seed).Next() + folder_.file().shifts++;
+  effort = std::min(effort, options_.effort - progress_.totals[kEffort]);
+  progress_.totals[kEffort] += effort;
+  context_.seed = Random(options_.seed).Next() + folder_.file().tasks++;
   absl::Status status;
-  if (slot < slots_.size()) {
-    status = slots_[slot].Start(briefing_, settings, [&](Worker& worker) {
+  if (job < jobs_.size()) {
+    status = jobs_[job].Start(context_, settings, [&](Worker& worker) {
       worker.Fuzz(engine, effort, most_time);
     });
   } else {
-    relay_.Start(slot - slots_.size(), {engine, effort, briefing_.seed,
-                                        settings, most_time, shunned_});
+    remote_.Start(job - jobs_.size(), {engine, effort, context_.seed, settings,
+                                       most_time, shunned_});
   }
   std::erase_if(shunned_,
                 [&](const auto& action) { return action.second < Elapsed(); });
   return status;
 }
 
-void Supervisor::StartPolishing() {
+void Supervisor::StartMinimizing() {
   if (!options_.minimize || aborting_ || !(fuzzing_ || stopping_)) {
     return;
   }
@@ -246,32 +247,33 @@ void Supervisor::StartPolishing() {
                std::max(earlier_seconds_ + Elapsed(), kAdvanceSeconds));
   const bool may_search =
       stopping_ ? !AnyBusy() : Elapsed() - last_cause_ > kQuietSeconds;
-  Require(polisher_.StartBatch(kMinimizeShare * seconds * options_.jobs,
-                               night_.totals[kMinimizeTime] / 1e6, may_search));
+  Require(minimizer_.StartBatch(kMinimizeShare * seconds * options_.jobs,
+                                progress_.totals[kMinimizeTime] / 1e6,
+                                may_search));
 }
 
 void Supervisor::Listen() {
   Child::Await(Children(), /*milliseconds=*/50);
-  for (Job& slot : slots_) {
-    if (slot.child() != nullptr) {
+  for (Job& job : jobs_) {
+    if (job.child() != nullptr) {
       std::vector<Message> messages;
-      Require(slot.Receive(briefing_, messages));
+      Require(job.Receive(context_, messages));
       for (const Message& message : messages) {
-        Hear(message);
+        Handle(message);
       }
     }
   }
-  std::vector<Message> relayed;
-  Require(relay_.Receive(relayed));
-  for (const Message& message : relayed) {
-    Hear(message);
+  std::vector<Message> received;
+  Require(remote_.Receive(received));
+  for (const Message& message : received) {
+    Handle(message);
   }
-  if (Child* child = polisher_.child()) {
+  if (Child* child = minimizer_.child()) {
     for (const Message& message : child->Receive()) {
-      Hear(message);
+      Handle(message);
     }
     if (child->ended()) {
-      night_.totals[kMinimizeTime] += polisher_.EndBatch() * 1e6;
+      progress_.totals[kMinimizeTime] += minimizer_.EndBatch() * 1e6;
     }
   }
   if (Elapsed() - last_update_ > kUpdateSeconds) {
@@ -287,64 +289,64 @@ void Supervisor::Listen() {
   }
 }
 
-void Supervisor::Hear(const Message& message) {
+void Supervisor::Handle(const Message& message) {
   const std::vector<std::string>& parts = message.parts;
-  switch (message.topic) {
-    case Topic::kTally:
-      HearTally(std::stoul(parts.at(1)), parts.at(0));
+  switch (TopicOf(message)) {
+    case FuzzTopic::kCounters:
+      HandleCounters(std::stoul(parts.at(1)), parts.at(0));
       break;
-    case Topic::kRun:
-      if (archive_.Offer(parts.at(0), parts.at(1))) {
-        relay_.Broadcast(message);
+    case FuzzTopic::kRun:
+      if (corpus_.Offer(parts.at(0), parts.at(1))) {
+        remote_.Broadcast(message);
       }
       break;
-    case Topic::kFinding:
-    case Topic::kFault:
-      HearFinding(message);
-      relay_.Broadcast(message);
+    case FuzzTopic::kFinding:
+    case FuzzTopic::kFault:
+      HandleFinding(message);
+      remote_.Broadcast(message);
       break;
-    case Topic::kSlow:
+    case FuzzTopic::kSlow:
       shunned_[parts.at(0)] = Elapsed() + kShunFactor * std::stod(parts.at(1));
       break;
-    case Topic::kOpening:
-      next_starter_ = std::stoul(parts.at(0)) + 1;
+    case FuzzTopic::kStartup:
+      next_startup_ = std::stoul(parts.at(0)) + 1;
       break;
-    case Topic::kDied:
-      ++night_.totals[kLostWorkers];
-      ++night_.totals[std::string(kDeathPrefix) + parts.at(0)];
+    case FuzzTopic::kDied:
+      ++progress_.totals[kLostWorkers];
+      ++progress_.totals[std::string(kDeathPrefix) + parts.at(0)];
       break;
-    case Topic::kInterrupted:
+    case FuzzTopic::kInterrupted:
       Abort(kWasInterrupted);
       break;
     default:
       break;
   }
-  opening_was_partial_ |= !fuzzing_ && (message.topic == Topic::kDied ||
-                                        message.topic == Topic::kSlow);
+  startup_was_partial_ |= !fuzzing_ && (TopicOf(message) == FuzzTopic::kDied ||
+                                        TopicOf(message) == FuzzTopic::kSlow);
 }
 
-void Supervisor::HearTally(size_t settings, const std::string& counts) {
-  const Counters& tally = rigs_[settings].features->tally();
+void Supervisor::HandleCounters(size_t settings, const std::string& counts) {
+  const Counters& counters = targets_[settings].features->counters();
   Totals own;
-  tally.AddTo(own, counts);
+  counters.AddTo(own, counts);
   // A short ring that wraps says nothing of the long one.
-  if (rigs_[settings].is_as_checked) {
+  if (targets_[settings].is_as_checked) {
     for (const auto& [name, count] : own) {
-      night_.totals[name] += IsGaugeCounter(name) ? 0 : count;
+      progress_.totals[name] += IsGaugeCounter(name) ? 0 : count;
     }
   } else {
-    tally.AddTo(night_.totals, counts);
+    counters.AddTo(progress_.totals, counts);
   }
   if (settings != 0) {
     for (const char* counter : {kRunsCounter, kStepsCounter}) {
-      night_.totals[CounterOfSettings(counter, settings)] += own[counter];
+      progress_.totals[CounterOfSettings(counter, settings)] += own[counter];
     }
   }
 }
 
-void Supervisor::HearFinding(const Message& message) {
+void Supervisor::HandleFinding(const Message& message) {
   const FindingStore::Entry* added = nullptr;
-  Require(ledger_.Enter(message, added));
+  Require(findings_.Enter(message, added));
   if (added == nullptr || !added->fault.empty()) {
     return;
   }
@@ -354,7 +356,7 @@ void Supervisor::HearFinding(const Message& message) {
   if (options_.on_cause) {
     options_.on_cause(added->trace, campaign_.stats);
   }
-  const std::vector<PropertyInfo> properties = PropertiesOf(rigs_);
+  const std::vector<PropertyInfo> properties = PropertiesOf(targets_);
   const int property = IndexOf(properties, added->trace.expect);
   if (options_.stop_at_first && property >= 0 &&
       properties[property].kind != PropertyKind::kAdvisory &&
@@ -365,8 +367,8 @@ void Supervisor::HearFinding(const Message& message) {
 
 void Supervisor::UpdateStats() {
   CampaignStats& stats = campaign_.stats;
-  Totals& totals = night_.totals;
-  stats.seconds = night_.seconds = earlier_seconds_ + Elapsed();
+  Totals& totals = progress_.totals;
+  stats.seconds = progress_.seconds = earlier_seconds_ + Elapsed();
   stats.worker_cpu_seconds = totals[kTimeCounter] / 1e6;
   stats.minimize_cpu_seconds = totals[kMinimizeTime] / 1e6;
   stats.runs = totals[kRunsCounter];
@@ -378,11 +380,11 @@ void Supervisor::UpdateStats() {
       stats.deaths.push_back(name.substr(kDeathPrefix.size()));
     }
   }
-  stats.coverage = archive_.corpus().Coverage();
-  stats.edges = archive_.corpus().Coverage(kStateFeatures);
-  stats.corpus_runs = archive_.corpus().entries().size();
+  stats.coverage = corpus_.corpus().Coverage();
+  stats.edges = corpus_.corpus().Coverage(kStateFeatures);
+  stats.corpus_runs = corpus_.corpus().entries().size();
   // A point for each doubling of the time, and one for now.
-  std::vector<CoveragePoint>& history = night_.history;
+  std::vector<CoveragePoint>& history = progress_.history;
   const CoveragePoint now{stats.seconds, stats.coverage};
   if (fuzzing_ &&
       now.seconds >= (history.empty() ? 1 : 2 * history.back().seconds)) {
@@ -399,20 +401,20 @@ void Supervisor::ShowInterim() {
   }
   CampaignResult interim = campaign_;
   interim.result.incomplete = "the campaign has not finished";
-  Summarize(model_, rigs_, options_, ledger_, night_.totals, interim);
+  Summarize(model_, targets_, options_, findings_, progress_.totals, interim);
   options_.on_interim(interim);
   next_interim_ = start + kInterimFactor * (Elapsed() - start);
 }
 
 void Supervisor::Save() {
   UpdateStats();
-  absl::Status status = archive_.Save(folder_);
-  // An opening that was cut short has not learnt which files are needed.
+  absl::Status status = corpus_.Save(folder_);
+  // A startup that was cut short has not learnt which files are needed.
   if (status.ok() && fuzzing_) {
-    archive_.Update(index_);
+    corpus_.Update(index_);
     status = index_.Save(folder_);
   }
-  night_.finished &= status.ok();
+  progress_.finished &= status.ok();
   status.Update(folder_.SaveFile());
   Require(status);
   last_save_ = Elapsed();

@@ -1,7 +1,7 @@
-// The parent process of a campaign. It plays the opening, keeps each job busy
-// with one shift of an engine after another, and writes down what comes back.
-// A shift is a fresh process with the corpus as it then stands: that is how the
-// engines share their discoveries, and why memory cannot creep up all night.
+// The parent process of a campaign. It first has the startup traces played.
+// Then it keeps each job busy with one task after another, and saves what comes
+// back. Each task is a fresh process that starts from the current corpus, so
+// the engines share their discoveries and leaked memory does not build up.
 
 #ifndef CQCHECK_FUZZ_JOBS_SUPERVISOR_H_
 #define CQCHECK_FUZZ_JOBS_SUPERVISOR_H_
@@ -34,11 +34,11 @@ namespace cq {
 
 class Supervisor {
  public:
-  // Carries on with the night in `folder`. The arguments must outlive it. There
-  // is a rig for each of the campaign's settings.
+  // Carries on with the campaign in `folder`. The arguments must outlive it.
+  // There is a target for each of the campaign's settings.
   Supervisor(const Model& model, const CampaignOptions& options,
-             std::span<const FuzzTarget> rigs, CampaignFolder& folder,
-             RemoteJobs& relay, std::vector<Starter> starters,
+             std::span<const FuzzTarget> targets, CampaignFolder& folder,
+             RemoteJobs& remote, std::vector<StartupTrace> startup,
              CorpusIndex index);
 
   CampaignResult Run();
@@ -49,20 +49,20 @@ class Supervisor {
   // Seconds since Run() began.
   double Elapsed() const;
   std::vector<Child*> Children() const;
-  // The relay's slots are numbered after this rank's own.
-  bool Busy(size_t slot) const;
+  // Remote jobs are numbered after this rank's own.
+  bool Busy(size_t job) const;
   bool AnyBusy() const;
 
   void CheckLimits();
   void Stop();
   void Abort(const std::string& reason);
   void StartWorkers();
-  absl::Status StartShift(size_t slot);
-  void StartPolishing();
+  absl::Status StartTask(size_t job);
+  void StartMinimizing();
   void Listen();
-  void Hear(const Message& message);
-  void HearTally(size_t settings, const std::string& counts);
-  void HearFinding(const Message& message);
+  void Handle(const Message& message);
+  void HandleCounters(size_t settings, const std::string& counts);
+  void HandleFinding(const Message& message);
   void UpdateStats();
   void Save();
   void ShowInterim();
@@ -70,33 +70,33 @@ class Supervisor {
 
   const Model& model_;
   const CampaignOptions& options_;
-  const std::span<const FuzzTarget> rigs_;
+  const std::span<const FuzzTarget> targets_;
   CampaignFolder& folder_;
-  RemoteJobs& relay_;
-  Night& night_ = folder_.file().night;
-  const double earlier_seconds_ = night_.seconds;
+  RemoteJobs& remote_;
+  CampaignProgress& progress_ = folder_.file().progress;
+  const double earlier_seconds_ = progress_.seconds;
   const Clock::time_point start_ = Clock::now();
   const uint64_t share_bytes_ = options_.BytesOfEachProcess();
 
-  FindingStore ledger_{&folder_};
-  StoredCorpus archive_{model_.name(), rigs_.front()};
+  FindingStore findings_{&folder_};
+  StoredCorpus corpus_{model_.name(), targets_.front()};
   SharedWords stop_{1};
-  Briefing briefing_;
-  BackgroundMinimizer polisher_{model_, ledger_, share_bytes_};
-  std::vector<Job> slots_;
-  std::vector<int> shifts_;  // That each slot has begun, the relay's too.
-  TimeShares rota_;
-  SmallSettings small_rounds_;
+  WorkerContext context_;
+  BackgroundMinimizer minimizer_{model_, findings_, share_bytes_};
+  std::vector<Job> jobs_;
+  std::vector<int> tasks_;  // Begun by each job, remote ones too.
+  TimeShares time_shares_;
+  SmallSettings small_settings_;
   // Actions to keep away from, and until when.
   std::map<std::string, double> shunned_;
 
-  const std::vector<Starter> starters_;
+  const std::vector<StartupTrace> startup_;
   CorpusIndex index_;
-  size_t next_starter_ = 0;
-  bool opening_was_partial_ = false;
-  bool fuzzing_ = false;   // The opening is over.
-  bool stopping_ = false;  // No more shifts.
-  bool aborting_ = false;  // And no more waiting.
+  size_t next_startup_ = 0;
+  bool startup_was_partial_ = false;
+  bool fuzzing_ = false;   // Startup is over.
+  bool stopping_ = false;  // Start no more tasks.
+  bool aborting_ = false;  // Do not wait for workers either.
   double last_cause_ = 0;
   double last_save_ = 0;
   double next_interim_ = 0;

@@ -16,20 +16,20 @@ class TimeShares {
   struct Turn {
     size_t settings = 0;
     double start = 0;
-    // It should end by then, so that all settings get their turn.
+    // The task should end within this, so that all settings get their turn.
     double most_seconds = 0;
   };
 
   // `has_long_runs` is for each of the settings, the first included.
-  TimeShares(const std::vector<bool>& has_long_runs, size_t slots);
+  TimeShares(const std::vector<bool>& has_long_runs, size_t jobs);
 
-  // Ends the slot's shift, if it had one, and gives its next. `now` is in
+  // Ends the job's task, if it had one, and gives its next. `now` is in
   // seconds.
-  Turn Next(size_t slot, double now);
+  Turn Next(size_t job, double now);
 
  private:
   std::vector<double> shares_;
-  std::vector<double> seconds_;  // Of the shifts that have ended.
+  std::vector<double> seconds_;  // Of the tasks that have ended.
   std::vector<std::optional<Turn>> turns_;
 };
 

@@ -25,22 +25,23 @@ namespace {
 constexpr int kRunEffort = 64;
 constexpr int kBriefRunSteps = 80;
 constexpr int kSmallWalkSteps = 12;
-// Telling hangs apart takes a replay, so only some short ones get it.
+// Telling hangs apart takes a replay, so only some short ones are replayed.
 constexpr int kMostNamedHangSteps = 100;
 constexpr int kEffortBetweenNamings = 100'000;
-constexpr std::chrono::milliseconds kTallyPeriod{100};
-// The guard's shortest patience. A fault that took this long was a long wait.
+constexpr std::chrono::milliseconds kSendPeriod{100};
+// The guard's shortest timeout. A fault that took this long counts as slow.
 constexpr std::clock_t kSlowFault = CLOCKS_PER_SEC / 10;
 
-// Gives up on an endless loop sooner than Replay(), which has the last word.
-class Impatience {
+// Gives up on an endless loop sooner than Replay(), which then decides whether
+// it is one.
+class ShortHangLimit {
  public:
-  Impatience() : usual_(SetHangLimit(absl::Seconds(1))) {
+  ShortHangLimit() : usual_(SetHangLimit(absl::Seconds(1))) {
     SetHangLimit(std::min(usual_, absl::Seconds(1)));
   }
-  Impatience(const Impatience&) = delete;
-  Impatience& operator=(const Impatience&) = delete;
-  ~Impatience() { SetHangLimit(usual_); }
+  ShortHangLimit(const ShortHangLimit&) = delete;
+  ShortHangLimit& operator=(const ShortHangLimit&) = delete;
+  ~ShortHangLimit() { SetHangLimit(usual_); }
 
  private:
   const absl::Duration usual_;
@@ -65,27 +66,27 @@ bool SawFatal(const Result& result) {
 
 }  // namespace
 
-Worker::Worker(const Briefing& briefing, size_t settings, FuzzTarget rig)
-    : briefing_(briefing), settings_(settings), rig_(std::move(rig)) {
-  for (const auto& [key, entry] : briefing.ledger.entries()) {
-    bars_[key] = static_cast<int>(entry.trace.steps.size());
+Worker::Worker(const WorkerContext& context, size_t settings, FuzzTarget target)
+    : context_(context), settings_(settings), target_(std::move(target)) {
+  for (const auto& [key, entry] : context.findings.entries()) {
+    to_beat_[key] = static_cast<int>(entry.trace.steps.size());
     if (entry.fault.empty()) {
-      bars_[{key.first, entry.trace.cause}] = bars_[key];
+      to_beat_[{key.first, entry.trace.cause}] = to_beat_[key];
     }
   }
   for (int duty = 0; duty < std::ssize(description_.duties); ++duty) {
-    duty_bars_.push_back(&BarFor(CauseOfDuty(description_, duty)));
+    duty_to_beat_.push_back(&StepsToBeat(CauseOfDuty(description_, duty)));
   }
-  for (const auto& [action, until] : briefing.shunned) {
+  for (const auto& [action, until] : context.shunned) {
     Shun(action);
   }
 }
 
-int& Worker::BarFor(const Cause& cause) {
+int& Worker::StepsToBeat(const Cause& cause) {
   const bool selected =
-      briefing_.properties.empty() ||
-      std::ranges::count(briefing_.properties, cause.property) > 0;
-  return bars_
+      context_.properties.empty() ||
+      std::ranges::count(context_.properties, cause.property) > 0;
+  return to_beat_
       .try_emplace({cause.property, CauseText(cause)}, selected ? INT_MAX : 0)
       .first->second;
 }
@@ -99,35 +100,36 @@ void Worker::Shun(const std::string& action) {
 }
 
 bool Worker::stopped() const {
-  return std::atomic_ref(briefing_.stop).load(std::memory_order_relaxed) != 0;
+  return std::atomic_ref(context_.stop).load(std::memory_order_relaxed) != 0;
 }
 
-void Worker::SendTally() {
+void Worker::SendCounters() {
   static_assert(CLOCKS_PER_SEC == 1'000'000);
   const std::clock_t cpu = std::clock();
-  features_.AddCpuMicroseconds(cpu - std::exchange(tallied_cpu_, cpu));
-  Send({Topic::kTally, {features_.tally().Take(), absl::StrCat(settings_)}});
-  last_tally_ = Clock::now();
+  features_.AddCpuMicroseconds(cpu - std::exchange(counted_cpu_, cpu));
+  Send(FuzzMessage(FuzzTopic::kCounters,
+                   {features_.counters().Take(), absl::StrCat(settings_)}));
+  last_send_ = Clock::now();
 }
 
-void Worker::Open(std::span<const Starter> starters, size_t first,
-                  Clock::time_point deadline) {
-  for (size_t i = first; i < starters.size() && !stopped(); ++i) {
-    Send({Topic::kOpening, {absl::StrCat(i)}});
-    if (starters[i].use != Starter::Use::kCorpusIfTime ||
+void Worker::RunStartup(std::span<const StartupTrace> startup, size_t first,
+                        Clock::time_point deadline) {
+  for (size_t i = first; i < startup.size() && !stopped(); ++i) {
+    Send(FuzzMessage(FuzzTopic::kStartup, {absl::StrCat(i)}));
+    if (startup[i].use != StartupTrace::Use::kCorpusIfTime ||
         Clock::now() < deadline) {
-      OpenOne(starters[i]);
+      TryStartupTrace(startup[i]);
     }
   }
-  SendTally();
+  SendCounters();
 }
 
-void Worker::OpenOne(const Starter& starter) {
-  const absl::StatusOr<Trace> trace = ReadTrace(starter.file);
-  if (!trace.ok() || !SameModel(trace->model, briefing_.model.name())) {
+void Worker::TryStartupTrace(const StartupTrace& item) {
+  const absl::StatusOr<Trace> trace = ReadTrace(item.file);
+  if (!trace.ok() || !SameModel(trace->model, context_.model.name())) {
     return;
   }
-  if (starter.use == Starter::Use::kReplay) {
+  if (item.use == StartupTrace::Use::kReplay) {
     Recheck(*trace).IgnoreError();
     return;
   }
@@ -142,16 +144,16 @@ void Worker::OpenOne(const Starter& starter) {
     moves = player_.LogBytes();
   };
   if (whole && Run(steps)) {
-    Send({Topic::kRun,
-          {moves, starter.use == Starter::Use::kSeed
-                      ? ""
-                      : starter.file.filename().native()}});
+    Send(FuzzMessage(FuzzTopic::kRun,
+                     {moves, item.use == StartupTrace::Use::kSeed
+                                 ? ""
+                                 : item.file.filename().native()}));
   }
 }
 
 void Worker::Fuzz(Engine engine, uint64_t effort,
                   std::chrono::milliseconds most_time) {
-  end_of_shift_ = Clock::now() + most_time;
+  end_of_task_ = Clock::now() + most_time;
   fuzzing_ = true;
   effort_left_ = next_naming_ = static_cast<int64_t>(effort);
   if (engine == Engine::kWalks && description_.has_long_runs) {
@@ -161,11 +163,11 @@ void Worker::Fuzz(Engine engine, uint64_t effort,
     WalkSmall();
   }
   std::vector<std::string> corpus;
-  // libFuzzer favours long inputs, so some shifts are kept to short ones.
+  // libFuzzer favours long inputs, so some tasks are kept to short ones.
   const int max_steps = engine == Engine::kLibFuzzer && random_.OneIn(2)
                             ? kBriefRunSteps
                             : kMaxRunSteps;
-  for (const Corpus::Entry& entry : briefing_.corpus.entries()) {
+  for (const Corpus::Entry& entry : context_.corpus.entries()) {
     if (settings_ == 0 && entry.steps <= max_steps) {
       corpus.push_back(entry.moves);
       std::swap(corpus.back(), corpus[random_.Below(corpus.size())]);
@@ -184,7 +186,7 @@ void Worker::Fuzz(Engine engine, uint64_t effort,
   }
   Walker walker(player_, features_, random_.Next());
   std::vector<std::span<const Step>> findings;
-  for (const auto& [key, entry] : briefing_.ledger.entries()) {
+  for (const auto& [key, entry] : context_.findings.entries()) {
     if (entry.fault.empty() && entry.trace.steps.size() <= kBriefRunSteps) {
       findings.emplace_back(entry.trace.steps);
     }
@@ -249,8 +251,8 @@ void Worker::WalkLong() {
 }
 
 void Worker::FuzzOnce(absl::FunctionRef<void()> steps) {
-  if (effort_left_ <= 0 || stopped() || last_tally_ > end_of_shift_) {
-    SendTally();
+  if (effort_left_ <= 0 || stopped() || last_send_ > end_of_task_) {
+    SendCounters();
     FinishChild();
   }
   // An invariant may be false for a single step, far into a run. Runs that
@@ -258,30 +260,30 @@ void Worker::FuzzOnce(absl::FunctionRef<void()> steps) {
   player_.set_observed_steps(
       (1 << std::countr_zero(random_.Next() | kMaxRunSteps * 8)) - 1);
   if (Run(steps) && adds_to_corpus_ &&
-      briefing_.corpus.Offer(player_.LogBytes(), player_.steps(),
-                             features_.reached())) {
-    Send({Topic::kRun, {std::string(player_.LogBytes()), ""}});
+      context_.corpus.Offer(player_.LogBytes(), player_.steps(),
+                            features_.reached())) {
+    Send(FuzzMessage(FuzzTopic::kRun, {std::string(player_.LogBytes()), ""}));
   }
   effort_left_ -= player_.steps() + kRunEffort;
 }
 
 bool Worker::Run(absl::FunctionRef<void()> steps) {
   const Clock::time_point start = Clock::now();
-  if (start - last_tally_ > kTallyPeriod) {
-    SendTally();
+  if (start - last_send_ > kSendPeriod) {
+    SendCounters();
   }
   const std::clock_t start_cpu = std::clock();
   std::optional<Hang> hang;
   absl::Status status;
   {
-    const Impatience impatience;
+    const ShortHangLimit hang_limit;
     status = features_.Play([&] {
       steps();
       if (liveness_ != 0) {
         hang = Settle(player_, WantedDuties(), 256 + 4 * player_.steps(),
                       random_.Next());
       }
-      // This checks every field's range, which is too dear for every run.
+      // This checks every field's range, which is too slow for every run.
       if (!player_.ended() && (!fuzzing_ || random_.OneIn(32))) {
         player_.stepper().Fingerprint();
       }
@@ -299,17 +301,18 @@ bool Worker::Run(absl::FunctionRef<void()> steps) {
     const std::string& action = description_.actions[moves.back().action].name;
     Shun(action);
     const std::chrono::duration<double> cost = Clock::now() - start;
-    Send({Topic::kSlow, {action, absl::StrCat(cost.count())}});
+    Send(FuzzMessage(FuzzTopic::kSlow, {action, absl::StrCat(cost.count())}));
   }
   return false;
 }
 
 DutySet Worker::WantedDuties() const {
   DutySet wanted = 0;
-  for (size_t duty = 0; duty < duty_bars_.size(); ++duty) {
-    const int bar = *duty_bars_[duty];
-    wanted |= DutySet{player_.steps() < bar || (bar > 0 && MayNameHang())}
-              << duty;
+  for (size_t duty = 0; duty < duty_to_beat_.size(); ++duty) {
+    const int to_beat = *duty_to_beat_[duty];
+    wanted |=
+        DutySet{player_.steps() < to_beat || (to_beat > 0 && MayNameHang())}
+        << duty;
   }
   return wanted & liveness_;
 }
@@ -322,18 +325,18 @@ bool Worker::MayNameHang() const {
 void Worker::ReportDetections(const std::optional<Hang>& hang) {
   const Stepper& stepper = player_.stepper();
   for (const Player::Detection& detection : player_.detections()) {
-    for (int cause = static_cast<int>(cause_bars_.size());
+    for (int cause = static_cast<int>(cause_to_beat_.size());
          cause <= detection.cause; ++cause) {
-      cause_bars_.push_back(&BarFor(stepper.CauseAt(cause)));
+      cause_to_beat_.push_back(&StepsToBeat(stepper.CauseAt(cause)));
     }
-    if (detection.steps < *cause_bars_[detection.cause]) {
+    if (detection.steps < *cause_to_beat_[detection.cause]) {
       ReportFinding(stepper.CauseAt(detection.cause), detection.steps,
                     std::nullopt);
     }
   }
   for (DutySet set = hang ? hang->duties : 0; set != 0; set &= set - 1) {
     const int duty = std::countr_zero(set);
-    if (hang->steps < *duty_bars_[duty]) {
+    if (hang->steps < *duty_to_beat_[duty]) {
       ReportFinding(CauseOfDuty(description_, duty), hang->steps,
                     hang->loop_start);
     }
@@ -345,8 +348,8 @@ void Worker::ReportDetections(const std::optional<Hang>& hang) {
 }
 
 Trace Worker::TraceOf(const Moves& moves) {
-  const Impatience impatience;
-  return rig_.TraceOf(briefing_.model.name(), moves);
+  const ShortHangLimit hang_limit;
+  return target_.TraceOf(context_.model.name(), moves);
 }
 
 Trace Worker::TraceOfRun(int steps, std::optional<int> loop_start) {
@@ -361,33 +364,34 @@ Trace Worker::TraceOfRun(int steps, std::optional<int> loop_start) {
 
 void Worker::ReportFinding(const Cause& cause, int steps,
                            std::optional<int> loop_start) {
-  SendTally();
+  SendCounters();
   const Trace trace = TraceOfRun(steps, loop_start);
   const absl::StatusOr<bool> fatal = Recheck(trace);
   // Replay() checks invariants in every state, and may meet a fatal one first.
-  if (fatal.ok() && !*fatal && BarFor(cause) > steps) {
+  if (fatal.ok() && !*fatal && StepsToBeat(cause) > steps) {
     const std::string message = absl::StrCat(
         "the model is broken: it is not deterministic, since a "
         "violation of ",
         cause.property, " does not replay");
     Send(FaultMessage(trace, message, message, /*shrinkable=*/false));
   }
-  // A run that met a fault on its way must not bar one that does not.
+  // A run that met a fault on its way must not keep a clean run from being
+  // reported.
   if (fatal.ok()) {
-    BarFor(cause) = std::min(BarFor(cause), steps);
+    StepsToBeat(cause) = std::min(StepsToBeat(cause), steps);
   }
 }
 
 void Worker::ReportFault(const absl::Status& fault, const Moves& moves,
                          bool slow) {
   const std::string key = FaultKey(fault);
-  // It is enough to hear of each once, since the parent will shrink it.
-  if (!bars_.try_emplace({"", key}, 0).second) {
+  // Each fault is reported only once, since the parent will shrink it.
+  if (!to_beat_.try_emplace({"", key}, 0).second) {
     return;
   }
   const Trace trace = TraceOf(moves);
   const absl::Status replayed =
-      Replay(briefing_.model, trace, Snapshots::kNone).status();
+      Replay(context_.model, trace, Snapshots::kNone).status();
   // A step that was only slow is no fault.
   if (!replayed.ok() || !slow) {
     Send(FaultMessage(
@@ -400,18 +404,18 @@ void Worker::ReportFault(const absl::Status& fault, const Moves& moves,
 
 absl::StatusOr<bool> Worker::Recheck(const Trace& trace) {
   const absl::StatusOr<Replayed> replayed =
-      Replay(briefing_.model, trace, Snapshots::kForHangsOnly);
+      Replay(context_.model, trace, Snapshots::kForHangsOnly);
   CQ_RETURN_IF_ERROR(ReportIfBroken(replayed.status(), trace));
   for (const PropertyResult& property : replayed->result.properties) {
     for (const Finding& finding : property.findings) {
       const int steps = static_cast<int>(finding.trace.steps.size());
-      if (int& bar = BarFor(finding.cause); steps < bar) {
-        bar = steps;
+      if (int& to_beat = StepsToBeat(finding.cause); steps < to_beat) {
+        to_beat = steps;
         Send(FindingMessage(finding.trace, Minimality::kUnfinished));
       }
       if (finding.trace.loop_start) {
-        int& clause_bar = BarFor(ClauseOf(finding.cause));
-        clause_bar = std::min(clause_bar, steps);
+        int& clause_to_beat = StepsToBeat(ClauseOf(finding.cause));
+        clause_to_beat = std::min(clause_to_beat, steps);
       }
     }
   }
@@ -419,9 +423,10 @@ absl::StatusOr<bool> Worker::Recheck(const Trace& trace) {
 }
 
 void Worker::Retrace(const Moves& moves) {
-  rig_.TraceOf(
-      briefing_.model.name(), moves, [](size_t index, const Step& step) {
-        Message message{Topic::kStep, {absl::StrCat(index), step.action}};
+  target_.TraceOf(
+      context_.model.name(), moves, [](size_t index, const Step& step) {
+        Message message =
+            FuzzMessage(FuzzTopic::kStep, {absl::StrCat(index), step.action});
         for (const NamedValue& choice : step.choices) {
           message.parts.push_back(choice.name);
           message.parts.push_back(choice.value);

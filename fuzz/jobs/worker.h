@@ -1,6 +1,6 @@
-// The jobs of a campaign's worker processes. A worker plays runs, confirms by
-// Replay() what they find, and sends its parent whatever is new. It changes
-// only its own copy of what the parent knew when it began.
+// A campaign's worker process. It plays runs, confirms by Replay() what they
+// find, and sends its parent whatever is new. It changes only its own copy of
+// what the parent knew when it began.
 
 #ifndef CQCHECK_FUZZ_JOBS_WORKER_H_
 #define CQCHECK_FUZZ_JOBS_WORKER_H_
@@ -29,23 +29,24 @@
 namespace cq {
 
 // A trace that a campaign tries before it fuzzes.
-struct Starter {
+struct StartupTrace {
   enum class Use : uint8_t {
     kReplay,        // An earlier finding, exactly and under its own settings.
     kSeed,          // As far as it goes, under the campaign's settings.
     kCorpus,        // The same, for a file that is in the corpus already.
-    kCorpusIfTime,  // The same again, unless the opening has taken too long.
+    kCorpusIfTime,  // The same again, unless startup has taken too long.
   };
   std::filesystem::path file;
   Use use = Use::kSeed;
 };
 
-struct Briefing {
+// What a worker inherits from the process that forks it.
+struct WorkerContext {
   const Model& model;
   // One for each of the campaign's settings. Only the first has a corpus.
   std::vector<const System*> systems;
   const std::vector<std::string>& properties;  // Empty for all.
-  const FindingStore& ledger;
+  const FindingStore& findings;
   Corpus& corpus;
   // The names of actions that have lately cost too much time.
   const std::map<std::string, double>& shunned;
@@ -55,38 +56,39 @@ struct Briefing {
 
 class Worker {
  public:
-  // `rig` is for the briefing's system of the index `settings`.
-  Worker(const Briefing& briefing, size_t settings, FuzzTarget rig);
+  // `target` is for the context's system of the index `settings`.
+  Worker(const WorkerContext& context, size_t settings, FuzzTarget target);
 
-  // Tries `starters` from the index `first` on. `deadline` is for those that
+  // Tries `startup` from the index `first` on. `deadline` is for those that
   // may be left out.
-  void Open(std::span<const Starter> starters, size_t first,
-            std::chrono::steady_clock::time_point deadline);
+  void RunStartup(std::span<const StartupTrace> startup, size_t first,
+                  std::chrono::steady_clock::time_point deadline);
 
   // Ends the process after about `effort` steps, where a run counts as several
   // more; or after `most_time`.
   [[noreturn]] void Fuzz(Engine engine, uint64_t effort,
                          std::chrono::milliseconds most_time);
 
-  // For a run during which a worker died. The first sends the steps as it goes,
-  // and the second replays them. Dying in both convicts the model.
+  // These two test a run during which a worker died. Retrace() sends each step
+  // before taking it, and Recheck() replays the steps. If the process dies in
+  // both, the model is at fault.
   void Retrace(const Moves& moves);
-  // It reports what the trace shows, and returns whether that is fatal.
+  // Reports what the trace shows, and returns whether that is fatal.
   absl::StatusOr<bool> Recheck(const Trace& trace);
 
  private:
   using Clock = std::chrono::steady_clock;
 
-  void OpenOne(const Starter& starter);
+  void TryStartupTrace(const StartupTrace& item);
   [[noreturn]] void WalkLong();
   // For the settings of a default search.
   [[noreturn]] void WalkSmall();
-  // One run and its aftermath; it may end the process.
+  // Plays one run and offers it to the corpus. Exits once the task is over.
   void FuzzOnce(absl::FunctionRef<void()> steps);
   // Plays `steps`, lets the fair actions finish, and reports what they find.
   // Returns false after a fault.
   bool Run(absl::FunctionRef<void()> steps);
-  // The duties whose hang would be news.
+  // The duties whose hang would be worth reporting.
   DutySet WantedDuties() const;
   // Whether to replay a hang of a known clause, which may be another cause.
   bool MayNameHang() const;
@@ -94,33 +96,33 @@ class Worker {
   void ReportFinding(const Cause& cause, int steps,
                      std::optional<int> loop_start);
   void ReportFault(const absl::Status& fault, const Moves& moves, bool slow);
-  // A trace of this cause is news if it has fewer steps than this.
-  int& BarFor(const Cause& cause);
+  // A trace of this cause is reported only if it has fewer steps than this.
+  int& StepsToBeat(const Cause& cause);
   Trace TraceOf(const Moves& moves);
   Trace TraceOfRun(int steps, std::optional<int> loop_start);
   void Shun(const std::string& action);
-  void SendTally();
+  void SendCounters();
   bool stopped() const;
 
-  const Briefing& briefing_;
+  const WorkerContext& context_;
   const size_t settings_;
-  const FuzzTarget rig_;
-  Player& player_ = *rig_.player;
-  Features& features_ = *rig_.features;
+  const FuzzTarget target_;
+  Player& player_ = *target_.player;
+  Features& features_ = *target_.features;
   const Description& description_ = player_.system().description();
   const DutySet liveness_ = LivenessDuties(description_);
-  Random random_{briefing_.seed};
-  std::map<FindingStore::Key, int> bars_;
-  // Into that, by the stepper's index of a cause, and by duty.
-  std::vector<int*> cause_bars_;
-  std::vector<int*> duty_bars_;
+  Random random_{context_.seed};
+  std::map<FindingStore::Key, int> to_beat_;
+  // Pointers into that map, by the stepper's index of a cause, and by duty.
+  std::vector<int*> cause_to_beat_;
+  std::vector<int*> duty_to_beat_;
   bool fuzzing_ = false;
   bool adds_to_corpus_ = settings_ == 0;
   int64_t effort_left_ = 0;
-  Clock::time_point end_of_shift_;
+  Clock::time_point end_of_task_;
   int64_t next_naming_ = 0;  // As a value of `effort_left_`.
-  std::clock_t tallied_cpu_ = std::clock();
-  Clock::time_point last_tally_ = Clock::now();
+  std::clock_t counted_cpu_ = std::clock();
+  Clock::time_point last_send_ = Clock::now();
 };
 
 }  // namespace cq

@@ -59,36 +59,37 @@ Features::Features(Player& player)
     : player_(player), edges_(player.stepper().edges()) {
   player.set_watcher(this);
   for (const ActionInfo& action : player.actions()) {
-    action_counters_.push_back(tally_.Declare("action " + action.name));
+    action_counters_.push_back(counters_.Declare("action " + action.name));
     action_hashes_.push_back(NameHash(action.name));
   }
   for (const PropertyInfo& property :
        player.system().description().properties) {
-    property_counters_.push_back(tally_.Declare("property " + property.name));
+    property_counters_.push_back(
+        counters_.Declare("property " + property.name));
   }
   for (const Gauge& gauge : player.stepper().gauges()) {
     if (gauge.max == 0) {
       continue;
     }
     const int index = static_cast<int>(watches_.size());
-    Watch& watch = watches_.emplace_back(&gauge, NameHash(gauge.name));
-    AddReading(gauge.value, index);
+    WatchedGauge& watch = watches_.emplace_back(&gauge, NameHash(gauge.name));
+    WatchField(gauge.value, index);
     if (gauge.is_ring()) {
-      AddReading(gauge.head, index);
-      watch.peak_counter = tally_.Declare("peak " + CounterName(gauge));
-      watch.full_counter = tally_.Declare("full " + CounterName(gauge));
+      WatchField(gauge.head, index);
+      watch.peak_counter = counters_.Declare("peak " + CounterName(gauge));
+      watch.full_counter = counters_.Declare("full " + CounterName(gauge));
     }
     if (gauge.is_ring() || gauge.type == ValueType::kSeq) {
-      watch.wrap_counter = tally_.Declare("wrap " + CounterName(gauge));
+      watch.wrap_counter = counters_.Declare("wrap " + CounterName(gauge));
     }
   }
 }
 
-void Features::AddReading(const FieldReader& field, int watch) {
+void Features::WatchField(const FieldReader& field, int watch) {
   const size_t word = AddToWords(field, words_);
   word_values_.resize(words_.size());
-  readings_.resize(words_.size());
-  readings_[word].push_back({.field = field, .watch = watch});
+  fields_.resize(words_.size());
+  fields_[word].push_back({.field = field, .watch = watch});
 }
 
 absl::Status Features::Play(absl::FunctionRef<void()> steps) {
@@ -101,11 +102,11 @@ absl::Status Features::Play(absl::FunctionRef<void()> steps) {
   absl::Status status = player_.Play([&] {
     for (size_t word = 0; word < words_.size(); ++word) {
       word_values_[word] = words_[word].Read();
-      for (Reading& reading : readings_[word]) {
-        reading.value = reading.field.Read();
+      for (WatchedField& watched : fields_[word]) {
+        watched.value = watched.field.Read();
       }
     }
-    for (Watch& watch : watches_) {
+    for (WatchedGauge& watch : watches_) {
       watch.head = watch.gauge->is_ring() ? watch.gauge->head.Read() : 0;
       watch.size = watch.gauge->value.Read();
       watch.left = 0;
@@ -121,10 +122,10 @@ absl::Status Features::Play(absl::FunctionRef<void()> steps) {
 }
 
 void Features::Finish() {
-  ++tally_[runs_counter_];
-  tally_[steps_counter_] += player_.steps();
+  ++counters_[runs_counter_];
+  counters_[steps_counter_] += player_.steps();
   for (uint64_t set = player_.stepper().exercised(); set != 0; set &= set - 1) {
-    ++tally_[property_counters_[std::countr_zero(set)]];
+    ++counters_[property_counters_[std::countr_zero(set)]];
   }
   // Most edges are not reached, and a branch for each would mispredict.
   const size_t states = reached_.size();
@@ -160,12 +161,12 @@ void Features::Reach(uint32_t a, uint32_t b, uint32_t c) {
 void Features::CountOnce(int counter) {
   if (std::ranges::find(counted_, counter) == counted_.end()) {
     counted_.push_back(counter);
-    ++tally_[counter];
+    ++counters_[counter];
   }
 }
 
 void Features::AfterStep(int action, int steps) {
-  ++tally_[action_counters_[action]];
+  ++counters_[action_counters_[action]];
   Reach(last_action_, action_hashes_[action], 0);
   last_action_ = action_hashes_[action];
   if (frontier_ != nullptr) {
@@ -185,21 +186,21 @@ void Features::Sample(int steps) {
       word_values_[i] = value;
     }
     for (; changed != 0; changed &= changed - 1) {
-      for (Reading& reading : readings_[first + std::countr_zero(changed)]) {
-        SampleField(reading, steps);
+      for (WatchedField& watched : fields_[first + std::countr_zero(changed)]) {
+        SampleField(watched, steps);
       }
     }
   }
 }
 
-void Features::SampleField(Reading& reading, int steps) {
-  const uint64_t value = reading.field.Read();
-  const uint64_t before = std::exchange(reading.value, value);
+void Features::SampleField(WatchedField& watched, int steps) {
+  const uint64_t value = watched.field.Read();
+  const uint64_t before = std::exchange(watched.value, value);
   if (value == before) {
     return;
   }
   last_change_ = steps;
-  Watch& watch = watches_[reading.watch];
+  WatchedGauge& watch = watches_[watched.watch];
   const Gauge& gauge = *watch.gauge;
   if (gauge.is_ring()) {
     SampleRing(watch, gauge.value.Read());
@@ -212,7 +213,7 @@ void Features::SampleField(Reading& reading, int steps) {
   }
 }
 
-void Features::SampleRing(Watch& watch, uint64_t size) {
+void Features::SampleRing(WatchedGauge& watch, uint64_t size) {
   const Gauge& ring = *watch.gauge;
   const uint64_t head = ring.head.Read();
   const uint64_t moved = head >= watch.head ? head - watch.head
@@ -229,7 +230,7 @@ void Features::SampleRing(Watch& watch, uint64_t size) {
   if (size == ring.max) {
     CountOnce(watch.full_counter);
   }
-  tally_[watch.peak_counter] = std::max(tally_[watch.peak_counter], size);
+  counters_[watch.peak_counter] = std::max(counters_[watch.peak_counter], size);
   // Eighths lead a search up to a full ring, and quarters of a lap round it.
   const uint32_t quarters = std::min<uint64_t>(4 * watch.left / ring.max, 8);
   Reach(watch.name_hash, 8 * size / ring.max, 64 + quarters);
@@ -237,7 +238,8 @@ void Features::SampleRing(Watch& watch, uint64_t size) {
         128 + 2 * Bucket(size, ring.max) + watch.wrapped);
 }
 
-void Features::SampleSequence(Watch& watch, uint64_t before, uint64_t value) {
+void Features::SampleSequence(WatchedGauge& watch, uint64_t before,
+                              uint64_t value) {
   const uint64_t max = watch.gauge->max;
   // A field that drops to exactly 0 has more likely been cleared.
   if (before > max - max / 4 && value <= max / 4 && value != 0) {
@@ -249,7 +251,7 @@ void Features::SampleSequence(Watch& watch, uint64_t before, uint64_t value) {
 }
 
 void Features::SummarizeGauges(Totals totals, CampaignStats& stats) const {
-  for (const Watch& watch : watches_) {
+  for (const WatchedGauge& watch : watches_) {
     const std::string& name = watch.gauge->name;
     if (watch.gauge->is_ring()) {
       const std::string counter = CounterName(*watch.gauge);

@@ -35,29 +35,29 @@ class Features final : private StepWatcher {
   // Watches `player` from now on.
   explicit Features(Player& player);
 
-  // Plays a run, as Player::Play() does, and counts it in the tally.
+  // Plays a run, as Player::Play() does, and counts it in counters().
   absl::Status Play(absl::FunctionRef<void()> steps);
 
-  // Those of the last run.
+  // The features of the last run.
   std::span<const uint32_t> reached() const { return reached_; }
   size_t count() const { return kStateFeatures + edges_.size(); }
 
   // The last step of this run by which a gauge was seen to have moved.
   int last_change() const { return last_change_; }
 
-  // It is told of each step from now on.
+  // The frontier is told of each step from now on.
   void set_frontier(Frontier* frontier) { frontier_ = frontier; }
 
-  Counters& tally() { return tally_; }
-  void AddCpuMicroseconds(uint64_t time) { tally_[time_counter_] += time; }
+  Counters& counters() { return counters_; }
+  void AddCpuMicroseconds(uint64_t time) { counters_[time_counter_] += time; }
 
-  // Reads back what the tallies of such runs have added up to.
+  // These two turn a campaign's totals into its summary.
   void Summarize(Totals totals, CampaignResult& campaign) const;
   void SummarizeGauges(Totals totals, CampaignStats& stats) const;
 
  private:
   // A gauge, and what has become of it in this run.
-  struct Watch {
+  struct WatchedGauge {
     const Gauge* gauge = nullptr;
     uint32_t name_hash = 0;
     int peak_counter = 0;
@@ -68,37 +68,37 @@ class Features final : private StepWatcher {
     uint64_t left = 0;  // Entries that have left a ring.
     bool wrapped = false;
   };
-  // A field of a watch, and its value at the last sample.
-  struct Reading {
+  // A field of a watched gauge, and its value at the last sample.
+  struct WatchedField {
     FieldReader field;
     uint64_t value = 0;
     int watch = 0;
   };
 
-  void AddReading(const FieldReader& field, int watch);
+  void WatchField(const FieldReader& field, int watch);
   void AfterStep(int action, int steps) override;
   void Sample(int steps);
-  void SampleField(Reading& reading, int steps);
-  void SampleRing(Watch& watch, uint64_t size);
-  void SampleSequence(Watch& watch, uint64_t before, uint64_t value);
+  void SampleField(WatchedField& watched, int steps);
+  void SampleRing(WatchedGauge& watch, uint64_t size);
+  void SampleSequence(WatchedGauge& watch, uint64_t before, uint64_t value);
   void Reach(uint32_t a, uint32_t b, uint32_t c);
   void CountOnce(int counter);
   void Finish();
 
   Player& player_;
   const std::span<uint8_t> edges_;
-  Counters tally_;
-  const int runs_counter_ = tally_.Declare(kRunsCounter);
-  const int time_counter_ = tally_.Declare(kTimeCounter);
-  const int steps_counter_ = tally_.Declare(kStepsCounter);
+  Counters counters_;
+  const int runs_counter_ = counters_.Declare(kRunsCounter);
+  const int time_counter_ = counters_.Declare(kTimeCounter);
+  const int steps_counter_ = counters_.Declare(kStepsCounter);
   std::vector<int> action_counters_;
   std::vector<int> property_counters_;
   std::vector<uint32_t> action_hashes_;
-  std::vector<Watch> watches_;
+  std::vector<WatchedGauge> watches_;
   // For each word that has a gauge: its last value, and its fields.
   std::vector<FieldReader> words_;
   std::vector<uint64_t> word_values_;
-  std::vector<std::vector<Reading>> readings_;
+  std::vector<std::vector<WatchedField>> fields_;
 
   std::vector<uint64_t> seen_ = std::vector<uint64_t>(kStateFeatures / 64);
   std::vector<uint32_t> reached_;

@@ -1,6 +1,6 @@
-// The runs of one shift that first reached some state, as far as the gauges
-// tell states apart. At small bounds the usual features are soon all reached,
-// and walks that branch off from these get to the rare states.
+// The runs of one task that first reached some state, as far as the gauges tell
+// states apart. At small bounds the usual features are soon all reached, and
+// walks that branch off from these get to the rare states.
 
 #ifndef CQCHECK_FUZZ_RUNS_FRONTIER_H_
 #define CQCHECK_FUZZ_RUNS_FRONTIER_H_

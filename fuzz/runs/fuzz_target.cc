@@ -8,16 +8,16 @@ namespace cq {
 
 absl::StatusOr<FuzzTarget> FuzzTarget::Create(const System& system,
                                               std::span<uint32_t> log) {
-  FuzzTarget rig;
+  FuzzTarget target;
   log = system.description().has_long_runs
             ? log
             : log.first(std::min(log.size(), kLogWords));
-  CQ_ASSIGN_OR_RETURN(rig.player, Player::Create(system, log));
-  rig.player->set_observed_steps(kObservedSteps);
-  rig.features = std::make_unique<Features>(*rig.player);
-  rig.naming_log.resize(std::max(log.size(), kLogWords));
-  CQ_ASSIGN_OR_RETURN(rig.namer, Player::Create(system, rig.naming_log));
-  return rig;
+  CQ_ASSIGN_OR_RETURN(target.player, Player::Create(system, log));
+  target.player->set_observed_steps(kObservedSteps);
+  target.features = std::make_unique<Features>(*target.player);
+  target.naming_log.resize(std::max(log.size(), kLogWords));
+  CQ_ASSIGN_OR_RETURN(target.namer, Player::Create(system, target.naming_log));
+  return target;
 }
 
 Trace FuzzTarget::TraceOf(const std::string& model, const Moves& moves,
@@ -30,10 +30,10 @@ Trace FuzzTarget::TraceOf(const std::string& model, const Moves& moves,
           .steps = NameMoves(*namer, moves, hook)};
 }
 
-std::vector<const System*> SystemsOf(std::span<const FuzzTarget> rigs) {
+std::vector<const System*> SystemsOf(std::span<const FuzzTarget> targets) {
   std::vector<const System*> systems;
-  for (const FuzzTarget& rig : rigs) {
-    systems.push_back(&rig.player->system());
+  for (const FuzzTarget& target : targets) {
+    systems.push_back(&target.player->system());
   }
   return systems;
 }

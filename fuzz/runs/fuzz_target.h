@@ -27,7 +27,7 @@ inline constexpr int kObservedSteps = 16;
 
 struct FuzzTarget {
   // `log` has kLogWords words, or for long runs kLongLogWords. It and `system`
-  // must outlive the rig.
+  // must outlive the target.
   static absl::StatusOr<FuzzTarget> Create(const System& system,
                                            std::span<uint32_t> log);
 
@@ -35,7 +35,8 @@ struct FuzzTarget {
   Trace TraceOf(const std::string& model, const Moves& moves,
                 const StepHook& hook = nullptr) const;
 
-  // It has the small settings of one of the default searches of `check`.
+  // Whether it has the small settings of one of the default searches of
+  // `check`.
   bool is_as_checked = false;
   std::unique_ptr<Player> player;
   std::unique_ptr<Features> features;
@@ -43,7 +44,7 @@ struct FuzzTarget {
   std::unique_ptr<Player> namer;
 };
 
-std::vector<const System*> SystemsOf(std::span<const FuzzTarget> rigs);
+std::vector<const System*> SystemsOf(std::span<const FuzzTarget> targets);
 
 }  // namespace cq
 

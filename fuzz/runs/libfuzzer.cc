@@ -55,7 +55,7 @@ int RunInput(const uint8_t* data, size_t size) {
 
 extern "C" size_t LLVMFuzzerCustomMutator(uint8_t* data, size_t size,
                                           size_t max_size, unsigned seed) {
-  // Seeds pass for mutations, and so need no folder.
+  // The corpus is handed over as if it were mutations, so it needs no folder.
   if (std::vector<std::string>& corpus = current_job->corpus; !corpus.empty()) {
     size = Store(corpus.back(), data, max_size);
     corpus.pop_back();
@@ -90,10 +90,10 @@ void RunLibFuzzer(LibFuzzerJob job) {
       "-verbosity=0", "-print_funcs=0",
       // With this many features, its schedule costs more than the runs do.
       "-entropic=0",
-      // The guard and the supervisor see to these.
+      // The guard and the supervisor enforce these limits.
       "-timeout=0", "-rss_limit_mb=0", "-detect_leaks=0",
       "-purge_allocator_interval=-1",
-      // The inputs that it would save are in the parent's hands already.
+      // The supervisor already has the inputs that libFuzzer would save.
       "-exact_artifact_path=/dev/null"};
   for (const char* signal : {"segv", "bus", "abrt", "ill", "fpe", "int", "term",
                              "xfsz", "usr1", "usr2"}) {

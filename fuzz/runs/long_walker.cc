@@ -27,10 +27,10 @@ LongWalker::LongWalker(Player& player, const Features& features, uint64_t seed)
 void LongWalker::Walk() {
   const int end =
       static_cast<int>(random_.Below(kMaxLongRunSteps >> random_.Below(5)));
-  whim_period_ = random_.OneIn(4) ? 512 << random_.Below(6) : 0;
+  any_value_period_ = random_.OneIn(4) ? 512 << random_.Below(6) : 0;
   while (player_.steps() < end && !player_.ended()) {
     const bool has_all = DrawWeights();
-    habits_ = random_.OneIn(2) ? random_.Next() : habits_;
+    bias_seed_ = random_.OneIn(2) ? random_.Next() : bias_seed_;
     // Only a stretch that leaves something out is sure to end by itself.
     const int steps =
         64 << (has_all ? random_.Below(8) : 3 + random_.Below(10));
@@ -84,16 +84,18 @@ Pick LongWalker::PickFor(const abi::Choice& choice, int /*position*/) {
     return 0;
   }
   if (const uint32_t rarity = player_.stepper().rarity()) {
-    return random_.OneIn(rarity << Random(habits_ + rarity).Below(12)) ? 1 : 0;
+    return random_.OneIn(rarity << Random(bias_seed_ + rarity).Below(12)) ? 1
+                                                                          : 0;
   }
   const uint32_t routine = player_.stepper().routine_picks();
-  if (routine == 0 || (whim_period_ != 0 && random_.OneIn(whim_period_))) {
+  if (routine == 0 ||
+      (any_value_period_ != 0 && random_.OneIn(any_value_period_))) {
     return random_.Below(count);
   }
   // A value keeps its weight by name, whichever others are offered with it. One
   // often outweighs the rest, as when nothing but receives are posted.
   constexpr std::array<uint32_t, 4> kWeights = {1, 1, 64, 4096};
-  const uint64_t habit = habits_ + HashOf(choice.name);
+  const uint64_t bias = bias_seed_ + HashOf(choice.name);
   Pick drawn = 0;
   uint32_t total = 0;
   for (uint32_t rest = routine; rest != 0; rest &= rest - 1) {
@@ -101,7 +103,7 @@ Pick LongWalker::PickFor(const abi::Choice& choice, int /*position*/) {
     const uint64_t value =
         choice.type == ValueType::kEnum ? HashOf(choice.names[pick]) : pick;
     const uint32_t weight =
-        kWeights[Random(habit + value).Below(kWeights.size())];
+        kWeights[Random(bias + value).Below(kWeights.size())];
     total += weight;
     drawn = random_.Below(total) < weight ? pick : drawn;
   }

@@ -1,6 +1,7 @@
 // Walks that fill and wrap rings of hundreds of entries. Any fault or teardown
 // would end the traffic long before that, so they keep to the routine values of
-// each choice. A ring fills in a stretch that leaves out whatever empties it.
+// each choice. A ring fills during a stretch of steps that leaves out whatever
+// empties it.
 
 #ifndef CQCHECK_FUZZ_RUNS_LONG_WALKER_H_
 #define CQCHECK_FUZZ_RUNS_LONG_WALKER_H_
@@ -37,9 +38,9 @@ class LongWalker final : private Picker {
   const Features& features_;
   Random random_;
   std::vector<uint32_t> weights_;
-  uint64_t habits_ = 0;  // Seeds the weights of values, for one stretch.
+  uint64_t bias_seed_ = 0;  // Seeds the weights of values, for one stretch.
   // One choice in this many takes any value at all; or 0.
-  uint32_t whim_period_ = 0;
+  uint32_t any_value_period_ = 0;
 };
 
 }  // namespace cq

@@ -13,7 +13,7 @@ namespace {
 constexpr int kIdleSteps = 48;
 constexpr int kLongestPeriod = 12;
 
-enum class Habit : uint8_t {
+enum class ValueBias : uint8_t {
   kLowest,
   kMostlyLowest,
   kHighest,
@@ -54,9 +54,10 @@ void Walker::Swarm() {
   // Often only one or two of several alike things, such as QPs, are busy.
   const uint32_t busy =
       random_.OneIn(brief ? 8 : 2) ? ~0U : 1U | 1U << random_.Skewed(4);
-  const uint64_t habits = random_.Next();
+  const uint64_t bias_seed = random_.Next();
   for (int stretch = 0; stretch < stretches; ++stretch) {
-    habits_ = (random_.OneIn(brief ? 8 : 2) ? random_.Next() : habits) | 1;
+    bias_seed_ =
+        (random_.OneIn(brief ? 8 : 2) ? random_.Next() : bias_seed) | 1;
     DrawWeights(/*calm=*/!brief && random_.OneIn(stretch == 0 ? 2 : 4), busy);
     const int steps =
         brief || stretch == 0 || random_.OneIn(2) ? length : DrawLength();
@@ -66,7 +67,7 @@ void Walker::Swarm() {
 
 void Walker::Uniform(int steps) {
   std::ranges::fill(weights_, 1);
-  habits_ = 0;
+  bias_seed_ = 0;
   WalkStretch(steps, /*period=*/1);
 }
 
@@ -81,9 +82,10 @@ void Walker::DrawWeights(bool calm, uint32_t busy) {
   for (size_t i = 0; i < weights_.size(); ++i) {
     const ActionInfo& action = player_.actions()[i];
     if (groups_[i] == static_cast<int>(i)) {
-      // Habits outlast a stretch, and so keep a fault out of a whole run.
-      const bool never = !calm && !action.fair && (habits_ & 6) != 0 &&
-                         Random(habits_ - i).OneIn(2);
+      // The seed often outlasts a stretch, and so keeps a fault out of a whole
+      // run.
+      const bool never = !calm && !action.fair && (bias_seed_ & 6) != 0 &&
+                         Random(bias_seed_ - i).OneIn(2);
       const bool on =
           !never &&
           random_.Below(8) < (action.fair ? fair_eighths : unfair_eighths);
@@ -144,42 +146,43 @@ void Walker::WalkStretch(int steps, int period) {
 
 Pick Walker::PickFor(const abi::Choice& choice, int position) {
   if (!keeps_to_samples_) {
-    return PickByHabit(choice, PickCount(choice), position);
+    return PickByBias(choice, PickCount(choice), position);
   }
   const int64_t count = SampleCount(choice);
-  const int64_t index = PickByHabit(choice, count, position);
+  const int64_t index = PickByBias(choice, count, position);
   return SampleValue(choice, std::min(index, count - 1)) - choice.low;
 }
 
-Pick Walker::PickByHabit(const abi::Choice& choice, uint64_t count,
-                         int position) {
+Pick Walker::PickByBias(const abi::Choice& choice, uint64_t count,
+                        int position) {
   // Some runs take such a value early, and others late.
   if (const uint32_t rarity = player_.stepper().rarity()) {
-    return random_.OneIn(rarity << Random(habits_ + rarity).Below(4)) ? 1 : 0;
+    return random_.OneIn(rarity << Random(bias_seed_ + rarity).Below(4)) ? 1
+                                                                         : 0;
   }
-  if (habits_ == 0) {
+  if (bias_seed_ == 0) {
     return random_.Below(count);
   }
   // The same for this choice throughout the stretch.
-  Random habit(habits_ + groups_[action_] * kMaxPicks + position);
-  const uint32_t habits = static_cast<uint32_t>(Habit::kCount);
-  const uint32_t drawn = habit.Below(calm_ ? habits + 4 : habits);
-  switch (drawn < habits ? static_cast<Habit>(drawn) : Habit::kLowest) {
-    case Habit::kLowest:
+  Random bias(bias_seed_ + groups_[action_] * kMaxPicks + position);
+  const uint32_t kinds = static_cast<uint32_t>(ValueBias::kCount);
+  const uint32_t drawn = bias.Below(calm_ ? kinds + 4 : kinds);
+  switch (drawn < kinds ? static_cast<ValueBias>(drawn) : ValueBias::kLowest) {
+    case ValueBias::kLowest:
       return 0;
-    case Habit::kMostlyLowest:
-      return random_.OneIn(4 << habit.Below(7)) ? random_.Below(count) : 0;
-    case Habit::kHighest:
+    case ValueBias::kMostlyLowest:
+      return random_.OneIn(4 << bias.Below(7)) ? random_.Below(count) : 0;
+    case ValueBias::kHighest:
       return kHighestPick;
-    case Habit::kOneValue:
-      return habit.Skewed(count);
-    case Habit::kTwoValues:
-      return Random(habit.Next() + random_.Below(2)).Below(count);
-    case Habit::kNearLowest:
+    case ValueBias::kOneValue:
+      return bias.Skewed(count);
+    case ValueBias::kTwoValues:
+      return Random(bias.Next() + random_.Below(2)).Below(count);
+    case ValueBias::kNearLowest:
       return random_.Skewed(count);
-    case Habit::kNearHighest:
+    case ValueBias::kNearHighest:
       return count - 1 - random_.Skewed(count);
-    case Habit::kSampled:
+    case ValueBias::kSampled:
       return keeps_to_samples_
                  ? random_.Below(count)
                  : SampleValue(choice, random_.Below(SampleCount(choice))) -

@@ -1,7 +1,7 @@
 // Swarm walks. A uniform random walk hovers near its start: it polls as often
 // as it posts, and meets a fault long before a ring fills. So each stretch of a
 // walk draws its own weights for the actions, many of them zero, and its own
-// habit for each choice.
+// bias for the values of each choice.
 
 #ifndef CQCHECK_FUZZ_RUNS_WALKER_H_
 #define CQCHECK_FUZZ_RUNS_WALKER_H_
@@ -28,7 +28,7 @@ class Walker final : private Picker {
   void KeepToSamples() { keeps_to_samples_ = true; }
 
   void Swarm();
-  // Every enabled action and every value alike: the benchmark's baseline.
+  // Draws actions and values uniformly. It is the benchmark's baseline.
   void Uniform() { Uniform(DrawLength()); }
   void Uniform(int steps);
 
@@ -42,7 +42,7 @@ class Walker final : private Picker {
   bool TakeOption();
   Pick PickFor(const abi::Choice& choice, int position) override;
   // A number below `count`, or kHighestPick.
-  Pick PickByHabit(const abi::Choice& choice, uint64_t count, int position);
+  Pick PickByBias(const abi::Choice& choice, uint64_t count, int position);
 
   Player& player_;
   const Features& features_;
@@ -53,7 +53,7 @@ class Walker final : private Picker {
   std::vector<uint32_t> group_weights_;
   std::vector<int> options_;
   uint32_t total_weight_ = 0;
-  uint64_t habits_ = 0;  // Seeds them; 0 for none.
+  uint64_t bias_seed_ = 0;  // 0 for no bias.
   bool calm_ = false;
   bool keeps_to_samples_ = false;
   int action_ = 0;

@@ -47,28 +47,28 @@ bool ReadLine(absl::string_view line, CampaignFile& file) {
   }
   const std::pair<std::string, std::string> words =
       absl::StrSplit(value, absl::MaxSplits(' ', 1));
-  Night& night = file.night;
+  CampaignProgress& progress = file.progress;
   for (const auto& [name, text] :
        {std::pair("model", &file.identity.model),
         std::pair("given", &file.identity.given),
         std::pair("complete", &file.identity.complete),
-        std::pair("length", &night.length),
-        std::pair("fingerprint", &night.fingerprint)}) {
+        std::pair("length", &progress.length),
+        std::pair("fingerprint", &progress.fingerprint)}) {
     if (key == name) {
       *text = value;
       return true;
     }
   }
   if (key == "history") {
-    CoveragePoint& point = night.history.emplace_back();
+    CoveragePoint& point = progress.history.emplace_back();
     return absl::SimpleAtod(words.first, &point.seconds) &&
            absl::SimpleAtoi(words.second, &point.coverage);
   }
-  return (key == "shifts" && absl::SimpleAtoi(value, &file.shifts)) ||
-         (key == "finished" && absl::SimpleAtob(value, &night.finished)) ||
-         (key == "seconds" && absl::SimpleAtod(value, &night.seconds)) ||
+  return (key == "shifts" && absl::SimpleAtoi(value, &file.tasks)) ||
+         (key == "finished" && absl::SimpleAtob(value, &progress.finished)) ||
+         (key == "seconds" && absl::SimpleAtod(value, &progress.seconds)) ||
          (key == "count" &&
-          absl::SimpleAtoi(words.first, &night.totals[words.second]));
+          absl::SimpleAtoi(words.first, &progress.totals[words.second]));
 }
 
 }  // namespace
@@ -86,18 +86,18 @@ std::string SettingsText(const Settings& settings) {
 }
 
 std::string FormatCampaignFile(const CampaignFile& file) {
-  const Night& night = file.night;
+  const CampaignProgress& progress = file.progress;
   std::string text = absl::StrFormat(
       "%s%d\nmodel: %s\ngiven: %s\ncomplete: %s\nshifts: %d\nlength: %s\n"
       "fingerprint: %s\nfinished: %s\nseconds: %.3f\n",
       kVersionKey, kCampaignVersion, absl::CEscape(file.identity.model),
       absl::CEscape(file.identity.given), absl::CEscape(file.identity.complete),
-      file.shifts, night.length, night.fingerprint,
-      night.finished ? "true" : "false", night.seconds);
-  for (const auto& [name, count] : night.totals) {
+      file.tasks, progress.length, progress.fingerprint,
+      progress.finished ? "true" : "false", progress.seconds);
+  for (const auto& [name, count] : progress.totals) {
     absl::StrAppend(&text, "count: ", count, " ", absl::CEscape(name), "\n");
   }
-  for (const CoveragePoint& point : night.history) {
+  for (const CoveragePoint& point : progress.history) {
     absl::StrAppendFormat(&text, "history: %.3f %d\n", point.seconds,
                           point.coverage);
   }
@@ -123,13 +123,13 @@ absl::StatusOr<CampaignFile> ParseCampaignFile(const std::string& text) {
   }
   if (!whole) {
     return absl::InvalidArgumentError(
-        "it is damaged; delete it to start a new night on the same corpus");
+        "it is damaged; delete it to start a new campaign on the same corpus");
   }
   return file;
 }
 
 absl::StatusOr<std::unique_ptr<CampaignFolder>> CampaignFolder::Open(
-    const fs::path& path, const Identity& identity,
+    const fs::path& path, const CampaignIdentity& identity,
     std::shared_ptr<const FileLock> lock) {
   if (lock == nullptr) {
     CQ_ASSIGN_OR_RETURN(lock, Lock(path, FileLock::Mode::kExclusive));
@@ -174,7 +174,7 @@ bool CampaignFolder::HoldsCampaign(const fs::path& path) {
   return fs::is_regular_file(path / kFileName, ignored);
 }
 
-absl::Status CampaignFolder::Adopt(const Identity& identity) {
+absl::Status CampaignFolder::Adopt(const CampaignIdentity& identity) {
   const fs::path file = path_ / kFileName;
   std::error_code ignored;
   if (fs::exists(file, ignored)) {
@@ -185,7 +185,7 @@ absl::Status CampaignFolder::Adopt(const Identity& identity) {
           absl::StrCat(file.native(), ": ", parsed.status().message()));
     }
     file_ = *std::move(parsed);
-    const Identity& old = file_.identity;
+    const CampaignIdentity& old = file_.identity;
     if (old.model != identity.model) {
       return absl::InvalidArgumentError(absl::StrCat(
           path_.native(), " holds a campaign for the model ", old.model,

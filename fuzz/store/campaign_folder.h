@@ -22,8 +22,9 @@ namespace cq {
 inline constexpr int kCampaignVersion = 1;
 
 // What a folder was made for. An edit to the model may change the complete
-// settings, and other words may give the same ones; so either may match.
-struct Identity {
+// settings, and different options may give the same ones. So it is enough that
+// either `given` or `complete` matches.
+struct CampaignIdentity {
   std::string model;
   std::string given;
   std::string complete;
@@ -32,10 +33,10 @@ struct Identity {
 // Settings as the options that give them, on one line.
 std::string SettingsText(const Settings& settings);
 
-// How far the present night has got.
-struct Night {
+// How far the current campaign has got.
+struct CampaignProgress {
   std::string length;  // As it was asked for.
-  // Stands for the model's code and settings. Empty if they are not known.
+  // A digest of the model's code and settings. Empty if they are not known.
   std::string fingerprint;
   bool finished = false;
   double seconds = 0;
@@ -44,9 +45,10 @@ struct Night {
 };
 
 struct CampaignFile {
-  Identity identity;
-  uint64_t shifts = 0;  // Workers started, in all nights. It varies the seed.
-  Night night;
+  CampaignIdentity identity;
+  // Workers ever started, stored as "shifts". It varies the seed.
+  uint64_t tasks = 0;
+  CampaignProgress progress;
 };
 
 std::string FormatCampaignFile(const CampaignFile& file);
@@ -54,11 +56,11 @@ absl::StatusOr<CampaignFile> ParseCampaignFile(const std::string& text);
 
 class CampaignFolder {
  public:
-  // Makes the folder if need be. One that is in use, is damaged, or was made
-  // for something else is an error, and is left as it was. `lock` is from
+  // Makes the folder if need be. A folder that is in use, is damaged, or was
+  // made for something else is an error, and is left as it was. `lock` is from
   // Lock(), or null for the folder to take it.
   static absl::StatusOr<std::unique_ptr<CampaignFolder>> Open(
-      const std::filesystem::path& path, const Identity& identity,
+      const std::filesystem::path& path, const CampaignIdentity& identity,
       std::shared_ptr<const FileLock> lock = nullptr);
 
   // A campaign's lock is exclusive. Other runs share theirs, which keeps a
@@ -78,7 +80,7 @@ class CampaignFolder {
   std::filesystem::path faults() const { return path_ / "faults"; }
   std::filesystem::path retired() const { return path_ / "retired"; }
 
-  // The traces in one of those that a campaign has named, sorted. Any other
+  // The traces that a campaign wrote in one of those folders, sorted. Any other
   // file is the user's, and is never moved or deleted.
   static std::vector<std::filesystem::path> OwnTraces(
       const std::filesystem::path& folder);
@@ -96,7 +98,7 @@ class CampaignFolder {
                  std::shared_ptr<const FileLock> lock)
       : path_(std::move(path)), lock_(std::move(lock)) {}
 
-  absl::Status Adopt(const Identity& identity);
+  absl::Status Adopt(const CampaignIdentity& identity);
 
   const std::filesystem::path path_;
   const std::shared_ptr<const FileLock> lock_;

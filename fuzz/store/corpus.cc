@@ -12,12 +12,14 @@ constexpr int kUnreached = INT_MAX;
 }  // namespace
 
 Corpus::Corpus(size_t features)
-    : holders_(features, entries_.end()), bars_(features, kUnreached) {}
+    : holders_(features, entries_.end()), to_beat_(features, kUnreached) {}
 
 bool Corpus::Offer(std::string_view moves, int steps,
                    std::span<const uint32_t> features,
                    const std::string& file) {
-  const auto takes = [&](uint32_t feature) { return steps < bars_[feature]; };
+  const auto takes = [&](uint32_t feature) {
+    return steps < to_beat_[feature];
+  };
   if (std::ranges::none_of(features, takes)) {
     if (!file.empty()) {
       dropped_files_.push_back(file);
@@ -30,8 +32,8 @@ bool Corpus::Offer(std::string_view moves, int steps,
     if (!takes(feature)) {
       continue;
     }
-    // Asking for a quarter less keeps the files from changing all night.
-    bars_[feature] = steps - steps / 4;
+    // Requiring a quarter fewer steps keeps the files from changing constantly.
+    to_beat_[feature] = steps - steps / 4;
     ++entry->features_held;
     const auto loser = std::exchange(holders_[feature], entry);
     if (loser != entries_.end() && --loser->features_held == 0) {
@@ -45,8 +47,8 @@ bool Corpus::Offer(std::string_view moves, int steps,
 }
 
 uint64_t Corpus::Coverage(uint32_t first) const {
-  return std::count_if(bars_.begin() + first, bars_.end(),
-                       [](int bar) { return bar != kUnreached; });
+  return std::count_if(to_beat_.begin() + first, to_beat_.end(),
+                       [](int to_beat) { return to_beat != kUnreached; });
 }
 
 }  // namespace cq

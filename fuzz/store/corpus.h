@@ -44,7 +44,7 @@ class Corpus {
   std::list<Entry> entries_;
   std::vector<std::list<Entry>::iterator> holders_;
   // A run takes a feature with fewer steps than this.
-  std::vector<int> bars_;
+  std::vector<int> to_beat_;
   std::vector<std::string> dropped_files_;
 };
 

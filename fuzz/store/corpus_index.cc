@@ -44,7 +44,7 @@ std::optional<CorpusIndex> ParseIndex(const std::string& text) {
 }
 
 // In another order a longer run could keep a feature from a shorter one, and
-// the next night would find and save such a run all over again.
+// the next campaign would find and save such a run all over again.
 std::vector<fs::path> ShortestFirst(const CampaignFolder& folder) {
   std::vector<std::pair<uintmax_t, fs::path>> sized;
   for (fs::path& file : CampaignFolder::OwnTraces(folder.corpus())) {

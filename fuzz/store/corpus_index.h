@@ -16,9 +16,9 @@
 namespace cq {
 
 struct CorpusIndex {
-  std::string fingerprint;  // As in Night.
+  std::string fingerprint;  // As in CampaignProgress.
   std::set<std::string> needed;
-  // Those that reach nothing that the needed ones do not.
+  // Files that reach nothing that the needed ones do not.
   std::set<std::string> spare;
 
   absl::Status Save(const CampaignFolder& folder) const;

@@ -15,14 +15,15 @@ namespace cq {
 namespace fs = std::filesystem;
 
 Message FindingMessage(const Trace& trace, Minimality minimality) {
-  return {Topic::kFinding,
-          {FormatTrace(trace), absl::StrCat(static_cast<int>(minimality))}};
+  return FuzzMessage(
+      FuzzTopic::kFinding,
+      {FormatTrace(trace), absl::StrCat(static_cast<int>(minimality))});
 }
 
 Message FaultMessage(const Trace& trace, const std::string& key,
                      const std::string& message, bool shrinkable) {
-  return {Topic::kFault,
-          {FormatTrace(trace), key, message, shrinkable ? "1" : "0"}};
+  return FuzzMessage(FuzzTopic::kFault, {FormatTrace(trace), key, message,
+                                         shrinkable ? "1" : "0"});
 }
 
 FindingStore::Key FindingStore::KeyOf(const Trace& finding) const {
@@ -50,7 +51,7 @@ absl::Status FindingStore::Enter(const Message& message, const Entry*& added) {
   CQ_ASSIGN_OR_RETURN(entry.trace, ParseTrace(parts.at(0)));
   std::string comment;
   Key key = KeyOf(entry.trace);
-  if (message.topic == Topic::kFault) {
+  if (TopicOf(message) == FuzzTopic::kFault) {
     key = {"", parts.at(1)};
     entry.fault = parts.at(2);
     entry.to_shrink = parts.at(3) == "1";
@@ -84,7 +85,8 @@ absl::Status FindingStore::Enter(const Message& message, const Entry*& added) {
     return absl::OkStatus();
   }
   const std::string text = FormatTraceAt(entry.trace, PathOf(key)) + comment;
-  // An earlier night's trace may be the only one that suits an earlier model.
+  // An earlier campaign's trace may be the only one that suits an earlier
+  // model.
   absl::Status saved = old.path.empty() ? folder_->Preserve(PathOf(key), text)
                                         : absl::OkStatus();
   if (saved.ok()) {

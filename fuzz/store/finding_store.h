@@ -13,12 +13,12 @@
 #include "absl/status/statusor.h"
 #include "core/result.h"
 #include "core/trace.h"
+#include "fuzz/messages.h"
 #include "fuzz/store/campaign_folder.h"
-#include "support/child.h"
 
 namespace cq {
 
-// What children send to a ledger.
+// The messages that Enter() takes.
 Message FindingMessage(const Trace& trace, Minimality minimality);
 Message FaultMessage(const Trace& trace, const std::string& key,
                      const std::string& message, bool shrinkable);
@@ -40,7 +40,8 @@ class FindingStore {
   // clause has no action in its key, since a long run names none.
   using Key = std::pair<std::string, std::string>;
 
-  // With no folder it is an outpost's copy, which only Enter() may change.
+  // With no folder it is the copy of a rank other than 0, which only Enter()
+  // may change.
   explicit FindingStore(const CampaignFolder* folder) : folder_(folder) {}
 
   // Keeps a kFinding or a kFault that is new, or better than the one before. If

@@ -12,19 +12,20 @@
 namespace cq {
 
 bool StoredCorpus::Offer(const std::string& moves, const std::string& file) {
-  Player& player = *rig_.player;
+  Player& player = *target_.player;
   const Moves decoded = DecodeMoves(moves);
-  return rig_.features->Play([&] { player.TakeAll(decoded); }).ok() &&
+  return target_.features->Play([&] { player.TakeAll(decoded); }).ok() &&
          corpus_.Offer(player.LogBytes(), player.steps(),
-                       rig_.features->reached(), file);
+                       target_.features->reached(), file);
 }
 
 absl::Status StoredCorpus::Save(const CampaignFolder& folder) {
   std::vector<std::string>& dropped = corpus_.dropped_files();
   for (Corpus::Entry& entry : corpus_.entries()) {
     if (entry.file.empty()) {
-      const std::string text = FormatTraceAt(
-          rig_.TraceOf(model_, DecodeMoves(entry.moves)), folder.corpus() / "");
+      const std::string text =
+          FormatTraceAt(target_.TraceOf(model_, DecodeMoves(entry.moves)),
+                        folder.corpus() / "");
       const std::string name = ShortDigestOf(text) + kTraceExtension;
       if (std::error_code error;
           !std::filesystem::exists(folder.corpus() / name, error) && !error) {

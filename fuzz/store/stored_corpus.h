@@ -2,8 +2,8 @@
 // they outlive edits to the model. Each run is played again here, always in the
 // same way, so a campaign that reads its files gets its coverage back.
 //
-// A file from an earlier command is never deleted. That it adds nothing now
-// says nothing about the next edit of the model, or the one before.
+// A file from an earlier command is never deleted. It may add nothing now, but
+// be needed after the next edit of the model.
 
 #ifndef CQCHECK_FUZZ_STORE_STORED_CORPUS_H_
 #define CQCHECK_FUZZ_STORE_STORED_CORPUS_H_
@@ -22,8 +22,10 @@ namespace cq {
 
 class StoredCorpus {
  public:
-  StoredCorpus(std::string model, const FuzzTarget& rig)
-      : model_(std::move(model)), rig_(rig), corpus_(rig.features->count()) {}
+  StoredCorpus(std::string model, const FuzzTarget& target)
+      : model_(std::move(model)),
+        target_(target),
+        corpus_(target.features->count()) {}
 
   Corpus& corpus() { return corpus_; }
 
@@ -35,12 +37,12 @@ class StoredCorpus {
   // replace.
   absl::Status Save(const CampaignFolder& folder);
 
-  // Enters what has become of each file, as of the last Save().
+  // Records what has become of each file, as of the last Save().
   void Update(CorpusIndex& index) const;
 
  private:
   const std::string model_;
-  const FuzzTarget& rig_;
+  const FuzzTarget& target_;
   Corpus corpus_;
   std::set<std::string> own_files_;
   std::set<std::string> spare_files_;
