@@ -1,18 +1,8 @@
 cqcheck_library(recordings
-  SOURCES
-    audit.cc
-    auditor/auditor.cc
-    log/event_parser.cc
-    auditor/excerpt.cc
-    auditor/findings.cc
-    log/log_reader.cc
-    auditor/qp_auditor.cc
-    auditor/qp_completions.cc
-    auditor/qp_inheritance.cc
-    auditor/qp_silences.cc
-    auditor/matching.cc
-    auditor/matching_set.cc
-    auditor/reused_numbers.cc
+  SOURCES audit.cc log/event_parser.cc log/log_reader.cc
+    auditor/auditor.cc auditor/excerpt.cc auditor/findings.cc auditor/matching.cc
+    auditor/matching_set.cc auditor/qp_auditor.cc auditor/qp_completions.cc
+    auditor/qp_inheritance.cc auditor/qp_silences.cc auditor/reused_numbers.cc
     auditor/silence_schedule.cc
   DEPS cqcheck_core absl::flat_hash_map absl::flat_hash_set simdjson::simdjson)
 
@@ -28,8 +18,8 @@ if(CQCHECK_TESTS)
     CMAKE_CONFIGURE_DEPENDS samples/logs.tar.xz)
 endif()
 cqcheck_test(audit
-  SOURCES auditor/auditor_test.cc log/log_reader_test.cc auditor/mutation_test.cc samples_test.cc
-    auditor/scaling_test.cc
+  SOURCES samples_test.cc log/log_reader_test.cc
+    auditor/auditor_test.cc auditor/mutation_test.cc auditor/scaling_test.cc
   DEPS cqcheck_files cqcheck_recordings cqcheck_test_logs)
 
 cqcheck_library(recorder

@@ -1,5 +1,5 @@
 // Judges one recording by the contract, as a stream. A log that cannot be read
-// to its end is judged as far as it goes, and its Audit says why.
+// to its end is judged as far as it goes, and its Audit says why it stopped.
 
 #ifndef CQCHECK_RECORDINGS_AUDIT_H_
 #define CQCHECK_RECORDINGS_AUDIT_H_

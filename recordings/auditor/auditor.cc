@@ -24,7 +24,7 @@ std::string Quoted(std::string_view text) {
 
 absl::Status Auditor::Add(const Event& event) {
   ++audit_.events;
-  allowance_.Earn();
+  budget_.Earn();
   work_limit_.Earn();
   ended_ = event.kind == Kind::kEnd || (ended_ && event.kind == Kind::kOther);
   switch (event.kind) {
@@ -43,7 +43,7 @@ absl::Status Auditor::Add(const Event& event) {
       return event.failed ? absl::OkStatus() : Create(event);
     case Kind::kAsync:
     case Kind::kCmEvent:
-      HearNews(event);
+      AddAsyncEvent(event);
       break;
     case Kind::kQuiesce:
     case Kind::kIdle:
@@ -85,7 +85,7 @@ absl::Status Auditor::Create(const Event& event) {
   }
   qp = std::make_unique<QpAuditor>(
       event, event.srq ? &shared_queues_[*event.srq] : nullptr, findings_,
-      allowance_);
+      budget_);
   modified_since_fault_.insert(event.qp);
   for (const Id cq : {event.send_cq, event.recv_cq}) {
     qps_by_cq_.emplace(cq, event.qp);
@@ -160,7 +160,7 @@ void Auditor::Complete(const Event& event) {
     // A QP that was never made has no requests.
     Event creation = event;
     creation.send_cq = creation.recv_cq = *event.cq;
-    QpAuditor(creation, nullptr, findings_, allowance_).Completed(event);
+    QpAuditor(creation, nullptr, findings_, budget_).Completed(event);
   }
 }
 
@@ -252,11 +252,11 @@ void Auditor::NoteUnrecorded(const Event& event) {
   }
 }
 
-void Auditor::HearNews(const Event& event) {
-  if (event.news == News::kHarmless) {
+void Auditor::AddAsyncEvent(const Event& event) {
+  if (event.effect == AsyncEffect::kHarmless) {
     return;
   }
-  if (event.news == News::kCqOverrun) {
+  if (event.effect == AsyncEffect::kCqOverrun) {
     findings_.ExcuseLosses(*event.cq);
     if (StopJudging(*event.cq) && ++overruns_ <= kMostOverrunNotes) {
       audit_.notes.push_back(
@@ -270,7 +270,7 @@ void Auditor::HearNews(const Event& event) {
     }
   } else if (QpAuditor* qp = Find(event.qp)) {
     FaultBothEnds(*qp);
-    if (event.news == News::kQpInError) {
+    if (event.effect == AsyncEffect::kQpInError) {
       qp->ShownInError(event);
       Changed(*qp, event);
     }
@@ -332,7 +332,8 @@ void Auditor::JudgeSilence(const Event& silence) {
 void Auditor::Finish() {
   std::string& incomplete = audit_.result.incomplete;
   if (!ended_ && incomplete.empty()) {
-    // Our recorder always writes one; a log made by other means may not.
+    // Our recorder always writes an `end` line; a log made by other means may
+    // not.
     if (versioned_) {
       incomplete = "the log stops early, with no `end` line";
     } else if (audit_.events > 0) {

@@ -45,16 +45,17 @@ class Auditor {
   // Returns false if it had stopped already.
   bool StopJudging(Id cq);
   void NoteUnrecorded(const Event& event);
-  void HearNews(const Event& event);
+  void AddAsyncEvent(const Event& event);
   void JudgeSilence(const Event& silence);
   void JudgeSilence(const Event& silence, QpAuditor& qp);
-  // Ends a QP's part in an event.
+  // Call this after an event changes a QP. It gives up on the QP if the audit
+  // is over its work limit.
   void Changed(QpAuditor& qp, const Event& event);
   void Describe(const Event& meta);
 
   Audit& audit_;
   Findings findings_;
-  Allowance allowance_;
+  MatchingBudget budget_;
   WorkLimit work_limit_;
 
   QpTable qps_;
@@ -69,8 +70,8 @@ class Auditor {
   absl::flat_hash_set<Id> modified_since_fault_;
   SilenceSchedule schedule_;
 
-  // Completions outlive a destroy, so the latest QPs to go are kept, with their
-  // weights.
+  // Completions outlive a destroy, so the latest destroyed QPs are kept, with
+  // their weights.
   std::deque<std::pair<Id, size_t>> destroyed_;
   size_t destroyed_weight_ = 0;
   size_t destroyed_since_quiesce_ = 0;

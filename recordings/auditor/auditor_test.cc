@@ -194,7 +194,7 @@ TEST(Auditor, NamesTheRuleThatIsBroken) {
   });
 }
 
-TEST(Auditor, ReportsOnlyWhatEveryReadingBreaks) {
+TEST(Auditor, ReportsOnlyWhatEveryMatchingBreaks) {
   ExpectCases({
       {kOne, "quiet 0; write 0; ok 0; quiesce"},
       // The error is the first's, the second's or the third's.
@@ -314,7 +314,7 @@ TEST(Auditor, AllowsForAnEarlierQpWithOtherQueues) {
   });
 }
 
-TEST(Auditor, NeverBlamesOrPassesForWantOfReadings) {
+TEST(Auditor, NeverBlamesOrPassesForWantOfMatchings) {
   const std::string posts = Times(3000, "write 0; recv 0") + "to ERR;";
   EXPECT_EQ(
       Outcome(AuditScript(kOne, posts + Times(6000, "flush 0") + "quiesce")),
@@ -322,7 +322,7 @@ TEST(Auditor, NeverBlamesOrPassesForWantOfReadings) {
   const Audit audit =
       AuditScript(kOne, posts + Times(5999, "flush 0") + "quiesce");
   EXPECT_EQ(Outcome(audit), Names{"inconclusive"});
-  EXPECT_THAT(audit.result.incomplete, HasSubstr("too many readings"));
+  EXPECT_THAT(audit.result.incomplete, HasSubstr("too many matchings"));
 }
 
 TEST(Auditor, QuotesOnlyTheRequestsInvolved) {

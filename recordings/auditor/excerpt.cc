@@ -11,15 +11,15 @@ namespace {
 constexpr size_t kMostMissingQuoted = 4;
 
 void QuoteBoth(const Post& post, const char* note, Excerpt& excerpt) {
-  excerpt.push_back({post.mark});
+  excerpt.push_back({post.summary});
   excerpt.push_back({post.Completion(), note});
 }
 
 void QuoteStray(const Posts& posts, const Event& completion, Excerpt& excerpt) {
   const std::optional<uint64_t> latest = posts.Latest(completion.wr_id);
-  const Mark* refused = posts.LatestRefused(completion.wr_id);
+  const EventSummary* refused = posts.LatestRefused(completion.wr_id);
   if (refused != nullptr &&
-      (!latest || posts.At(*latest).mark.line < refused->line)) {
+      (!latest || posts.At(*latest).summary.line < refused->line)) {
     excerpt.push_back({*refused});
   } else if (latest) {
     QuoteBoth(posts.At(*latest), "it has completed", excerpt);
@@ -28,58 +28,58 @@ void QuoteStray(const Posts& posts, const Event& completion, Excerpt& excerpt) {
   }
 }
 
-Step StepOf(const Mark& mark) {
-  Step step{std::string(kKindNames[static_cast<int>(mark.kind)])};
+Step StepOf(const EventSummary& summary) {
+  Step step{std::string(kKindNames[static_cast<int>(summary.kind)])};
   const auto add = [&](const char* name, const absl::AlphaNum& value) {
     if (value.size() > 0) {
       step.choices.push_back({name, absl::StrCat(value)});
     }
   };
-  if (mark.kind == Kind::kQuiesce || mark.kind == Kind::kIdle) {
+  if (summary.kind == Kind::kQuiesce || summary.kind == Kind::kIdle) {
     return step;
   }
-  add("qp", mark.qp);
-  if (mark.kind <= Kind::kPostSrqRecv) {
+  add("qp", summary.qp);
+  if (summary.kind <= Kind::kPostSrqRecv) {
     // A large one is a pointer.
-    add("wr_id", mark.wr_id <= UINT32_MAX
-                     ? absl::StrCat(mark.wr_id)
-                     : absl::StrCat("0x", absl::Hex(mark.wr_id)));
+    add("wr_id", summary.wr_id <= UINT32_MAX
+                     ? absl::StrCat(summary.wr_id)
+                     : absl::StrCat("0x", absl::Hex(summary.wr_id)));
   }
-  if (mark.kind == Kind::kPostSend) {
-    add("opcode", mark.word);
-    add("signaled", mark.signaled ? "true" : "false");
-  } else if (mark.kind == Kind::kCompletion) {
-    add("status", mark.word);
+  if (summary.kind == Kind::kPostSend) {
+    add("opcode", summary.word);
+    add("signaled", summary.signaled ? "true" : "false");
+  } else if (summary.kind == Kind::kCompletion) {
+    add("status", summary.word);
   } else {
-    add(mark.kind == Kind::kAsync ? "type" : "state", mark.word);
+    add(summary.kind == Kind::kAsync ? "type" : "state", summary.word);
   }
   return step;
 }
 
 }  // namespace
 
-Excerpt QuoteMissing(const Breach& breach, const Posts& posts,
+Excerpt QuoteMissing(const RuleViolation& violation, const Posts& posts,
                      const char* what) {
   Excerpt excerpt;
-  const size_t shown = std::min(breach.missing.size(), kMostMissingQuoted);
+  const size_t shown = std::min(violation.missing.size(), kMostMissingQuoted);
   for (size_t i = 0; i < shown; ++i) {
-    excerpt.push_back({posts.At(breach.missing[i]).mark, what});
+    excerpt.push_back({posts.At(violation.missing[i]).summary, what});
   }
-  if (breach.missing.size() > shown) {
+  if (violation.missing.size() > shown) {
     absl::StrAppend(&excerpt.back().note, ", like ",
-                    breach.missing.size() - shown, " more after it");
+                    violation.missing.size() - shown, " more after it");
   }
   return excerpt;
 }
 
-Excerpt QuoteCompletion(const Breach& breach, const Match& match,
+Excerpt QuoteCompletion(const RuleViolation& violation, const Match& match,
                         const Posts& posts, const Event& completion) {
   Excerpt excerpt = {{completion}};
   if (match.how == Match::How::kNone) {
     QuoteStray(posts, completion, excerpt);
     return excerpt;
   }
-  if (breach.rule == Rule::kAtMostOnce) {
+  if (violation.rule == Rule::kAtMostOnce) {
     excerpt[0].note = absl::StrCat("polled from CQ ", *completion.cq);
   }
   if (match.how == Match::How::kShared) {
@@ -87,18 +87,19 @@ Excerpt QuoteCompletion(const Breach& breach, const Match& match,
   }
   const std::vector<Post>& all = posts.all();
   const auto post = all.begin() + posts.IndexOf(match.number);
-  excerpt.push_back({post->mark});
-  for (const Quote& quote : QuoteMissing(breach, posts, "it is skipped")) {
+  excerpt.push_back({post->summary});
+  for (const ExcerptLine& quote :
+       QuoteMissing(violation, posts, "it is skipped")) {
     excerpt.push_back(quote);
   }
-  if (breach.rule == Rule::kInOrder && breach.missing.empty()) {
+  if (violation.rule == Rule::kInOrder && violation.missing.empty()) {
     const auto later = std::find_if(post + 1, all.end(), [](const Post& other) {
       return other.completed_line != 0;
     });
     if (later != all.end()) {
       QuoteBoth(*later, "the later request", excerpt);
     }
-  } else if (breach.rule == Rule::kErrorIsFinal) {
+  } else if (violation.rule == Rule::kErrorIsFinal) {
     const auto failed = std::find_if(
         std::make_reverse_iterator(post), all.rend(),
         [](const Post& other) { return other.status != WcStatus::kSuccess; });
@@ -111,28 +112,28 @@ Excerpt QuoteCompletion(const Breach& breach, const Match& match,
 
 void Narrate(Excerpt excerpt, const std::string& log, LogFinding& finding) {
   // Of two quotes of one line, the one with a note is kept.
-  std::ranges::sort(excerpt, {}, [](const Quote& quote) {
-    return std::pair(quote.mark.line, quote.note.empty());
+  std::ranges::sort(excerpt, {}, [](const ExcerptLine& quote) {
+    return std::pair(quote.summary.line, quote.note.empty());
   });
-  for (const auto& [mark, note] : excerpt) {
-    if (mark.line == 0 ||
-        (!finding.lines.empty() && finding.lines.back() == mark.line)) {
+  for (const auto& [summary, note] : excerpt) {
+    if (summary.line == 0 ||
+        (!finding.lines.empty() && finding.lines.back() == summary.line)) {
       continue;
     }
     const bool by_driver =
-        mark.kind == Kind::kCompletion || mark.kind == Kind::kAsync;
+        summary.kind == Kind::kCompletion || summary.kind == Kind::kAsync;
     NarratedStep step{
-        StepOf(mark),
+        StepOf(summary),
         by_driver ? "driver" : "consumer",
-        {log, static_cast<int>(std::min<uint64_t>(mark.line, INT_MAX - 1))}};
-    if (mark.failed) {
+        {log, static_cast<int>(std::min<uint64_t>(summary.line, INT_MAX - 1))}};
+    if (summary.failed) {
       step.notes.emplace_back("it is refused");
     }
     if (!note.empty()) {
       step.notes.push_back(note);
     }
     finding.excerpt.steps.push_back(step);
-    finding.lines.push_back(mark.line);
+    finding.lines.push_back(summary.line);
   }
 }
 

@@ -13,20 +13,20 @@
 
 namespace cq::recordings {
 
-struct Quote {
-  Mark mark;
+struct ExcerptLine {
+  EventSummary summary;
   std::string note;
 };
 
-// In any order. A mark with no line is left out.
-using Excerpt = std::vector<Quote>;
+// In any order. An event with no line is left out.
+using Excerpt = std::vector<ExcerptLine>;
 
-// For a breach by `completion`, which was matched as `match`.
-Excerpt QuoteCompletion(const Breach& breach, const Match& match,
+// For a violation by `completion`, which was matched as `match`.
+Excerpt QuoteCompletion(const RuleViolation& violation, const Match& match,
                         const Posts& posts, const Event& completion);
 
-// The first few of the requests that `breach` misses, each called `what`.
-Excerpt QuoteMissing(const Breach& breach, const Posts& posts,
+// The first few of the requests that `violation` misses, each called `what`.
+Excerpt QuoteMissing(const RuleViolation& violation, const Posts& posts,
                      const char* what);
 
 // Sets the finding's excerpt and lines.

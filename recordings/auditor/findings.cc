@@ -17,15 +17,15 @@ constexpr size_t kMostCqsInDoubt = 1024;
 
 }  // namespace
 
-Findings::Tally* Findings::TallyFor(const Detection& detection,
-                                    std::vector<Tally>& tallies) {
+Findings::CauseRecord* Findings::RecordFor(const Detection& detection,
+                                           std::vector<CauseRecord>& records) {
   int queues = 0;
-  for (Tally& tally : tallies) {
-    const Detection& first = tally.first;
+  for (CauseRecord& record : records) {
+    const Detection& first = record.first;
     if (std::string_view(first.clause) == detection.clause &&
         ((first.qp == detection.qp && first.side == detection.side) ||
          ++queues == kMostQueuesPerClause)) {
-      return &tally;
+      return &record;
     }
   }
   return nullptr;
@@ -36,26 +36,26 @@ void Findings::Add(const Detection& detection,
   if (losses_.size() > kMostCqsInDoubt) {
     ConfirmLosses();
   }
-  std::vector<Tally>& tallies =
-      detection.lost_from ? losses_[*detection.lost_from] : tallies_;
-  Tally* tally = TallyFor(detection, tallies);
-  if (tally == nullptr) {
-    tallies.push_back({detection, quote()});
-  } else if (++tally->count <= kMostRepeats + 1) {
-    tally->repeats.push_back(detection.line);
+  std::vector<CauseRecord>& records =
+      detection.lost_from ? losses_[*detection.lost_from] : records_;
+  CauseRecord* record = RecordFor(detection, records);
+  if (record == nullptr) {
+    records.push_back({detection, quote()});
+  } else if (++record->count <= kMostRepeats + 1) {
+    record->repeats.push_back(detection.line);
   }
 }
 
 void Findings::AgeLosses(Id cq) {
   if (const auto found = losses_.find(cq); found != losses_.end()) {
-    for (Tally& loss : found->second) {
+    for (CauseRecord& loss : found->second) {
       loss.aged = true;
     }
   }
 }
 
 void Findings::ExcuseLosses(Id cq) {
-  for (const Tally& loss : losses_[cq]) {
+  for (const CauseRecord& loss : losses_[cq]) {
     Doubt(loss.aged ? BitOf(loss.first.rule) : 0, [&] {
       return absl::StrCat("a completion is missing at line ", loss.first.line,
                           ", long before CQ ", cq, " is reported to overrun");
@@ -65,15 +65,15 @@ void Findings::ExcuseLosses(Id cq) {
 }
 
 void Findings::ConfirmLosses() {
-  for (auto& [cq, tallies] : std::exchange(losses_, {})) {
-    for (Tally& loss : tallies) {
-      Tally* tally = TallyFor(loss.first, tallies_);
-      if (tally == nullptr) {
-        tallies_.push_back(std::move(loss));
+  for (auto& [cq, records] : std::exchange(losses_, {})) {
+    for (CauseRecord& loss : records) {
+      CauseRecord* record = RecordFor(loss.first, records_);
+      if (record == nullptr) {
+        records_.push_back(std::move(loss));
         continue;
       }
-      std::vector<uint64_t>& repeats = tally->repeats;
-      tally->count += loss.count;
+      std::vector<uint64_t>& repeats = record->repeats;
+      record->count += loss.count;
       repeats.push_back(loss.first.line);
       repeats.insert(repeats.end(), loss.repeats.begin(), loss.repeats.end());
       repeats.resize(std::min(repeats.size(), kMostRepeats));
@@ -90,24 +90,24 @@ void Findings::Doubt(uint32_t rules, absl::FunctionRef<std::string()> reason) {
 
 void Findings::Conclude(Audit& audit) {
   ConfirmLosses();
-  std::ranges::sort(tallies_, {}, [](const Tally& tally) {
-    const Detection& first = tally.first;
+  std::ranges::sort(records_, {}, [](const CauseRecord& record) {
+    const Detection& first = record.first;
     return std::tuple(first.line, first.rule, first.qp, first.side);
   });
   uint32_t violated = 0;
-  for (Tally& tally : tallies_) {
-    const Detection& first = tally.first;
+  for (CauseRecord& record : records_) {
+    const Detection& first = record.first;
     violated |= BitOf(first.rule);
-    std::ranges::sort(tally.repeats);
+    std::ranges::sort(record.repeats);
     LogFinding finding{
         .cause = {.property = kRules[static_cast<int>(first.rule)].name,
                   .clause = first.clause,
                   .tag =
                       absl::StrCat("qp ", first.qp, " ",
                                    kSideNames[static_cast<int>(first.side)])},
-        .count = tally.count,
-        .repeats = tally.repeats};
-    Narrate(tally.excerpt, audit.result.model, finding);
+        .count = record.count,
+        .repeats = record.repeats};
+    Narrate(record.excerpt, audit.result.model, finding);
     audit.findings.push_back(finding);
   }
   for (size_t index = 0; index < kRules.size(); ++index) {

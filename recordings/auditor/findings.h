@@ -47,7 +47,7 @@ class Findings {
   void Conclude(Audit& audit);
 
  private:
-  struct Tally {
+  struct CauseRecord {
     Detection first;
     Excerpt excerpt;
     uint64_t count = 1;
@@ -55,12 +55,12 @@ class Findings {
     bool aged = false;
   };
 
-  // Null if `sighting` needs one of its own.
-  static Tally* TallyFor(const Detection& detection,
-                         std::vector<Tally>& tallies);
+  // Null if `detection` needs a new record.
+  static CauseRecord* RecordFor(const Detection& detection,
+                                std::vector<CauseRecord>& records);
 
-  std::vector<Tally> tallies_;
-  std::map<Id, std::vector<Tally>> losses_;
+  std::vector<CauseRecord> records_;
+  std::map<Id, std::vector<CauseRecord>> losses_;
   uint32_t exercised_ = 0;
   uint32_t doubted_ = 0;
   std::vector<std::string> doubts_;

@@ -38,7 +38,7 @@ void Matching::AddFairMatches(Side side, const Posts& posts,
       }
       continue;
     }
-    if (posts.At(number).mark.wr_id == completion.wr_id &&
+    if (posts.At(number).summary.wr_id == completion.wr_id &&
         !(success && (!record.signaled || record.follows_error))) {
       matches.push_back({Match::How::kOpen, side, number});
       has_optional |= record.released;
@@ -62,14 +62,15 @@ Match Matching::FallBack(Side side, const Posts& posts,
       break;
     }
     if (records.requests[place].open &&
-        posts.At(number).mark.wr_id == completion.wr_id) {
+        posts.At(number).summary.wr_id == completion.wr_id) {
       return {Match::How::kOpen, side, number};
     }
   }
   const Post& post = posts.At(*latest);
-  const Mark* refused = posts.LatestRefused(completion.wr_id);
-  const bool overtaken = post.completed_line == 0 &&
-                         (refused == nullptr || refused->line < post.mark.line);
+  const EventSummary* refused = posts.LatestRefused(completion.wr_id);
+  const bool overtaken =
+      post.completed_line == 0 &&
+      (refused == nullptr || refused->line < post.summary.line);
   return {overtaken ? Match::How::kOvertaken : Match::How::kNone, side,
           *latest};
 }
@@ -122,14 +123,14 @@ void Matching::Complete(const Match& to, int cq, WcStatus status, bool alone,
   if (records.in_error && !was_in_error) {
     judged[to.side] = 0;  // Unsignaled sends are now owed too.
   }
-  // The monitor objects to each completion that passes a lost request. Once is
-  // enough.
-  std::erase_if(breaches, [&](Breach& breach) {
-    breach.side = to.side;
-    if (breach.clause != std::string_view(kSkipsClause)) {
+  // The monitor objects to each completion that passes a lost request. Report
+  // only the first.
+  std::erase_if(violations, [&](RuleViolation& violation) {
+    violation.side = to.side;
+    if (violation.clause != std::string_view(kSkipsClause)) {
       return false;
     }
-    breach.missing = skipped;
+    violation.missing = skipped;
     return skipped.empty();
   });
   if (!skipped.empty()) {

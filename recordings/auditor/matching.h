@@ -47,7 +47,7 @@ struct Match {
 };
 
 // What the monitor objected to.
-struct Breach {
+struct RuleViolation {
   Rule rule;
   const char* clause;
   Side side = Side::kSend;
@@ -90,19 +90,19 @@ class Matching {
   struct Judge {
     static bool Supplies(EventKinds kinds) { return kinds == 0; }
     void Exercise(Rule rule) const {
-      reading->exercised |= uint32_t{1} << static_cast<int>(rule);
+      matching->exercised |= uint32_t{1} << static_cast<int>(rule);
     }
     void Check(Rule rule, bool holds, const char* clause, const char* /*tag*/,
                Where /*where*/) const {
       Exercise(rule);
       if (!holds) {
-        reading->breaches.push_back({rule, clause});
+        matching->violations.push_back({rule, clause});
       }
     }
     template <typename... Parts>
     void Note(Parts... /*parts*/) const {}
 
-    Matching* reading;
+    Matching* matching;
   };
 
   // The QP is number 0. Its send CQ is 0, and a receive CQ of its own is 1.
@@ -129,9 +129,9 @@ class Matching {
   // What else it could be, among this queue's requests.
   Match FallBack(Side side, const Posts& posts, const Event& completion) const;
 
-  // Tells the monitor. `cq` is as it numbers them. Beyond `most_skipped`, the
-  // oldest requests that have been skipped are forgotten. If `alone`, a bad
-  // status says nothing about later requests.
+  // Passes a completion to the monitor. `cq` is the monitor's number for the
+  // CQ. Beyond `most_skipped`, the oldest requests that have been skipped are
+  // forgotten. If `alone`, a bad status says nothing about later requests.
   void Complete(const Match& to, int cq, WcStatus status, bool alone,
                 const Posts& posts, int most_skipped);
 
@@ -140,29 +140,29 @@ class Matching {
     return found == shared_taken.end() ? 0 : found->second;
   }
 
-  // Forgets all but the newest `keep` of those for which `flag` is set, and
-  // says how many went.
+  // Forgets all but the newest `keep` of the requests for which `flag` is set,
+  // and says how many went.
   uint64_t ForgetOldest(Side side, bool RequestRecord::* flag, int keep);
   void ForgetBefore(Side side, uint64_t number);
 
-  // Replaces one queue with that of another QP's reading.
+  // Replaces one queue with that of another QP's matching.
   void CopyQueue(Side side, const Matching& from);
 
   // Whether the two will judge alike from here on.
   bool SameAs(const Matching& other) const;
 
-  // Of the latest event.
-  std::vector<Breach> breaches;
+  // The results of the latest event.
+  std::vector<RuleViolation> violations;
   Match match;
 
   uint32_t exercised = 0;  // A bit for each Rule.
   FlushReasons reasons;
-  std::array<Mark, 2> first_flush;  // Its post and its completion.
+  std::array<EventSummary, 2> first_flush;  // Its post and its completion.
   // How many of the peer's receives its sends are known to have filled, and the
   // completion that shows it.
   uint64_t delivered = 0;
-  Mark delivery;
-  // By wr_id, the SRQ's receives that it has used and other readings have not.
+  EventSummary delivery;
+  // By wr_id, the SRQ's receives that it has used and other matchings have not.
   std::map<uint64_t, uint64_t> shared_taken;
   // Requests that were forgotten, to bound time and memory.
   BySide<uint64_t> lost_skipped;

@@ -5,23 +5,23 @@
 namespace cq::recordings {
 namespace {
 
-// This many readings of a QP are followed for nothing.
+// This many matchings of a QP are not charged to the budget.
 constexpr int64_t kFew = 8;
-// Over all of a QP's readings.
+// Over all of a QP's matchings.
 constexpr int64_t kMostRecords = int64_t{1} << 21;
-// What a reading costs beside its records, counted in records.
-constexpr int64_t kReadingOverhead = 64;
+// What a matching costs beside its records, counted in records.
+constexpr int64_t kMatchingOverhead = 64;
 constexpr int64_t kRecordsCopiedPerUnit = 8;
 
-// The readings that have got least far come last.
-std::pair<int, int> Backlog(const Matching& reading) {
-  return {reading.size(), reading.queue(Side::kSend).requests.size()};
+// The matchings that have got least far come last.
+std::pair<int, int> Backlog(const Matching& matching) {
+  return {matching.size(), matching.queue(Side::kSend).requests.size()};
 }
 
-uint32_t RulesBroken(const Matching& reading) {
+uint32_t RulesBroken(const Matching& matching) {
   uint32_t rules = 0;
-  for (const Breach& breach : reading.breaches) {
-    rules |= uint32_t{1} << static_cast<int>(breach.rule);
+  for (const RuleViolation& violation : matching.violations) {
+    rules |= uint32_t{1} << static_cast<int>(violation.rule);
   }
   return rules;
 }
@@ -32,7 +32,7 @@ uint32_t RulesBroken(const Matching& reading) {
 // and the one furthest behind, which has the most requests left to match.
 void MatchingSet::PayForEvent() {
   if (std::ssize(list_) <= kFew ||
-      allowance_.Spend(2 * std::ssize(list_), /*for_few=*/false)) {
+      budget_.Spend(2 * std::ssize(list_), /*for_few=*/false)) {
     return;
   }
   thinned_ = true;
@@ -45,11 +45,12 @@ void MatchingSet::PayForEvent() {
 
 void MatchingSet::PayForCopies(size_t index) {
   const int64_t each = list_[index].size() +
-                       std::ssize(list_[index].shared_taken) + kReadingOverhead;
+                       std::ssize(list_[index].shared_taken) +
+                       kMatchingOverhead;
   const auto affords = [&](int64_t copies) {
     return (std::ssize(list_) + copies) * each <= kMostRecords &&
-           allowance_.Spend(copies * each / kRecordsCopiedPerUnit,
-                            std::ssize(list_) <= 2 * kFew);
+           budget_.Spend(copies * each / kRecordsCopiedPerUnit,
+                         std::ssize(list_) <= 2 * kFew);
   };
   if (affords(std::ssize(matches_) - 1)) {
     return;
@@ -67,46 +68,46 @@ uint32_t MatchingSet::Refute(uint32_t& disputed) {
   uint32_t by_all = ~uint32_t{0};
   uint32_t by_any = 0;
   size_t fewest = SIZE_MAX;
-  for (const Matching& reading : list_) {
-    by_all &= RulesBroken(reading);
-    by_any |= RulesBroken(reading);
-    fewest = std::min(fewest, reading.breaches.size());
+  for (const Matching& matching : list_) {
+    by_all &= RulesBroken(matching);
+    by_any |= RulesBroken(matching);
+    fewest = std::min(fewest, matching.violations.size());
   }
   disputed = fewest > 0 && by_all == 0 ? by_any : 0;
   if (by_any != 0) {
-    std::erase_if(list_, [&](const Matching& reading) {
-      return reading.breaches.size() > fewest;
+    std::erase_if(list_, [&](const Matching& matching) {
+      return matching.violations.size() > fewest;
     });
   }
   return by_all;
 }
 
 void MatchingSet::Settle() {
-  for (Matching& reading : list_) {
-    reading.breaches.clear();
+  for (Matching& matching : list_) {
+    matching.violations.clear();
   }
   if (!std::exchange(split_, false)) {
     return;
   }
   std::vector<Matching*> order;
   order.reserve(list_.size());
-  for (Matching& reading : list_) {
-    order.push_back(&reading);
+  for (Matching& matching : list_) {
+    order.push_back(&matching);
   }
-  std::ranges::sort(order, {}, [](const Matching* reading) {
-    return std::pair(Backlog(*reading), reading);
+  std::ranges::sort(order, {}, [](const Matching* matching) {
+    return std::pair(Backlog(*matching), matching);
   });
   std::vector<Matching> merged;
-  for (Matching* reading : order) {
+  for (Matching* matching : order) {
     auto twin = merged.rbegin();
-    while (twin != merged.rend() && Backlog(*twin) == Backlog(*reading) &&
-           !twin->SameAs(*reading)) {
+    while (twin != merged.rend() && Backlog(*twin) == Backlog(*matching) &&
+           !twin->SameAs(*matching)) {
       ++twin;
     }
-    if (twin == merged.rend() || Backlog(*twin) != Backlog(*reading)) {
-      merged.push_back(std::move(*reading));
-    } else if (reading->delivered < twin->delivered) {
-      *twin = std::move(*reading);
+    if (twin == merged.rend() || Backlog(*twin) != Backlog(*matching)) {
+      merged.push_back(std::move(*matching));
+    } else if (matching->delivered < twin->delivered) {
+      *twin = std::move(*matching);
     }
   }
   list_ = std::move(merged);
@@ -132,11 +133,11 @@ void MatchingSet::KeepFullest() {
            (full.reasons.fault || !other.reasons.fault);
   };
   std::vector<Matching> kept;
-  for (auto reading = list_.rbegin(); reading != list_.rend(); ++reading) {
+  for (auto matching = list_.rbegin(); matching != list_.rend(); ++matching) {
     if (std::ranges::none_of(kept, [&](const Matching& full) {
-          return covers(full, *reading);
+          return covers(full, *matching);
         })) {
-      kept.push_back(std::move(*reading));
+      kept.push_back(std::move(*matching));
     }
   }
   std::ranges::reverse(kept);
@@ -148,8 +149,8 @@ void MatchingSet::TakeQueue(Side side, MatchingSet& from) {
   for (size_t i = 0; i < size(); ++i) {
     list_[i].CopyQueue(side, from.list_[i % from.size()]);
   }
-  for (Matching& reading : from) {
-    reading.CopyQueue(side, Matching());
+  for (Matching& matching : from) {
+    matching.CopyQueue(side, Matching());
   }
   thinned_ |= from.thinned_;
 }

@@ -1,9 +1,9 @@
-// The readings of one QP that are still possible.
+// The matchings of one QP that are still possible.
 //
-// A completion whose wr_id fits several requests splits a reading. One that
-// breaks the contract where another does not is a misreading, and is dropped.
-// So a violation stands only where every reading has it, and a pass has one
-// reading that keeps the contract throughout.
+// A completion whose wr_id fits several requests splits a matching. One that
+// breaks the contract where another does not is taken to be wrong, and is
+// dropped. So a violation stands only where every matching has it, and a pass
+// has one matching that keeps the contract throughout.
 
 #ifndef CQCHECK_RECORDINGS_AUDITOR_MATCHING_SET_H_
 #define CQCHECK_RECORDINGS_AUDITOR_MATCHING_SET_H_
@@ -16,12 +16,12 @@
 
 namespace cq::recordings {
 
-// The work that one log may spend on extra readings, in units of about one
+// The work that one log may spend on extra matchings, in units of about one
 // event. It grows with the log, so the time of an audit stays linear.
-class Allowance {
+class MatchingBudget {
  public:
   void Earn() { left_ += kPerEvent; }
-  // The last of it is kept for QPs that have few readings.
+  // The last of the budget is kept for QPs that have few matchings.
   bool Spend(int64_t work, bool for_few) {
     const bool affordable = work + (for_few ? 0 : kReserve) <= left_;
     left_ -= affordable ? work : 0;
@@ -36,7 +36,7 @@ class Allowance {
 
 class MatchingSet {
  public:
-  explicit MatchingSet(Allowance& allowance) : allowance_(allowance) {}
+  explicit MatchingSet(MatchingBudget& budget) : budget_(budget) {}
 
   auto begin() { return list_.begin(); }
   auto end() { return list_.end(); }
@@ -45,12 +45,12 @@ class MatchingSet {
   size_t size() const { return list_.size(); }
   Matching& first() { return list_.front(); }
 
-  // Whether a possible reading was given up. What the rest break is then in
+  // Whether a possible matching was given up. What the rest break is then in
   // doubt.
   bool thinned() const { return thinned_; }
 
-  // `find(reading, matches)` gives at least one match, the oldest first.
-  // `apply(reading, match)` is called for each, on a reading of its own.
+  // `find(matching, matches)` gives at least one match, the oldest first.
+  // `apply(matching, match)` is called for each, on a matching of its own.
   template <typename Find, typename Apply>
   void Split(Find find, Apply apply) {
     PayForEvent();
@@ -70,30 +70,30 @@ class MatchingSet {
     }
   }
 
-  // Drops the misreadings that the latest event has shown. Returns a bit for
-  // each rule that every reading broke there, and sets `disputed` to those that
-  // only some did, if none was clean.
+  // Drops the matchings that the latest event has shown to be wrong. Returns a
+  // bit for each rule that every matching broke there, and sets `disputed` to
+  // those that only some did, if none was clean.
   uint32_t Refute(uint32_t& disputed);
 
-  // Ends an event: forgets its breaches, and merges readings that are alike.
+  // Ends an event: forgets its violations, and merges matchings that are alike.
   void Settle();
 
-  // After a RESET nothing is owed, so a reading with fewer requests open
+  // After a RESET nothing is owed, so a matching with fewer requests open
   // explains no more than one with more.
   void KeepFullest();
 
-  // Moves one queue here from another QP's readings, each from the reading in
+  // Moves one queue here from another QP's matchings, each from the matching in
   // the same place. Either there are as many, or one QP has only one.
   void TakeQueue(Side side, MatchingSet& from);
 
-  // Leaves one reading, with no requests.
+  // Leaves one matching, with no requests.
   void Clear() { list_.assign(1, Matching()); }
 
  private:
   void PayForEvent();
   void PayForCopies(size_t index);
 
-  Allowance& allowance_;
+  MatchingBudget& budget_;
   std::vector<Matching> list_ = std::vector<Matching>(1);
   std::vector<Match> matches_;
   bool split_ = false;

@@ -215,8 +215,7 @@ TEST(Mutants, ErrorsThatBecomeFlushesAreNotReported) {
       "failure-is-reported");
 }
 
-#ifndef CQCHECK_SANITIZED  // A sanitizer's heap is not the one that is
-                           // measured.
+#ifndef CQCHECK_SANITIZED  // mallinfo2() does not see a sanitizer's heap.
 
 // The most heap that is in use while a run is made and audited.
 size_t PeakHeapBytes(const RunOptions& options, int steps, bool loses) {

@@ -1,6 +1,6 @@
 // What the log said of one work queue's requests, by the monitor's numbers.
-// Every reading shares it. It keeps those that some reading has open, and a few
-// before them, for telling what a stray completion is.
+// Every matching shares it. It keeps the requests that some matching has open,
+// and a few before them, for telling what a stray completion is.
 
 #ifndef CQCHECK_RECORDINGS_AUDITOR_POSTS_H_
 #define CQCHECK_RECORDINGS_AUDITOR_POSTS_H_
@@ -16,19 +16,19 @@
 namespace cq::recordings {
 
 struct Post {
-  Mark mark;
+  EventSummary summary;
   uint64_t number = 0;
-  // In this life: its place among the receives, or how many receives the sends
-  // up to it need.
+  // Since the last RESET: its place among the receives, or how many receives
+  // the sends up to it need.
   uint64_t ordinal = 0;
-  uint64_t completed_line = 0;  // In some reading; or 0.
+  uint64_t completed_line = 0;  // In some matching; or 0.
   const char* status_word = "";
   WcStatus status = WcStatus::kSuccess;
   bool signaled = true;
   bool reported_overdue = false;
 
-  Mark Completion() const {
-    return {completed_line, mark.qp, mark.wr_id, status_word,
+  EventSummary Completion() const {
+    return {completed_line, summary.qp, summary.wr_id, status_word,
             Kind::kCompletion};
   }
 };
@@ -44,18 +44,18 @@ class Posts {
     posts_.push_back(post);
   }
 
-  void Refuse(const Mark& mark) {
+  void Refuse(const EventSummary& summary) {
     if (refused_.size() == 2 * kHistory) {
       refused_.erase(refused_.begin(), refused_.begin() + kHistory);
     }
-    refused_.push_back(mark);
+    refused_.push_back(summary);
   }
 
-  // It must be one that is kept.
+  // The request must be one that is kept.
   const Post& At(uint64_t number) const { return posts_[IndexOf(number)]; }
   Post& At(uint64_t number) { return posts_[IndexOf(number)]; }
 
-  // The number of the latest that has this wr_id.
+  // The number of the latest request that has this wr_id.
   std::optional<uint64_t> Latest(uint64_t wr_id) const {
     const auto found = latest_.find(wr_id);
     return found == latest_.end() ? std::nullopt
@@ -66,9 +66,9 @@ class Posts {
     return found == latest_.end() ? std::nullopt : found->second.signaled;
   }
 
-  const Mark* LatestRefused(uint64_t wr_id) const {
+  const EventSummary* LatestRefused(uint64_t wr_id) const {
     const auto found = std::ranges::find(refused_.rbegin(), refused_.rend(),
-                                         wr_id, &Mark::wr_id);
+                                         wr_id, &EventSummary::wr_id);
     return found == refused_.rend() ? nullptr : &*found;
   }
 
@@ -113,7 +113,7 @@ class Posts {
   };
 
   void Index(const Post& post) {
-    Numbers& latest = latest_[post.mark.wr_id];
+    Numbers& latest = latest_[post.summary.wr_id];
     latest.any = post.number;
     if (post.signaled) {
       latest.signaled = post.number;
@@ -122,7 +122,7 @@ class Posts {
 
   std::vector<Post> posts_;
   absl::flat_hash_map<uint64_t, Numbers> latest_;
-  std::vector<Mark> refused_;
+  std::vector<EventSummary> refused_;
   uint64_t next_ = 0;
   size_t sweep_at_ = kHistory;
 };

@@ -7,16 +7,16 @@
 namespace cq::recordings {
 namespace {
 
-// Of the requests that have outlived two RESETs.
+// How many requests are kept that have outlived two RESETs.
 constexpr int kMostLeftovers = 256;
-// Of those that have outlived two QPs with one number. Some drivers flush every
-// request at a destroy, so a CQ may hold many.
+// The same for those that have outlived two QPs with one number. Some drivers
+// flush every request at a destroy, so a CQ may hold many.
 constexpr int kMostInherited = 4096;
 
 }  // namespace
 
 QpAuditor::QpAuditor(const Event& creation, SharedQueue* shared,
-                     Findings& findings, Allowance& allowance)
+                     Findings& findings, MatchingBudget& budget)
     : id_(creation.qp),
       number_(creation.qp_num),
       transport_(creation.transport),
@@ -24,8 +24,8 @@ QpAuditor::QpAuditor(const Event& creation, SharedQueue* shared,
       signals_all_(creation.signals_all),
       shared_(shared),
       findings_(findings),
-      readings_(allowance) {
-  readings_.first().monitor().Created(0, 0, cqs_.send == cqs_.recv ? 0 : 1);
+      matchings_(budget) {
+  matchings_.first().monitor().Created(0, 0, cqs_.send == cqs_.recv ? 0 : 1);
 }
 
 void QpAuditor::Posted(const Event& post) {
@@ -37,9 +37,9 @@ void QpAuditor::Posted(const Event& post) {
   }
   const bool sends = side == Side::kSend;
   const bool early = sends && state_ < State::kRts;
-  posts.ordinals += !sends || post.need != Need::kNothing ? 1 : 0;
-  if (sends && post.need != Need::kNothing) {
-    in_step_ &= !early && post.need == Need::kReceive;
+  posts.ordinals += !sends || post.receive_use != ReceiveUse::kNothing ? 1 : 0;
+  if (sends && post.receive_use != ReceiveUse::kNothing) {
+    in_step_ &= !early && post.receive_use == ReceiveUse::kReceive;
   }
   if (unjudged_[side] || (!sends && shared_ != nullptr)) {
     return;
@@ -48,11 +48,11 @@ void QpAuditor::Posted(const Event& post) {
     Sweep(side);
   }
   const bool signaled = !sends || post.signaled || signals_all_;
-  posts.Add({.mark = post, .ordinal = posts.ordinals, .signaled = signaled});
-  for (Matching& reading : readings_) {
-    const uint64_t number = reading.monitor().Posted({0, side}, signaled);
-    if (early && !reading.in_error()) {
-      reading.monitor().NotOwed({{0, side}, number});
+  posts.Add({.summary = post, .ordinal = posts.ordinals, .signaled = signaled});
+  for (Matching& matching : matchings_) {
+    const uint64_t number = matching.monitor().Posted({0, side}, signaled);
+    if (early && !matching.in_error()) {
+      matching.monitor().NotOwed({{0, side}, number});
     }
   }
 }
@@ -60,8 +60,8 @@ void QpAuditor::Posted(const Event& post) {
 void QpAuditor::Sweep(Side side) {
   uint64_t first = UINT64_MAX;
   std::vector<uint64_t> stragglers;
-  for (const Matching& reading : readings_) {
-    const auto& queue = reading.queue(side);
+  for (const Matching& matching : matchings_) {
+    const auto& queue = matching.queue(side);
     first = std::min(first, queue.first);
     stragglers.insert(stragglers.end(), queue.stragglers.begin(),
                       queue.stragglers.end());
@@ -82,7 +82,7 @@ void QpAuditor::Modified(const Event& modify) {
   }
   const State before = std::exchange(state_, modify.state);
   if (state_ == State::kReset) {
-    news_may_be_old_ |= before != State::kReset;
+    events_may_be_old_ |= before != State::kReset;
     Reset();
     return;
   }
@@ -96,16 +96,16 @@ void QpAuditor::Modified(const Event& modify) {
   } else if (state_ == State::kRts) {
     if (std::exchange(reasons_are_old_, false)) {
       JudgeFlushes(Seen::kWhatWasPolled);
-      for (Matching& reading : readings_) {
-        reading.reasons = {};
+      for (Matching& matching : matchings_) {
+        matching.reasons = {};
       }
     }
     resumed_at_ = posts_.send.next();
     stop_ = {};
-    for (Matching& reading : readings_) {
-      reading.monitor().Resumed(0);
+    for (Matching& matching : matchings_) {
+      matching.monitor().Resumed(0);
       for (const Side side : kSides) {
-        reading.monitor().Restarted({0, side});
+        matching.monitor().Restarted({0, side});
       }
     }
   } else if (state_ == State::kInit && before == State::kReset) {
@@ -113,29 +113,29 @@ void QpAuditor::Modified(const Event& modify) {
     for (uint64_t number = posts_.recv.life_start; number < posts_.recv.next();
          ++number) {
       in_step_ = false;
-      for (Matching& reading : readings_) {
-        reading.monitor().NotOwed({{0, Side::kRecv}, number});
+      for (Matching& matching : matchings_) {
+        matching.monitor().NotOwed({{0, Side::kRecv}, number});
       }
     }
   }
 }
 
 void QpAuditor::EndLife(bool destroyed) {
-  // Where wr_ids repeat, each completion copies them all for another reading.
+  // Where wr_ids repeat, each completion copies them all for another matching.
   const int most =
-      destroyed && readings_.size() == 1 ? kMostInherited : kMostLeftovers;
-  for (Matching& reading : readings_) {
+      destroyed && matchings_.size() == 1 ? kMostInherited : kMostLeftovers;
+  for (Matching& matching : matchings_) {
     for (const Side side : kSides) {
-      reading.lost_leftovers[side] +=
-          reading.ForgetOldest(side, &RequestRecord::released, most);
+      matching.lost_leftovers[side] +=
+          matching.ForgetOldest(side, &RequestRecord::released, most);
     }
     if (destroyed) {
-      reading.monitor().DestroyReturned(0);
+      matching.monitor().DestroyReturned(0);
     } else {
-      reading.monitor().ModifyReturned(0, QpState::kReset);
+      matching.monitor().ModifyReturned(0, QpState::kReset);
     }
   }
-  readings_.KeepFullest();
+  matchings_.KeepFullest();
   for (const Side side : kSides) {
     posts_[side].life_start = posts_[side].next();
   }
@@ -146,8 +146,8 @@ void QpAuditor::EndLife(bool destroyed) {
 
 void QpAuditor::Reset() {
   EndLife(/*destroyed=*/false);
-  for (Matching& reading : readings_) {
-    reading.delivered = 0;
+  for (Matching& matching : matchings_) {
+    matching.delivered = 0;
   }
   // A completion of the old life would be counted in the new.
   in_step_ = shared_ == nullptr;
@@ -162,25 +162,25 @@ void QpAuditor::Destroyed() {
 }
 
 void QpAuditor::AskedToStop() {
-  for (Matching& reading : readings_) {
-    reading.reasons.err_requested = true;
+  for (Matching& matching : matchings_) {
+    matching.reasons.err_requested = true;
   }
 }
 
 void QpAuditor::Faulted() {
-  for (Matching& reading : readings_) {
-    reading.reasons.fault = true;
+  for (Matching& matching : matchings_) {
+    matching.reasons.fault = true;
   }
 }
 
 void QpAuditor::ShownInError(const Event& event) {
-  if (destroyed_ || (event.kind == Kind::kAsync && news_may_be_old_)) {
+  if (destroyed_ || (event.kind == Kind::kAsync && events_may_be_old_)) {
     return;
   }
-  stop_ = stop_.line == 0 ? static_cast<const Mark&>(event) : stop_;
-  for (Matching& reading : readings_) {
-    if (!reading.in_error()) {
-      reading.monitor().ShownInError(0);
+  stop_ = stop_.line == 0 ? static_cast<const EventSummary&>(event) : stop_;
+  for (Matching& matching : matchings_) {
+    if (!matching.in_error()) {
+      matching.monitor().ShownInError(0);
     }
   }
 }
@@ -196,7 +196,7 @@ void QpAuditor::StopJudging(Id cq) {
 
 void QpAuditor::Abandon() {
   abandoned_ = unjudged_.send = unjudged_.recv = true;
-  readings_.Clear();
+  matchings_.Clear();
   posts_ = {};
   inherited_ = {};
 }
@@ -207,38 +207,39 @@ size_t QpAuditor::weight() const {
 }
 
 void QpAuditor::Report(uint64_t line,
-                       absl::FunctionRef<Excerpt(const Breach&)> quote) {
+                       absl::FunctionRef<Excerpt(const RuleViolation&)> quote) {
   uint32_t disputed = 0;
-  const uint32_t broken = readings_.Refute(disputed);
-  findings_.Exercise(readings_.first().exercised);
+  const uint32_t broken = matchings_.Refute(disputed);
+  findings_.Exercise(matchings_.first().exercised);
   findings_.Doubt(disputed, [&] {
     return absl::StrCat("line ", line,
                         " breaks the contract, but which rule depends on what "
                         "a repeated wr_id stands for");
   });
-  for (const Breach& breach : readings_.first().breaches) {
-    if ((broken & BitOf(breach.rule)) == 0) {
+  for (const RuleViolation& violation : matchings_.first().violations) {
+    if ((broken & BitOf(violation.rule)) == 0) {
       continue;
     }
     if (InDoubt()) {
-      findings_.Doubt(BitOf(breach.rule), [&] {
+      findings_.Doubt(BitOf(violation.rule), [&] {
         return absl::StrCat(
             "line ", line, " seems to break ",
-            kRules[static_cast<int>(breach.rule)].name, ", but ",
+            kRules[static_cast<int>(violation.rule)].name, ", but ",
             ownership_in_doubt_
                 ? absl::StrCat("the completions of qp ", id_,
                                " cannot be told from those of another QP that "
                                "had its number")
                 : absl::StrCat("the repeated wr_ids of qp ", id_,
-                               " allow too many readings to try them all"));
+                               " allow too many matchings to try them all"));
       });
       continue;
     }
-    const bool is_loss =
-        !breach.missing.empty() || breach.rule == Rule::kEventuallyCompletes;
-    findings_.Add({breach.rule, breach.clause, id_, breach.side, line,
-                   is_loss ? std::optional(cqs_[breach.side]) : std::nullopt},
-                  [&] { return quote(breach); });
+    const bool is_loss = !violation.missing.empty() ||
+                         violation.rule == Rule::kEventuallyCompletes;
+    findings_.Add(
+        {violation.rule, violation.clause, id_, violation.side, line,
+         is_loss ? std::optional(cqs_[violation.side]) : std::nullopt},
+        [&] { return quote(violation); });
   }
 }
 

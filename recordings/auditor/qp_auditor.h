@@ -1,5 +1,6 @@
 // Follows one QP through a log: it turns the QP's lines into the monitor's
-// events, in every reading, and passes on what they all break.
+// events, in every matching, and reports what they all break. A "life" of a QP
+// lasts from its creation or a RESET to the next RESET or its destruction.
 
 #ifndef CQCHECK_RECORDINGS_AUDITOR_QP_AUDITOR_H_
 #define CQCHECK_RECORDINGS_AUDITOR_QP_AUDITOR_H_
@@ -23,7 +24,7 @@ class QpAuditor {
  public:
   // `shared` is its SRQ, or null.
   QpAuditor(const Event& creation, SharedQueue* shared, Findings& findings,
-            Allowance& allowance);
+            MatchingBudget& budget);
 
   // ---- In qp_auditor.cc: what the consumer does. ----
 
@@ -34,16 +35,16 @@ class QpAuditor {
   void AskedToStop();
   // Something has gone wrong that may explain a flush.
   void Faulted();
-  // A query or an event says that it is in ERR.
+  // A query or an event says that the QP is in ERR.
   void ShownInError(const Event& event);
   // The program has read every event so far.
-  void CaughtUp() { news_may_be_old_ = false; }
+  void CaughtUp() { events_may_be_old_ = false; }
   // Stops judging the queues that complete on `cq`.
   void StopJudging(Id cq);
-  // Stops judging it at all, and forgets its requests.
+  // Stops judging the QP at all, and forgets its requests.
   void Abandon();
 
-  // The peer has connected to it, or has been reset without it.
+  // The peer has connected to this QP, or has been reset on its own.
   void ConnectedFrom(Id peer) { peer_ = peer_.value_or(peer); }
   void LoseStep() { in_step_ = in_step_ && state_ < State::kRtr; }
 
@@ -61,7 +62,8 @@ class QpAuditor {
   bool MayCompleteOn(Id cq) const;
   // Whether the completion could be its own without breaking the contract.
   bool Fits(const Event& completion);
-  // It may have been given another QP's completion, or have lost one to it.
+  // This QP may have been given another QP's completion, or have lost one to
+  // it.
   void DoubtOwnership() { ownership_in_doubt_ = true; }
 
   // ---- In qp_silences.cc: what can be judged only after waiting. ----
@@ -94,17 +96,17 @@ class QpAuditor {
   void EndLife(bool destroyed);
   void Sweep(Side side);
 
-  void AddMatches(Matching& reading, Side side, const Event& completion,
+  void AddMatches(Matching& matching, Side side, const Event& completion,
                   std::vector<Match>& matches) const;
-  void FindMatches(Matching& reading, const Event& completion,
+  void FindMatches(Matching& matching, const Event& completion,
                    std::vector<Match>& matches) const;
   bool Knows(Side side, uint64_t wr_id) const;
-  bool IsExcused(Matching& reading, const Match& match,
+  bool IsExcused(Matching& matching, const Match& match,
                  const Event& completion);
-  void Apply(Matching& reading, const Match& match, const Event& completion);
+  void Apply(Matching& matching, const Match& match, const Event& completion);
   void TakeWhatAllHaveUsed(uint64_t wr_id);
   bool PrecedesRecovery(const Match& match) const;
-  void InferFromBadStatus(Matching& reading, const Event& completion,
+  void InferFromBadStatus(Matching& matching, const Event& completion,
                           bool was_in_error);
 
   bool CanInherit(const QpAuditor& old, Id cq) const;
@@ -115,28 +117,29 @@ class QpAuditor {
   const Matching& LeastDelivered() const;
   std::optional<uint64_t> ReceivesForSends(const Event& silence,
                                            const QpAuditor* peer) const;
-  void FindOverdue(Matching& reading, Side side,
+  void FindOverdue(Matching& matching, Side side,
                    std::optional<uint64_t> receives);
-  void FinishReceives(Matching& reading, uint64_t delivered);
+  void FinishReceives(Matching& matching, uint64_t delivered);
   void JudgeSharedReceives(const Event& silence, const Matching& sender);
 
-  // Whether what its readings break is only in doubt.
-  bool InDoubt() const { return readings_.thinned() || ownership_in_doubt_; }
+  // Whether what its matchings break is only in doubt.
+  bool InDoubt() const { return matchings_.thinned() || ownership_in_doubt_; }
 
-  // Passes on what every reading has broken at `line`, and drops the readings
+  // Passes on what every matching has broken at `line`, and drops the matchings
   // that broke more. The caller then settles them.
-  void Report(uint64_t line, absl::FunctionRef<Excerpt(const Breach&)> quote);
+  void Report(uint64_t line,
+              absl::FunctionRef<Excerpt(const RuleViolation&)> quote);
 
   const Id id_;
   const std::optional<uint64_t> number_;
-  const Transport transport_;
+  const ServiceType transport_;
   const BySide<Id> cqs_;
   const bool signals_all_;
   SharedQueue* const shared_;
   Findings& findings_;
 
   BySide<Posts> posts_;
-  MatchingSet readings_;
+  MatchingSet matchings_;
   BySide<bool> unjudged_;
   bool abandoned_ = false;
 
@@ -151,11 +154,11 @@ class QpAuditor {
   State state_ = State::kReset;  // As the consumer last set it.
   bool was_reset_ = false;       // Ever.
   // An event may be read late, and then be about an earlier life.
-  bool news_may_be_old_ = false;
+  bool events_may_be_old_ = false;
   bool reasons_are_old_ = false;
   bool destroyed_ = false;
   uint64_t resumed_at_ = 0;  // The first send since the latest move to RTS.
-  Mark stop_;                // The first sign of ERR in this life.
+  EventSummary stop_;        // The first sign of ERR in this life.
 
   std::optional<Id> peer_;
   // Whether the ordinals of its requests can be compared with the peer's.

@@ -23,18 +23,18 @@ bool QpAuditor::Knows(Side side, uint64_t wr_id) const {
          posts_[side].LatestRefused(wr_id) != nullptr;
 }
 
-void QpAuditor::AddMatches(Matching& reading, Side side,
+void QpAuditor::AddMatches(Matching& matching, Side side,
                            const Event& completion,
                            std::vector<Match>& matches) const {
   if (side == Side::kSend || shared_ == nullptr) {
-    reading.AddFairMatches(side, posts_[side], completion, matches);
+    matching.AddFairMatches(side, posts_[side], completion, matches);
   } else if (shared_->Count(completion.wr_id) >
-             reading.SharedTaken(completion.wr_id)) {
+             matching.SharedTaken(completion.wr_id)) {
     matches.push_back({Match::How::kShared, side});
   }
 }
 
-void QpAuditor::FindMatches(Matching& reading, const Event& completion,
+void QpAuditor::FindMatches(Matching& matching, const Event& completion,
                             std::vector<Match>& matches) const {
   // The CQ names the queue if the QP has two; failing that, the opcode may.
   std::optional<Side> named = completion.side;
@@ -43,23 +43,24 @@ void QpAuditor::FindMatches(Matching& reading, const Event& completion,
   }
   for (const Side side : kSides) {
     if (named.value_or(side) == side) {
-      AddMatches(reading, side, completion, matches);
+      AddMatches(matching, side, completion, matches);
     }
   }
   if (!matches.empty()) {
     return;
   }
-  // It is out of place. Look first in the queue that has had such a request.
+  // The completion is out of place. Look first in the queue that has had such a
+  // request.
   Side side = named.value_or(Side::kSend);
   const Side other = side == Side::kSend ? Side::kRecv : Side::kSend;
   if (!Knows(side, completion.wr_id) && Knows(other, completion.wr_id)) {
     side = other;
-    AddMatches(reading, side, completion, matches);
+    AddMatches(matching, side, completion, matches);
   }
   if (matches.empty()) {
-    Match match = reading.FallBack(side, posts_[side], completion);
+    Match match = matching.FallBack(side, posts_[side], completion);
     if (!named && match.how != Match::How::kOpen) {
-      const Match second = reading.FallBack(other, posts_[other], completion);
+      const Match second = matching.FallBack(other, posts_[other], completion);
       match = second.how == Match::How::kOpen ? second : match;
     }
     matches.push_back(match);
@@ -67,7 +68,7 @@ void QpAuditor::FindMatches(Matching& reading, const Event& completion,
 }
 
 // Whether the completion may be that of a request which had to be forgotten.
-bool QpAuditor::IsExcused(Matching& reading, const Match& match,
+bool QpAuditor::IsExcused(Matching& matching, const Match& match,
                           const Event& completion) {
   if (match.how == Match::How::kOpen || match.how == Match::How::kShared) {
     return false;
@@ -76,8 +77,8 @@ bool QpAuditor::IsExcused(Matching& reading, const Match& match,
     if (side != match.side && cqs_.send != cqs_.recv) {
       continue;
     }
-    if (reading.lost_leftovers[side] > 0) {
-      --reading.lost_leftovers[side];
+    if (matching.lost_leftovers[side] > 0) {
+      --matching.lost_leftovers[side];
       findings_.Doubt(BitOf(Rule::kAtMostOnce), [&] {
         return absl::StrCat("the completion at line ", completion.line,
                             " may be for a request from several RESETs ago, "
@@ -86,9 +87,9 @@ bool QpAuditor::IsExcused(Matching& reading, const Match& match,
       return true;
     }
     // Its skipping has been reported, or has left the log inconclusive.
-    if (reading.lost_skipped[side] > 0 &&
+    if (matching.lost_skipped[side] > 0 &&
         !Knows(match.side, completion.wr_id)) {
-      --reading.lost_skipped[side];
+      --matching.lost_skipped[side];
       return true;
     }
   }
@@ -97,21 +98,21 @@ bool QpAuditor::IsExcused(Matching& reading, const Match& match,
 
 // Whether it is a send that was posted before the move from SQE to RTS.
 bool QpAuditor::PrecedesRecovery(const Match& match) const {
-  return transport_ == Transport::kUnreliable && match.side == Side::kSend &&
+  return transport_ == ServiceType::kUnreliable && match.side == Side::kSend &&
          match.number >= posts_.send.life_start && match.number < resumed_at_;
 }
 
-void QpAuditor::InferFromBadStatus(Matching& reading, const Event& completion,
+void QpAuditor::InferFromBadStatus(Matching& matching, const Event& completion,
                                    bool was_in_error) {
-  const Match& match = reading.match;
+  const Match& match = matching.match;
   const bool sends = match.side == Side::kSend;
   const bool flushed = completion.status == WcStatus::kFlush;
-  auto monitor = reading.monitor();
-  if (sends && transport_ == Transport::kReliable) {
-    reading.exercised |= BitOf(Rule::kFailureIsReported);
-    if (flushed && !reading.reasons.unasked_flush) {
-      reading.reasons.SendFlushed();
-      reading.first_flush = {posts_.send.At(match.number).mark, completion};
+  auto monitor = matching.monitor();
+  if (sends && transport_ == ServiceType::kReliable) {
+    matching.exercised |= BitOf(Rule::kFailureIsReported);
+    if (flushed && !matching.reasons.unasked_flush) {
+      matching.reasons.SendFlushed();
+      matching.first_flush = {posts_.send.At(match.number).summary, completion};
     }
   }
   if (PrecedesRecovery(match)) {
@@ -123,43 +124,44 @@ void QpAuditor::InferFromBadStatus(Matching& reading, const Event& completion,
   if (sends && !was_in_error) {
     monitor.RuleOutSilence({0, Side::kSend});
   }
-  if (transport_ == Transport::kReliable || (!sends && flushed)) {
-    stop_ = stop_.line == 0 ? static_cast<const Mark&>(completion) : stop_;
-    if (!reading.in_error()) {
+  if (transport_ == ServiceType::kReliable || (!sends && flushed)) {
+    stop_ =
+        stop_.line == 0 ? static_cast<const EventSummary&>(completion) : stop_;
+    if (!matching.in_error()) {
       monitor.ShownInError(0);
     }
   }
 }
 
-void QpAuditor::Apply(Matching& reading, const Match& match,
+void QpAuditor::Apply(Matching& matching, const Match& match,
                       const Event& completion) {
   const bool inherited = EarlierOwner(match).has_value();
   // A receive from the SRQ may be its own all the same.
-  reading.reasons.fault |= completion.status == WcStatus::kError &&
-                           (!inherited || match.how == Match::How::kShared);
-  if (IsExcused(reading, match, completion)) {
-    reading.match = {};
+  matching.reasons.fault |= completion.status == WcStatus::kError &&
+                            (!inherited || match.how == Match::How::kShared);
+  if (IsExcused(matching, match, completion)) {
+    matching.match = {};
     return;
   }
   const Posts& posts = posts_[match.side];
-  const bool was_in_error = reading.queue(match.side).in_error;
+  const bool was_in_error = matching.queue(match.side).in_error;
   const int cq =
-      cqs_[match.side] == completion.cq ? reading.queue(match.side).cq : -1;
-  const bool unordered = transport_ == Transport::kUnordered;
-  reading.Complete(match, cq, completion.status,
-                   /*alone=*/unordered || PrecedesRecovery(match), posts,
-                   unordered ? kMostSkippedUnordered : kMostSkipped);
+      cqs_[match.side] == completion.cq ? matching.queue(match.side).cq : -1;
+  const bool unordered = transport_ == ServiceType::kUnordered;
+  matching.Complete(match, cq, completion.status,
+                    /*alone=*/unordered || PrecedesRecovery(match), posts,
+                    unordered ? kMostSkippedUnordered : kMostSkipped);
   if (match.how == Match::How::kOpen && !inherited && cqs_.send == cqs_.recv) {
     // A destroyed QP's completions come before any of this one's.
     const Side other = match.side == Side::kSend ? Side::kRecv : Side::kSend;
-    reading.ForgetBefore(other, inherited_[other]);
+    matching.ForgetBefore(other, inherited_[other]);
   }
   if (match.how == Match::How::kShared) {
-    ++reading.shared_taken[completion.wr_id];
+    ++matching.shared_taken[completion.wr_id];
     in_step_ &= !inherited;
   }
   if (unordered) {
-    if (reading.lost_skipped[match.side] > 0) {
+    if (matching.lost_skipped[match.side] > 0) {
       findings_.Doubt(
           BitOf(Rule::kAtMostOnce) | BitOf(Rule::kEventuallyCompletes), [&] {
             return absl::StrCat("at line ", completion.line, " over ",
@@ -168,11 +170,11 @@ void QpAuditor::Apply(Matching& reading, const Match& match,
           });
     }
     // Without order, an error says nothing about the other requests.
-    std::erase_if(reading.breaches, [](const Breach& breach) {
-      return breach.rule == Rule::kInOrder ||
-             breach.rule == Rule::kErrorIsFinal;
+    std::erase_if(matching.violations, [](const RuleViolation& violation) {
+      return violation.rule == Rule::kInOrder ||
+             violation.rule == Rule::kErrorIsFinal;
     });
-    reading.exercised &= ~(BitOf(Rule::kInOrder) | BitOf(Rule::kErrorIsFinal));
+    matching.exercised &= ~(BitOf(Rule::kInOrder) | BitOf(Rule::kErrorIsFinal));
     return;
   }
   const bool of_this_life =
@@ -183,16 +185,16 @@ void QpAuditor::Apply(Matching& reading, const Match& match,
     // An SRQ's receive that may be from before a RESET must stop nothing.
     if (match.how == Match::How::kShared &&
         completion.status != WcStatus::kSuccess) {
-      reading.monitor().Recovered({0, Side::kRecv});
+      matching.monitor().Recovered({0, Side::kRecv});
     }
     return;
   }
   if (completion.status != WcStatus::kSuccess) {
-    InferFromBadStatus(reading, completion, was_in_error);
+    InferFromBadStatus(matching, completion, was_in_error);
   } else if (match.side == Side::kSend &&
-             posts.At(match.number).ordinal > reading.delivered) {
-    reading.delivered = posts.At(match.number).ordinal;
-    reading.delivery = completion;
+             posts.At(match.number).ordinal > matching.delivered) {
+    matching.delivered = posts.At(match.number).ordinal;
+    matching.delivery = completion;
   }
 }
 
@@ -210,21 +212,21 @@ std::optional<Id> QpAuditor::Completed(const Event& completion) {
     }
     return std::nullopt;
   }
-  readings_.Split(
-      [&](Matching& reading, std::vector<Match>& matches) {
-        FindMatches(reading, completion, matches);
+  matchings_.Split(
+      [&](Matching& matching, std::vector<Match>& matches) {
+        FindMatches(matching, completion, matches);
       },
-      [&](Matching& reading, const Match& match) {
-        Apply(reading, match, completion);
+      [&](Matching& matching, const Match& match) {
+        Apply(matching, match, completion);
       });
-  Report(completion.line, [&](const Breach& breach) {
-    return QuoteCompletion(breach, readings_.first().match, posts_[breach.side],
-                           completion);
+  Report(completion.line, [&](const RuleViolation& violation) {
+    return QuoteCompletion(violation, matchings_.first().match,
+                           posts_[violation.side], completion);
   });
   bool any_shared = false;
   std::optional<Id> earlier;
-  for (const Matching& reading : readings_) {
-    const Match& match = reading.match;
+  for (const Matching& matching : matchings_) {
+    const Match& match = matching.match;
     earlier = earlier ? earlier : EarlierOwner(match);
     any_shared |= match.how == Match::How::kShared;
     if (match.how == Match::How::kOpen || match.how == Match::How::kOvertaken) {
@@ -238,20 +240,20 @@ std::optional<Id> QpAuditor::Completed(const Event& completion) {
   if (shared_ != nullptr) {
     TakeWhatAllHaveUsed(completion.wr_id);
   }
-  readings_.Settle();
+  matchings_.Settle();
   return earlier;
 }
 
 void QpAuditor::TakeWhatAllHaveUsed(uint64_t wr_id) {
   uint64_t least = UINT64_MAX;
-  for (const Matching& reading : readings_) {
-    least = std::min(least, reading.SharedTaken(wr_id));
+  for (const Matching& matching : matchings_) {
+    least = std::min(least, matching.SharedTaken(wr_id));
   }
-  for (Matching& reading : readings_) {
-    if (reading.SharedTaken(wr_id) == least) {
-      reading.shared_taken.erase(wr_id);
+  for (Matching& matching : matchings_) {
+    if (matching.SharedTaken(wr_id) == least) {
+      matching.shared_taken.erase(wr_id);
     } else {
-      reading.shared_taken[wr_id] -= least;
+      matching.shared_taken[wr_id] -= least;
       shared_->LoseCount();
     }
   }

@@ -10,13 +10,13 @@ namespace cq::recordings {
 
 bool QpAuditor::MayCompleteOn(Id cq) const {
   return std::ranges::any_of(kSides, [&](Side side) {
-    const auto has_any = [&](const Matching& reading) {
-      return !reading.queue(side).requests.empty() ||
-             reading.lost_leftovers[side] + reading.lost_skipped[side] > 0;
+    const auto has_any = [&](const Matching& matching) {
+      return !matching.queue(side).requests.empty() ||
+             matching.lost_leftovers[side] + matching.lost_skipped[side] > 0;
     };
-    return cqs_[side] == cq && (abandoned_ || readings_.thinned() ||
+    return cqs_[side] == cq && (abandoned_ || matchings_.thinned() ||
                                 (side == Side::kRecv && shared_ != nullptr) ||
-                                std::ranges::any_of(readings_, has_any));
+                                std::ranges::any_of(matchings_, has_any));
   });
 }
 
@@ -26,8 +26,8 @@ bool QpAuditor::CanInherit(const QpAuditor& old, Id cq) const {
            (cqs_[side] == cq &&
             (side == Side::kSend || shared_ == old.shared_));
   };
-  // The readings of two QPs would have to be multiplied.
-  const bool pairs_up = readings_.size() == 1 || old.readings_.size() == 1 ||
+  // The matchings of two QPs would have to be multiplied.
+  const bool pairs_up = matchings_.size() == 1 || old.matchings_.size() == 1 ||
                         predecessor_ == old.id_;
   return old.destroyed_ && !old.abandoned_ && old.transport_ == transport_ &&
          pairs_up && std::ranges::all_of(kSides, suits);
@@ -43,7 +43,7 @@ bool QpAuditor::Inherit(QpAuditor& old, Id cq) {
     if (old.cqs_[side] != cq) {
       continue;
     }
-    readings_.TakeQueue(side, old.readings_);
+    matchings_.TakeQueue(side, old.matchings_);
     posts_[side] = std::exchange(old.posts_[side], {});
     posts_[side].ordinals = 0;
     inherited_[side] = posts_[side].next();
@@ -68,10 +68,10 @@ void QpAuditor::DropInherited(Id cq) {
     if (end == 0) {
       continue;
     }
-    for (Matching& reading : readings_) {
-      reading.ForgetBefore(side, end);
+    for (Matching& matching : matchings_) {
+      matching.ForgetBefore(side, end);
       if (!was_reset_) {
-        reading.lost_leftovers[side] = 0;
+        matching.lost_leftovers[side] = 0;
       }
     }
     posts_[side].Sweep([&](uint64_t number) { return number >= end; });
@@ -83,18 +83,18 @@ std::optional<Id> QpAuditor::EarlierOwner(const Match& match) const {
     return earlier_srq_user_;
   }
   if (match.how == Match::How::kOpen && match.number < inherited_[match.side]) {
-    return posts_[match.side].At(match.number).mark.qp;
+    return posts_[match.side].At(match.number).summary.qp;
   }
   return std::nullopt;
 }
 
 bool QpAuditor::Fits(const Event& completion) {
   std::vector<Match> matches;
-  for (Matching& reading : readings_) {
+  for (Matching& matching : matchings_) {
     for (const Side side : kSides) {
       if (cqs_[side] == completion.cq &&
           completion.side.value_or(side) == side) {
-        AddMatches(reading, side, completion, matches);
+        AddMatches(matching, side, completion, matches);
       }
     }
   }

@@ -16,7 +16,7 @@ const char* ClauseOf(Wait wait) {
   return kWaits[static_cast<int>(wait)].clause;
 }
 
-Quote QuoteSilence(const Event& silence) {
+ExcerptLine QuoteSilence(const Event& silence) {
   return {silence, silence.kind == Kind::kQuiesce
                        ? "every CQ stays empty"
                        : absl::StrCat("CQ ", *silence.cq, " is empty after ",
@@ -26,17 +26,17 @@ Quote QuoteSilence(const Event& silence) {
 }  // namespace
 
 bool QpAuditor::IsPairedWith(const QpAuditor* peer) const {
-  return transport_ == Transport::kReliable && peer != nullptr &&
+  return transport_ == ServiceType::kReliable && peer != nullptr &&
          !peer->abandoned_ && peer->peer_ == id_ && in_step_ &&
          peer->in_step_ && state_ >= State::kRtr && peer->state_ >= State::kRtr;
 }
 
 bool QpAuditor::IsDown() const {
-  return destroyed_ || std::ranges::all_of(readings_, &Matching::in_error);
+  return destroyed_ || std::ranges::all_of(matchings_, &Matching::in_error);
 }
 
 const Matching& QpAuditor::LeastDelivered() const {
-  return *std::ranges::min_element(readings_, {}, &Matching::delivered);
+  return *std::ranges::min_element(matchings_, {}, &Matching::delivered);
 }
 
 uint64_t QpAuditor::PatienceMs() const {
@@ -61,7 +61,7 @@ std::optional<uint64_t> QpAuditor::ReceivesForSends(
       (silence.kind == Kind::kIdle && silence.idle_ms < PatienceMs())) {
     return std::nullopt;
   }
-  if (transport_ != Transport::kReliable) {
+  if (transport_ != ServiceType::kReliable) {
     return kNoLimit;
   }
   const bool paired = IsPairedWith(peer);
@@ -87,16 +87,16 @@ std::optional<uint64_t> QpAuditor::ReceivesForSends(
   return peer->shared_receives_;
 }
 
-void QpAuditor::FindOverdue(Matching& reading, Side side,
+void QpAuditor::FindOverdue(Matching& matching, Side side,
                             std::optional<uint64_t> receives) {
-  const auto& queue = reading.queue(side);
-  // Returns false if it may still wait, and so may those behind it.
+  const auto& queue = matching.queue(side);
+  // Returns false if the request may still wait, and so may those behind it.
   const auto judge = [&](int place) {
     const RequestRecord& record = queue.requests[place];
     if (!record.open || record.released) {
       return true;
     }
-    const std::optional<Wait> wait = reading.monitor().Owed({0, side}, record);
+    const std::optional<Wait> wait = matching.monitor().Owed({0, side}, record);
     if (!wait) {
       return side == Side::kSend;
     }
@@ -109,31 +109,32 @@ void QpAuditor::FindOverdue(Matching& reading, Side side,
         (!receives || post.ordinal > *receives)) {
       return false;
     }
-    if (reading.breaches.empty() || reading.breaches.back().side != side) {
-      reading.breaches.push_back(
+    if (matching.violations.empty() ||
+        matching.violations.back().side != side) {
+      matching.violations.push_back(
           {Rule::kEventuallyCompletes, ClauseOf(*wait), side});
     }
-    reading.breaches.back().missing.push_back(number);
+    matching.violations.back().missing.push_back(number);
     return true;
   };
-  // Those that were overtaken are few, and come first.
+  // Requests that were overtaken are few, and come first.
   int place = 0;
   for (; place < queue.requests.size() &&
          (!queue.requests[place].open || queue.requests[place].overtaken);
        ++place) {
     judge(place);
   }
-  place = std::max(place, reading.PlaceFrom(side, reading.judged[side]));
+  place = std::max(place, matching.PlaceFrom(side, matching.judged[side]));
   while (place < queue.requests.size() && judge(place)) {
     ++place;
   }
-  reading.judged[side] = records::NumberAt(queue, place);
+  matching.judged[side] = records::NumberAt(queue, place);
 }
 
 // The peer's send has succeeded, so the receive that it filled is finished.
-void QpAuditor::FinishReceives(Matching& reading, uint64_t delivered) {
-  const auto& queue = reading.queue(Side::kRecv);
-  int place = reading.PlaceFrom(Side::kRecv, reading.finished);
+void QpAuditor::FinishReceives(Matching& matching, uint64_t delivered) {
+  const auto& queue = matching.queue(Side::kRecv);
+  int place = matching.PlaceFrom(Side::kRecv, matching.finished);
   for (; place < queue.requests.size(); ++place) {
     if (!queue.requests[place].open || queue.requests[place].released) {
       continue;
@@ -142,9 +143,9 @@ void QpAuditor::FinishReceives(Matching& reading, uint64_t delivered) {
     if (posts_.recv.At(number).ordinal > delivered) {
       break;
     }
-    reading.monitor().Finished({{0, Side::kRecv}, number});
+    matching.monitor().Finished({{0, Side::kRecv}, number});
   }
-  reading.finished = records::NumberAt(queue, place);
+  matching.finished = records::NumberAt(queue, place);
 }
 
 // The log cannot say which of the SRQ's receives is missing, only that one is.
@@ -165,7 +166,7 @@ void QpAuditor::JudgeSharedReceives(const Event& silence,
 }
 
 bool QpAuditor::JudgeSilence(const Event& silence, const QpAuditor* peer) {
-  const size_t readings_before = readings_.size();
+  const size_t matchings_before = matchings_.size();
   const uint64_t shared_before = shared_receives_;
   const auto is_judged = [&](Side side) {
     return !unjudged_[side] && silence.cq.value_or(cqs_[side]) == cqs_[side];
@@ -175,72 +176,75 @@ bool QpAuditor::JudgeSilence(const Event& silence, const QpAuditor* peer) {
     sender = &peer->LeastDelivered();
   }
   // A copy, since a QP may be its own peer.
-  const Mark delivery = sender != nullptr ? sender->delivery : Mark{};
+  const EventSummary delivery =
+      sender != nullptr ? sender->delivery : EventSummary{};
   const uint64_t delivered = sender != nullptr ? sender->delivered : 0;
   if (sender != nullptr && shared_ != nullptr && is_judged(Side::kRecv)) {
     JudgeSharedReceives(silence, *sender);
   }
   const std::optional<uint64_t> receives = ReceivesForSends(silence, peer);
-  for (Matching& reading : readings_) {
-    FinishReceives(reading, delivered);
+  for (Matching& matching : matchings_) {
+    FinishReceives(matching, delivered);
     for (const Side side : kSides) {
       if (is_judged(side)) {
-        FindOverdue(reading, side, receives);
+        FindOverdue(matching, side, receives);
       }
     }
   }
   if (posts_.send.next() + posts_.recv.next() > 0) {
     findings_.Exercise(BitOf(Rule::kEventuallyCompletes));
   }
-  Report(silence.line, [&](const Breach& breach) {
+  Report(silence.line, [&](const RuleViolation& violation) {
     Excerpt excerpt =
-        QuoteMissing(breach, posts_[breach.side], "it is overdue");
-    if (breach.clause == ClauseOf(Wait::kStoppedQueue)) {
+        QuoteMissing(violation, posts_[violation.side], "it is overdue");
+    if (violation.clause == ClauseOf(Wait::kStoppedQueue)) {
       excerpt.push_back({stop_, "the queue has stopped"});
-    } else if (breach.clause == ClauseOf(Wait::kFinishedReceive)) {
+    } else if (violation.clause == ClauseOf(Wait::kFinishedReceive)) {
       excerpt.push_back({delivery, "the peer's send has arrived"});
     }
     excerpt.push_back(QuoteSilence(silence));
     return excerpt;
   });
-  for (const Matching& reading : readings_) {
-    for (const Breach& breach : reading.breaches) {
-      for (const uint64_t number : breach.missing) {
-        posts_[breach.side].At(number).reported_overdue = true;
+  for (const Matching& matching : matchings_) {
+    for (const RuleViolation& violation : matching.violations) {
+      for (const uint64_t number : violation.missing) {
+        posts_[violation.side].At(number).reported_overdue = true;
       }
     }
   }
-  readings_.Settle();
-  return readings_.size() != readings_before ||
+  matchings_.Settle();
+  return matchings_.size() != matchings_before ||
          shared_receives_ != shared_before;
 }
 
 bool QpAuditor::JudgeFlushes(Seen seen) {
-  const size_t readings_before = readings_.size();
-  for (Matching& reading : readings_) {
-    reading.monitor().JudgeFlushes(reading.reasons);
-    reading.reasons.unasked_flush = false;
+  const size_t matchings_before = matchings_.size();
+  for (Matching& matching : matchings_) {
+    matching.monitor().JudgeFlushes(matching.reasons);
+    matching.reasons.unasked_flush = false;
     // The error may lie on a receive CQ that was never read as far.
     const bool unread = seen == Seen::kWhatWasPolled &&
                         cqs_.send != cqs_.recv &&
                         (shared_ != nullptr || gave_up_receives_ ||
-                         !reading.queue(Side::kRecv).requests.empty());
-    if (!reading.breaches.empty() && (unread || seen == Seen::kPart)) {
-      reading.breaches.clear();
+                         !matching.queue(Side::kRecv).requests.empty());
+    if (!matching.violations.empty() && (unread || seen == Seen::kPart)) {
+      matching.violations.clear();
       findings_.Doubt(BitOf(Rule::kFailureIsReported), [&] {
-        return absl::StrCat("the flush at line ", reading.first_flush[1].line,
+        return absl::StrCat("the flush at line ", matching.first_flush[1].line,
                             " has no reason, but one may be unread");
       });
     }
   }
-  const auto& first_flush = readings_.first().first_flush;
-  Report(first_flush[1].line, [&](const Breach& /*breach*/) -> Excerpt {
-    const auto& [post, flush] = readings_.first().first_flush;
-    return {{post},
+  const auto& first_flush = matchings_.first().first_flush;
+  Report(
+      first_flush[1].line, [&](const RuleViolation& /*violation*/) -> Excerpt {
+        const auto& [post, flush] = matchings_.first().first_flush;
+        return {
+            {post},
             {flush, "no ERR was asked for, and no error or event is reported"}};
-  });
-  readings_.Settle();
-  return readings_.size() != readings_before;
+      });
+  matchings_.Settle();
+  return matchings_.size() != matchings_before;
 }
 
 }  // namespace cq::recordings

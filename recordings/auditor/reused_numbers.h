@@ -25,7 +25,7 @@ class ReusedNumbers {
   void Created(QpAuditor& qp);
   void Destroyed(const QpAuditor& qp);
 
-  // No completion of a QP that has been destroyed is left in it.
+  // No completion of a QP that has been destroyed is left in the CQ.
   void Emptied(Id cq);
   void EmptiedAll();
 

@@ -19,7 +19,8 @@ namespace cq::recordings {
 
 class SilenceSchedule {
  public:
-  // For the next `quiesce`, and the next `idle` of each of its CQs.
+  // Schedules the QP for the next `quiesce`, and the next `idle` of each of its
+  // CQs.
   void Add(const QpAuditor& qp);
   // For the next `idle` of its send CQ that is at least this long.
   void AddAfter(const QpAuditor& qp, uint64_t idle_ms);

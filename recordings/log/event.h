@@ -16,7 +16,7 @@ namespace cq::recordings {
 inline constexpr char kFormatKey[] = "cqcheck-recording";
 inline constexpr int kFormatVersion = 1;
 
-// Of a QP, a CQ or an SRQ.
+// The log's number for a QP, a CQ or an SRQ.
 using Id = uint64_t;
 
 enum class Kind : uint8_t {
@@ -47,7 +47,7 @@ inline constexpr std::array<std::string_view, 17> kKindNames = {
     "cm_event",  "quiesce",   "idle",       "empty",         "unrecorded",
     "meta",      "end"};
 
-enum class Transport : uint8_t {
+enum class ServiceType : uint8_t {
   kReliable,    // RC.
   kUnreliable,  // A send's error may stop the send queue alone.
   kUnordered,   // Such as SRD, or any that we do not know.
@@ -64,14 +64,19 @@ enum class State : uint8_t {
   kUnknown
 };
 
-// What an asynchronous or CM event says.
-enum class News : uint8_t { kHarmless, kTrouble, kQpInError, kCqOverrun };
+// What an asynchronous or CM event means for the contract.
+enum class AsyncEffect : uint8_t {
+  kHarmless,
+  kTrouble,
+  kQpInError,
+  kCqOverrun
+};
 
 // Whether a send uses up one of the peer's receives.
-enum class Need : uint8_t { kNothing, kReceive, kUnknown };
+enum class ReceiveUse : uint8_t { kNothing, kReceive, kUnknown };
 
 // What an excerpt shows of an event.
-struct Mark {
+struct EventSummary {
   uint64_t line = 0;
   Id qp = 0;
   uint64_t wr_id = 0;
@@ -82,17 +87,17 @@ struct Mark {
 };
 
 // Only the members that suit its kind are set.
-struct Event : Mark {
+struct Event : EventSummary {
   bool has_qp = false;
   std::optional<Id> cq;
   std::optional<Id> srq;
 
   WcStatus status = WcStatus::kSuccess;
   std::optional<Side> side;  // By a successful completion's opcode.
-  Need need = Need::kUnknown;
-  News news = News::kTrouble;
+  ReceiveUse receive_use = ReceiveUse::kUnknown;
+  AsyncEffect effect = AsyncEffect::kTrouble;
 
-  Transport transport = Transport::kReliable;
+  ServiceType transport = ServiceType::kReliable;
   Id send_cq = 0;
   Id recv_cq = 0;
   bool signals_all = false;

@@ -116,7 +116,7 @@ std::optional<uint64_t> NumberIn(Value value) {
   if (std::string_view text; !value.get(text)) {
     return NumberIn(text);
   }
-  // Beyond 2^53, whoever wrote it has already lost digits.
+  // Beyond 2^53, the writer has already lost digits.
   if (double real = 0;
       !value.get(real) && std::abs(real) < 0x1p53 && std::trunc(real) == real) {
     return static_cast<int64_t>(real);
@@ -125,7 +125,7 @@ std::optional<uint64_t> NumberIn(Value value) {
 }
 
 // The known keys of one line. A getter throws std::invalid_argument.
-class Fields {
+class LineFields {
  public:
   void Load(simdjson::dom::object object) {
     present_ = repeated_ = 0;
@@ -177,12 +177,12 @@ class Fields {
 
   // By its name or its number; null if `words` lacks it.
   template <typename Meaning, size_t kCount>
-  const Word<Meaning>* Find(
-      Key key, const std::array<Word<Meaning>, kCount>& words) const {
+  const NamedCode<Meaning>* Find(
+      Key key, const std::array<NamedCode<Meaning>, kCount>& words) const {
     const std::string_view name = TextIfAny(key);
     for (const bool strip : {false, true}) {
       const std::string_view bare = strip ? WithoutPrefix(name) : name;
-      for (const Word<Meaning>& word : words) {
+      for (const NamedCode<Meaning>& word : words) {
         if (Alike(bare, word.name)) {
           return &word;
         }
@@ -223,7 +223,7 @@ class Fields {
 
 // Sets the event's word and `meaning`, unless the word is unknown.
 template <typename Meaning>
-bool Take(const Word<Meaning>* word, Event& event, Meaning& meaning) {
+bool Take(const NamedCode<Meaning>* word, Event& event, Meaning& meaning) {
   if (word != nullptr) {
     event.word = word->name.data();
     meaning = word->meaning;
@@ -231,7 +231,7 @@ bool Take(const Word<Meaning>* word, Event& event, Meaning& meaning) {
   return word != nullptr;
 }
 
-void ReadCompletion(const Fields& fields, Event& event) {
+void ReadCompletion(const LineFields& fields, Event& event) {
   event.cq = fields.Number(Key::kCq);
   event.wr_id = fields.Number(Key::kWrId);
   if (!Take(fields.Find(Key::kStatus, kStatuses), event, event.status)) {
@@ -249,7 +249,7 @@ void ReadCompletion(const Fields& fields, Event& event) {
   }
 }
 
-void ReadCreation(const Fields& fields, Event& event) {
+void ReadCreation(const LineFields& fields, Event& event) {
   if (!Take(fields.Find(Key::kType, kTransports), event, event.transport)) {
     fields.Refuse(Key::kType, "a type of QP");
   }
@@ -260,7 +260,7 @@ void ReadCreation(const Fields& fields, Event& event) {
   event.qp_num = fields.NumberIfAny(Key::kQpNum);
 }
 
-void ReadState(const Fields& fields, Event& event) {
+void ReadState(const LineFields& fields, Event& event) {
   if (fields.Has(Key::kState) || !event.failed) {
     if (!Take(fields.Find(Key::kState, kStates), event, event.state)) {
       fields.Refuse(Key::kState, "a QP's state");
@@ -273,21 +273,21 @@ void ReadState(const Fields& fields, Event& event) {
   event.rnr_retries = fields.NumberIfAny(Key::kRnrRetries);
 }
 
-void ReadNews(const Fields& fields, Event& event) {
-  const Word<News>* word = fields.Find(Key::kType, kNews);
+void ReadAsyncEvent(const LineFields& fields, Event& event) {
+  const NamedCode<AsyncEffect>* word = fields.Find(Key::kType, kAsyncEvents);
   // The CM numbers its events differently.
   if (event.kind == Kind::kAsync || !NumberIn(fields.Get(Key::kType))) {
-    Take(word, event, event.news);
+    Take(word, event, event.effect);
   }
   event.has_qp = fields.Has(Key::kQp);
   event.qp = fields.NumberIfAny(Key::kQp).value_or(0);
   event.srq = fields.NumberIfAny(Key::kSrq);
-  if (event.news == News::kCqOverrun) {
+  if (event.effect == AsyncEffect::kCqOverrun) {
     event.cq = fields.Number(Key::kCq);
   }
 }
 
-void ReadMeta(const Fields& fields, Event& event) {
+void ReadMeta(const LineFields& fields, Event& event) {
   event.versioned = fields.Has(Key::kFormat);
   if (event.versioned && fields.Number(Key::kFormat) != kFormatVersion) {
     throw std::invalid_argument(
@@ -299,7 +299,7 @@ void ReadMeta(const Fields& fields, Event& event) {
   event.kernel = fields.TextIfAny(Key::kKernel);
 }
 
-void ReadEvent(const Fields& fields, Event& event) {
+void ReadEvent(const LineFields& fields, Event& event) {
   if (!fields.Get(Key::kEv).is_string()) {
     fields.Refuse(Key::kEv, "the name of an event");
   }
@@ -319,7 +319,7 @@ void ReadEvent(const Fields& fields, Event& event) {
     case Kind::kPostSend:
       event.signaled = fields.Flag(Key::kSignaled);
       if (fields.Has(Key::kOpcode)) {
-        Take(fields.Find(Key::kOpcode, kSendOpcodes), event, event.need);
+        Take(fields.Find(Key::kOpcode, kSendOpcodes), event, event.receive_use);
       }
       [[fallthrough]];
     case Kind::kPostRecv:
@@ -336,7 +336,7 @@ void ReadEvent(const Fields& fields, Event& event) {
       return ReadState(fields, event);
     case Kind::kAsync:
     case Kind::kCmEvent:
-      return ReadNews(fields, event);
+      return ReadAsyncEvent(fields, event);
     case Kind::kIdle:
       event.cq = fields.Number(Key::kCq);
       event.idle_ms = fields.Number(Key::kIdleMs);
@@ -359,7 +359,7 @@ void ReadEvent(const Fields& fields, Event& event) {
 
 struct Nesting {
   int deepest = 0;
-  bool closed = false;  // The outermost bracket has been.
+  bool closed = false;  // Of the outermost bracket.
 };
 
 Nesting NestingOf(std::string_view line) {
@@ -406,7 +406,7 @@ absl::Status CheckShape(std::string_view line, simdjson::error_code error) {
 
 struct EventParser::Json {
   simdjson::dom::parser parser;
-  Fields fields;
+  LineFields fields;
 };
 
 EventParser::EventParser() : json_(std::make_unique<Json>()) {}

@@ -15,13 +15,13 @@ namespace cq::recordings {
 inline constexpr int kNoCode = -1;
 
 template <typename Meaning>
-struct Word {
-  std::string_view name;  // Of a literal, so it ends in a zero.
+struct NamedCode {
+  std::string_view name;  // A literal, so it ends in a zero.
   int code;
   Meaning meaning;
 };
 
-inline constexpr auto kStatuses = std::to_array<Word<WcStatus>>({
+inline constexpr auto kStatuses = std::to_array<NamedCode<WcStatus>>({
     {"SUCCESS", 0, WcStatus::kSuccess},
     {"WR_FLUSH_ERR", 5, WcStatus::kFlush},
     {"FLUSH_ERR", kNoCode, WcStatus::kFlush},
@@ -49,7 +49,7 @@ inline constexpr auto kStatuses = std::to_array<Word<WcStatus>>({
     {"TM_RNDV_INCOMPLETE", 23, WcStatus::kError},
 });
 
-inline constexpr auto kCompletionOpcodes = std::to_array<Word<Side>>({
+inline constexpr auto kCompletionOpcodes = std::to_array<NamedCode<Side>>({
     {"SEND", 0, Side::kSend},
     {"RECV", 128, Side::kRecv},
     {"RDMA_WRITE", 1, Side::kSend},
@@ -68,25 +68,25 @@ inline constexpr auto kCompletionOpcodes = std::to_array<Word<Side>>({
 inline constexpr int kMkeyCode = 256;
 inline constexpr int kMemcpyCode = 257;
 
-inline constexpr auto kSendOpcodes = std::to_array<Word<Need>>({
-    {"SEND", 2, Need::kReceive},
-    {"RDMA_WRITE", 0, Need::kNothing},
-    {"RDMA_READ", 4, Need::kNothing},
-    {"RDMA_WRITE_WITH_IMM", 1, Need::kReceive},
-    {"SEND_WITH_IMM", 3, Need::kReceive},
-    {"ATOMIC_CMP_AND_SWP", 5, Need::kNothing},
-    {"ATOMIC_FETCH_AND_ADD", 6, Need::kNothing},
-    {"LOCAL_INV", 7, Need::kNothing},
-    {"BIND_MW", 8, Need::kNothing},
-    {"SEND_WITH_INV", 9, Need::kReceive},
-    {"TSO", 10, Need::kReceive},
-    {"ATOMIC_WRITE", 15, Need::kNothing},
-    {"REG_MR", kNoCode, Need::kNothing},
-    {"MKEY", kMkeyCode, Need::kNothing},
-    {"MEMCPY", kMemcpyCode, Need::kNothing},
+inline constexpr auto kSendOpcodes = std::to_array<NamedCode<ReceiveUse>>({
+    {"SEND", 2, ReceiveUse::kReceive},
+    {"RDMA_WRITE", 0, ReceiveUse::kNothing},
+    {"RDMA_READ", 4, ReceiveUse::kNothing},
+    {"RDMA_WRITE_WITH_IMM", 1, ReceiveUse::kReceive},
+    {"SEND_WITH_IMM", 3, ReceiveUse::kReceive},
+    {"ATOMIC_CMP_AND_SWP", 5, ReceiveUse::kNothing},
+    {"ATOMIC_FETCH_AND_ADD", 6, ReceiveUse::kNothing},
+    {"LOCAL_INV", 7, ReceiveUse::kNothing},
+    {"BIND_MW", 8, ReceiveUse::kNothing},
+    {"SEND_WITH_INV", 9, ReceiveUse::kReceive},
+    {"TSO", 10, ReceiveUse::kReceive},
+    {"ATOMIC_WRITE", 15, ReceiveUse::kNothing},
+    {"REG_MR", kNoCode, ReceiveUse::kNothing},
+    {"MKEY", kMkeyCode, ReceiveUse::kNothing},
+    {"MEMCPY", kMemcpyCode, ReceiveUse::kNothing},
 });
 
-inline constexpr auto kStates = std::to_array<Word<State>>({
+inline constexpr auto kStates = std::to_array<NamedCode<State>>({
     {"RESET", 0, State::kReset},
     {"INIT", 1, State::kInit},
     {"RTR", 2, State::kRtr},
@@ -97,53 +97,53 @@ inline constexpr auto kStates = std::to_array<Word<State>>({
     {"UNKNOWN", 7, State::kUnknown},
 });
 
-inline constexpr auto kTransports = std::to_array<Word<Transport>>({
-    {"RC", 2, Transport::kReliable},
-    {"UC", 3, Transport::kUnreliable},
-    {"UD", 4, Transport::kUnreliable},
-    {"RAW_PACKET", 8, Transport::kUnreliable},
-    {"XRC_SEND", 9, Transport::kReliable},
-    {"XRC_RECV", 10, Transport::kUnordered},
-    {"DRIVER", 255, Transport::kUnordered},
-    {"SRD", kNoCode, Transport::kUnordered},
-    {"GSI", kNoCode, Transport::kUnreliable},
+inline constexpr auto kTransports = std::to_array<NamedCode<ServiceType>>({
+    {"RC", 2, ServiceType::kReliable},
+    {"UC", 3, ServiceType::kUnreliable},
+    {"UD", 4, ServiceType::kUnreliable},
+    {"RAW_PACKET", 8, ServiceType::kUnreliable},
+    {"XRC_SEND", 9, ServiceType::kReliable},
+    {"XRC_RECV", 10, ServiceType::kUnordered},
+    {"DRIVER", 255, ServiceType::kUnordered},
+    {"SRD", kNoCode, ServiceType::kUnordered},
+    {"GSI", kNoCode, ServiceType::kUnreliable},
 });
 
 // Any other event may be why a QP failed.
-inline constexpr auto kNews = std::to_array<Word<News>>({
-    {"CQ_ERR", 0, News::kCqOverrun},
-    {"QP_FATAL", 1, News::kQpInError},
+inline constexpr auto kAsyncEvents = std::to_array<NamedCode<AsyncEffect>>({
+    {"CQ_ERR", 0, AsyncEffect::kCqOverrun},
+    {"QP_FATAL", 1, AsyncEffect::kQpInError},
     // After these two, siw still reports RTS.
-    {"QP_REQ_ERR", 2, News::kTrouble},
-    {"QP_ACCESS_ERR", 3, News::kTrouble},
-    {"COMM_EST", 4, News::kHarmless},
-    {"SQ_DRAINED", 5, News::kHarmless},
-    {"PATH_MIG", 6, News::kHarmless},
-    {"PATH_MIG_ERR", 7, News::kTrouble},
-    {"DEVICE_FATAL", 8, News::kTrouble},
-    {"PORT_ACTIVE", 9, News::kHarmless},
-    {"PORT_ERR", 10, News::kTrouble},
-    {"LID_CHANGE", 11, News::kTrouble},
-    {"PKEY_CHANGE", 12, News::kTrouble},
-    {"SM_CHANGE", 13, News::kHarmless},
-    {"SRQ_ERR", 14, News::kTrouble},
-    {"SRQ_LIMIT_REACHED", 15, News::kHarmless},
-    {"QP_LAST_WQE_REACHED", 16, News::kHarmless},
-    {"CLIENT_REREGISTER", 17, News::kHarmless},
-    {"GID_CHANGE", 18, News::kTrouble},
-    {"WQ_FATAL", 19, News::kTrouble},
-    {"ADDR_RESOLVED", kNoCode, News::kHarmless},
-    {"ROUTE_RESOLVED", kNoCode, News::kHarmless},
-    {"CONNECT_REQUEST", kNoCode, News::kHarmless},
-    {"CONNECT_RESPONSE", kNoCode, News::kHarmless},
-    {"ESTABLISHED", kNoCode, News::kHarmless},
+    {"QP_REQ_ERR", 2, AsyncEffect::kTrouble},
+    {"QP_ACCESS_ERR", 3, AsyncEffect::kTrouble},
+    {"COMM_EST", 4, AsyncEffect::kHarmless},
+    {"SQ_DRAINED", 5, AsyncEffect::kHarmless},
+    {"PATH_MIG", 6, AsyncEffect::kHarmless},
+    {"PATH_MIG_ERR", 7, AsyncEffect::kTrouble},
+    {"DEVICE_FATAL", 8, AsyncEffect::kTrouble},
+    {"PORT_ACTIVE", 9, AsyncEffect::kHarmless},
+    {"PORT_ERR", 10, AsyncEffect::kTrouble},
+    {"LID_CHANGE", 11, AsyncEffect::kTrouble},
+    {"PKEY_CHANGE", 12, AsyncEffect::kTrouble},
+    {"SM_CHANGE", 13, AsyncEffect::kHarmless},
+    {"SRQ_ERR", 14, AsyncEffect::kTrouble},
+    {"SRQ_LIMIT_REACHED", 15, AsyncEffect::kHarmless},
+    {"QP_LAST_WQE_REACHED", 16, AsyncEffect::kHarmless},
+    {"CLIENT_REREGISTER", 17, AsyncEffect::kHarmless},
+    {"GID_CHANGE", 18, AsyncEffect::kTrouble},
+    {"WQ_FATAL", 19, AsyncEffect::kTrouble},
+    {"ADDR_RESOLVED", kNoCode, AsyncEffect::kHarmless},
+    {"ROUTE_RESOLVED", kNoCode, AsyncEffect::kHarmless},
+    {"CONNECT_REQUEST", kNoCode, AsyncEffect::kHarmless},
+    {"CONNECT_RESPONSE", kNoCode, AsyncEffect::kHarmless},
+    {"ESTABLISHED", kNoCode, AsyncEffect::kHarmless},
 });
 
 // Null if there is none.
 template <typename Meaning, size_t kCount>
-const Word<Meaning>* WordFor(const std::array<Word<Meaning>, kCount>& words,
-                             int64_t code) {
-  for (const Word<Meaning>& word : words) {
+const NamedCode<Meaning>* WordFor(
+    const std::array<NamedCode<Meaning>, kCount>& words, int64_t code) {
+  for (const NamedCode<Meaning>& word : words) {
     if (word.code == code && code != kNoCode) {
       return &word;
     }

@@ -9,7 +9,8 @@
 
 namespace cq::recorder {
 
-// Null if this process is not being recorded. The rest need it not to be.
+// Null if this process is not being recorded. The other functions may be called
+// only if it is.
 Ring* Attach();
 
 uint32_t NowMs();

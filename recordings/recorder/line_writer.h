@@ -1,4 +1,4 @@
-// Appends one line of a log. It ends when the writer does.
+// Appends one line of a log. The destructor ends the line.
 //
 //   LineWriter(text, "destroy_qp").Number("qp", 1).Number("ret", 0);
 
@@ -49,7 +49,7 @@ class LineWriter {
     return *this;
   }
 
-  // Its name, or its number if it has none.
+  // Writes the name of `code`, or its number if it has none.
   template <typename Words>
   LineWriter& Name(std::string_view key, const Words& words, int code) {
     const auto* word = recordings::WordFor(words, code);

@@ -14,16 +14,17 @@ constexpr uint32_t kFirstIdleMs = 500;
 // Beyond this, a post that has not returned is given up on.
 constexpr size_t kMostHeld = size_t{1} << 20;
 
-// For each Gap.
-constexpr std::array kGapNames = {
+// For each BlindSpot.
+constexpr std::array kBlindSpotNames = {
     "a QP that was made through dlsym() or by a verb that it does not know",
     "requests that are built by a function that it does not know",
     "the receives of XRC, of tag matching, of a WQ or of an unknown SRQ",
     "a queue that the program reads or writes directly",
     "what a vendor's own command does to a queue"};
 
-uint64_t QueueKey(Verb post, const Message& message) {
-  return uint64_t{post == Verb::kPostSrqRecv ? message.srq : message.qp} << 8 |
+uint64_t QueueKey(MessageKind post, const Message& message) {
+  return uint64_t{post == MessageKind::kPostSrqRecv ? message.srq : message.qp}
+             << 8 |
          static_cast<uint8_t>(post);
 }
 
@@ -43,10 +44,10 @@ LogWriter::LogWriter(const std::string& kernel, Describe describe)
 }
 
 void LogWriter::Add(const Message& message) {
-  if (message.verb == Verb::kOutcome) {
+  if (message.kind == MessageKind::kOutcome) {
     Conclude(message);
-  } else if (message.verb < Verb::kOutcome) {
-    open_[QueueKey(message.verb, message)].push_back(released_ + held_.size());
+  } else if (message.kind < MessageKind::kOutcome) {
+    open_[QueueKey(message.kind, message)].push_back(released_ + held_.size());
     held_.push_back({message, /*open=*/true});
   } else {
     held_.push_back({message});
@@ -180,8 +181,8 @@ void LogWriter::WriteDestroyed(uint32_t qp, int ret) {
   found->second.destroying = false;
   if (ret == 0) {
     qps_.erase(found);
-    open_.erase(QueueKey(Verb::kPostSend, {.qp = qp}));
-    open_.erase(QueueKey(Verb::kPostRecv, {.qp = qp}));
+    open_.erase(QueueKey(MessageKind::kPostSend, {.qp = qp}));
+    open_.erase(QueueKey(MessageKind::kPostRecv, {.qp = qp}));
   }
 }
 
@@ -197,7 +198,7 @@ void LogWriter::WritePost(const Message& post) {
     return;
   }
   ++requests_;
-  const bool sends = post.verb == Verb::kPostSend;
+  const bool sends = post.kind == MessageKind::kPostSend;
   if (sends) {
     ExpectPolling(post);
   }
@@ -211,7 +212,7 @@ void LogWriter::WritePost(const Message& post) {
         .Number("ret", 0)
         .Text("via", "rdma_cm");
   }
-  const bool shared = post.verb == Verb::kPostSrqRecv;
+  const bool shared = post.kind == MessageKind::kPostSrqRecv;
   const char* receive = shared ? "post_srq_recv" : "post_recv";
   LineWriter line(text_, sends ? "post_send" : receive);
   line.Number(shared ? "srq" : "qp", shared ? post.srq : post.qp)
@@ -282,7 +283,8 @@ void LogWriter::WriteModify(const Message& modify) {
   using recordings::kStates;
   const uint32_t peer = modify.qp_num == kAbsent ? 0 : QpNumbered(modify);
   if (const auto qp = qps_.find(modify.qp);
-      qp != qps_.end() && modify.ret == 0 && modify.verb == Verb::kModifyQp) {
+      qp != qps_.end() && modify.ret == 0 &&
+      modify.kind == MessageKind::kModifyQp) {
     qp->second.peer = peer != 0 ? peer : qp->second.peer;
     if (Means(kStates, modify.code, recordings::State::kReset)) {
       qp->second.ready = qp->second.told_of_event = false;
@@ -292,7 +294,8 @@ void LogWriter::WriteModify(const Message& modify) {
     }
   }
   const auto* state = WordFor(kStates, modify.code);
-  LineWriter(text_, modify.verb == Verb::kQueryQp ? "query_qp" : "modify_qp")
+  LineWriter(text_,
+             modify.kind == MessageKind::kQueryQp ? "query_qp" : "modify_qp")
       .Number("qp", modify.qp)
       .Text("state", state != nullptr ? state->name : "UNKNOWN")
       .Number("ret", modify.ret)
@@ -316,12 +319,12 @@ void LogWriter::WriteIdle(const Message& poll) {
 }
 
 void LogWriter::Write(const Message& message) {
-  switch (message.verb) {
-    case Verb::kCompletion:
+  switch (message.kind) {
+    case MessageKind::kCompletion:
       return WriteCompletion(message);
-    case Verb::kEmptyPoll:
+    case MessageKind::kEmptyPoll:
       return WriteIdle(message);
-    case Verb::kEmptied: {
+    case MessageKind::kEmptied: {
       Cq& cq = cqs_[message.cq];
       cq.polled = true;
       // Otherwise a destroy may have added to the CQ after the poll.
@@ -330,7 +333,7 @@ void LogWriter::Write(const Message& message) {
       }
       return;
     }
-    case Verb::kCreateCq:
+    case MessageKind::kCreateCq:
       WriteDevice(message.device);
       cqs_[message.cq] = {.active_ms = message.time_ms,
                           .next_idle_ms = kFirstIdleMs,
@@ -339,44 +342,45 @@ void LogWriter::Write(const Message& message) {
           .Number("cq", message.cq)
           .Number("depth", message.count);
       return;
-    case Verb::kDestroyCq:
+    case MessageKind::kDestroyCq:
       RequirePolling(cqs_[message.cq]);
       WriteEmptied(message.cq, cqs_[message.cq]);
       cqs_.erase(message.cq);
       return;
-    case Verb::kCreateSrq:
+    case MessageKind::kCreateSrq:
       LineWriter(text_, "create_srq")
           .Number("srq", message.srq)
           .Number("depth", message.count);
       return;
-    case Verb::kCreateQp:
+    case MessageKind::kCreateQp:
       return WriteCreation(message);
-    case Verb::kModifyQp:
-    case Verb::kQueryQp:
+    case MessageKind::kModifyQp:
+    case MessageKind::kQueryQp:
       WriteModify(message);
       break;
-    case Verb::kStopping:
+    case MessageKind::kStopping:
       LineWriter(text_, "stopping").Number("qp", message.qp);
       break;
-    case Verb::kDestroying:
+    case MessageKind::kDestroying:
       WriteDestroying(message.qp);
       break;
-    case Verb::kDestroyQp:
+    case MessageKind::kDestroyQp:
       Touch(message, message.qp);
       return WriteDestroyed(message.qp, message.ret);
-    case Verb::kAsync:
+    case MessageKind::kAsync:
       LineWriter(text_, "async")
-          .Name("type", recordings::kNews, message.code)
+          .Name("type", recordings::kAsyncEvents, message.code)
           .NumberIf(message.qp != 0, "qp", message.qp)
-          .NumberIf(Means(recordings::kNews, message.code,
-                          recordings::News::kCqOverrun),
+          .NumberIf(Means(recordings::kAsyncEvents, message.code,
+                          recordings::AsyncEffect::kCqOverrun),
                     "cq", message.cq)
           .Number("t_ms", message.time_ms);
       break;
-    case Verb::kGap:
+    case MessageKind::kBlindSpot:
       // An unknown QP may have the number of one that has been destroyed.
       numbered_.erase({message.device, message.qp_num});
-      return WriteMissed(kGapNames.at(message.code), message.qp, message.cq);
+      return WriteMissed(kBlindSpotNames.at(message.code), message.qp,
+                         message.cq);
     default:
       WritePost(message);
   }

@@ -70,7 +70,7 @@ class LogWriter {
   void WriteDestroying(uint32_t qp);
   void WriteDestroyed(uint32_t qp, int ret);
   void WriteEmptied(uint32_t id, Cq& cq);
-  // With the QP or the CQ that cannot be judged for it, if there is one.
+  // Writes an `unrecorded` line, with the QP or the CQ that it affects, if any.
   void WriteMissed(const char* what, uint32_t qp = 0, uint32_t cq = 0);
   void ExpectPolling(const Message& post);
   void RequirePolling(const Cq& cq);

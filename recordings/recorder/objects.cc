@@ -61,7 +61,7 @@ bool IsKnown(const ibv_cq& cq, const CqShadow& shadow) {
 void Register(ibv_cq* cq, bool extended, bool adopted) {
   auto& shadow = ShadowOf<CqShadow>(cq);
   const uint32_t id = ++Attach()->last_cq;
-  Send({.verb = Verb::kCreateCq,
+  Send({.kind = MessageKind::kCreateCq,
         .adopted = adopted,
         .device = ShadowOf<ContextShadow>(cq->context).device,
         .cq = id,
@@ -91,7 +91,7 @@ void Register(ibv_qp* qp, const Attributes& attributes) {
   shadow.id = ++Attach()->last_qp;
   shadow.extended = false;
   shadow.last_wr_id = 0;
-  Send({.verb = Verb::kCreateQp,
+  Send({.kind = MessageKind::kCreateQp,
         .signaled = attributes.sq_sig_all != 0,
         .iwarp = context.iwarp,
         .device = context.device,
@@ -104,7 +104,7 @@ void Register(ibv_qp* qp, const Attributes& attributes) {
         .count = attributes.cap.max_send_wr,
         .recv_depth = attributes.cap.max_recv_wr});
   if (receives_xrc || (srq != nullptr && IdOf<SrqShadow>(srq) == 0)) {
-    SendGap(Gap::kOtherReceives, qp);
+    SendBlindSpot(BlindSpot::kOtherReceives, qp);
   }
 }
 
@@ -130,7 +130,7 @@ ibv_srq* CreateSrqEx(ibv_context* context, ibv_srq_init_attr_ex* attributes) {
       attributes->srq_type == IBV_SRQT_BASIC) {
     AddSrq(srq, attributes->attr.max_wr);
   } else {
-    SendGap(Gap::kOtherReceives);
+    SendBlindSpot(BlindSpot::kOtherReceives);
   }
   return srq;
 }
@@ -138,7 +138,7 @@ ibv_srq* CreateSrqEx(ibv_context* context, ibv_srq_init_attr_ex* attributes) {
 ibv_wq* CreateWq(ibv_context* context, ibv_wq_init_attr* attributes) {
   ibv_wq* wq = ShadowOf<ContextShadow>(context).create_wq(context, attributes);
   if (wq != nullptr) {
-    SendGap(Gap::kOtherReceives);
+    SendBlindSpot(BlindSpot::kOtherReceives);
   }
   return wq;
 }
@@ -149,7 +149,7 @@ bool Watch(ibv_context* context) {
   if (context == nullptr || Attach() == nullptr) {
     return false;
   }
-  const Holding holding(hooking);
+  const QueueGuard guard(hooking);
   auto& shadow = ShadowOf<ContextShadow>(context);
   if (const ibv_device* device = context->device) {
     shadow.device = DeviceIndex(device->name);
@@ -182,7 +182,7 @@ CqShadow& AdoptCq(ibv_cq* cq) {
   if (!IsKnown(*cq, shadow)) {
     // This takes the loader's lock, so ours must not be held yet.
     const bool extended = IsExtended(cq);
-    const Holding holding(hooking);
+    const QueueGuard guard(hooking);
     if (!IsKnown(*cq, shadow)) {
       Register(cq, extended, /*adopted=*/true);
     }
@@ -193,7 +193,7 @@ CqShadow& AdoptCq(ibv_cq* cq) {
 void AddSrq(ibv_srq* srq, uint32_t depth) {
   auto& shadow = ShadowOf<SrqShadow>(srq);
   shadow.id = ++Attach()->last_srq;
-  Send({.verb = Verb::kCreateSrq, .srq = shadow.id, .count = depth});
+  Send({.kind = MessageKind::kCreateSrq, .srq = shadow.id, .count = depth});
 }
 
 void AddQp(ibv_qp* qp, const ibv_qp_init_attr& attributes) {
@@ -204,23 +204,23 @@ void AddQp(ibv_qp* qp, const ibv_qp_init_attr_ex& attributes) {
   // A QP that spreads packets over WQs has no queues of its own.
   if ((attributes.comp_mask & IBV_QP_INIT_ATTR_IND_TABLE) != 0) {
     Register(qp, ibv_qp_init_attr{.qp_type = attributes.qp_type});
-    SendGap(Gap::kOtherReceives, qp);
+    SendBlindSpot(BlindSpot::kOtherReceives, qp);
     return;
   }
   Register(qp, attributes);
   if ((attributes.comp_mask & IBV_QP_INIT_ATTR_SEND_OPS_FLAGS) != 0 &&
       (attributes.send_ops_flags & ~kKnownBuilders) != 0) {
-    SendGap(Gap::kUnknownBuilder, qp);
+    SendBlindSpot(BlindSpot::kUnknownBuilder, qp);
   }
 }
 
-void SendGap(Gap gap, ibv_qp* qp, ibv_cq* cq) {
+void SendBlindSpot(BlindSpot spot, ibv_qp* qp, ibv_cq* cq) {
   if (Attach() == nullptr) {
     return;
   }
-  Message message = {.verb = Verb::kGap,
+  Message message = {.kind = MessageKind::kBlindSpot,
                      .qp = IdOf<QpShadow>(qp),
-                     .code = static_cast<int32_t>(gap)};
+                     .code = static_cast<int32_t>(spot)};
   if (cq != nullptr && Watch(cq->context)) {
     message.cq = AdoptCq(cq).id;
   }

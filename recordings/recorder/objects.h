@@ -16,7 +16,7 @@ namespace cq::recorder {
 // one without us, so each verb that makes an object asks again.
 bool Watch(ibv_context* context);
 
-// The rest need the context to be watched.
+// The functions below need the context to be watched.
 
 void AddCq(ibv_cq* cq, bool extended);
 // The shadow of a CQ. One that an unknown function has made is added now.
@@ -26,7 +26,7 @@ void AddQp(ibv_qp* qp, const ibv_qp_init_attr& attributes);
 void AddQp(ibv_qp* qp, const ibv_qp_init_attr_ex& attributes);
 
 // Says what the log will lack, and for which QP or CQ, if either is known.
-void SendGap(Gap gap, ibv_qp* qp = nullptr, ibv_cq* cq = nullptr);
+void SendBlindSpot(BlindSpot spot, ibv_qp* qp = nullptr, ibv_cq* cq = nullptr);
 
 // How many calls of RecordQp() this thread is in.
 inline constinit thread_local int qps_being_made = 0;

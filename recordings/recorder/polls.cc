@@ -26,14 +26,14 @@ bool HasUnreadEvent(const ibv_context& context) {
 
 void SendCompletion(const ibv_context* context, const CqShadow& cq,
                     const ibv_wc& wc) {
-  Send({.verb = Verb::kCompletion,
+  Send({.kind = MessageKind::kCompletion,
         .unseen_event =
             wc.status == IBV_WC_WR_FLUSH_ERR && HasUnreadEvent(*context),
         .device = ShadowOf<ContextShadow>(context).device,
         .cq = cq.id,
         .qp_num = static_cast<int32_t>(wc.qp_num),
         .code = static_cast<int32_t>(wc.status),
-        // On an error it is garbage.
+        // On an error the opcode is garbage.
         .opcode = wc.status == IBV_WC_SUCCESS ? static_cast<int32_t>(wc.opcode)
                                               : kAbsent,
         .wr_id = wc.wr_id});
@@ -49,17 +49,17 @@ struct PollStart {
 
 void SendEmptyPoll(CqShadow& cq, const PollStart& start) {
   if (std::exchange(cq.destroys_when_empty, start.destroys) != start.destroys) {
-    Send({.verb = Verb::kEmptied, .cq = cq.id, .count = start.destroys});
+    Send({.kind = MessageKind::kEmptied, .cq = cq.id, .count = start.destroys});
   }
   if (start.ms - cq.last_empty_ms >= kEmptyPollEveryMs) {
     cq.last_empty_ms = start.ms;
-    Send({.verb = Verb::kEmptyPoll, .cq = cq.id, .time_ms = start.ms});
+    Send({.kind = MessageKind::kEmptyPoll, .cq = cq.id, .time_ms = start.ms});
   }
 }
 
 int PollCq(ibv_cq* cq, int budget, ibv_wc* completions) {
   CqShadow& shadow = AdoptCq(cq);
-  const Holding holding(shadow.polls);
+  const QueueGuard guard(shadow.polls);
   const PollStart start(shadow);
   const int count =
       ShadowOf<ContextShadow>(cq->context).ops.poll_cq(cq, budget, completions);

@@ -16,7 +16,7 @@ const ibv_context_ops& OpsOf(const ibv_context* context) {
 }
 
 Message SendOf(uint32_t qp, uint64_t wr_id, int opcode, unsigned flags) {
-  return {.verb = Verb::kPostSend,
+  return {.kind = MessageKind::kPostSend,
           .signaled = (flags & IBV_SEND_SIGNALED) != 0,
           .fenced = (flags & IBV_SEND_FENCE) != 0,
           .qp = qp,
@@ -35,8 +35,8 @@ void Announce(Message queue, const ibv_recv_wr& wr) {
 
 // `accepted` counts only if `ret` is not 0.
 void Conclude(Message queue, int ret, uint32_t accepted = 0) {
-  queue.post = queue.verb;
-  queue.verb = Verb::kOutcome;
+  queue.post = queue.kind;
+  queue.kind = MessageKind::kOutcome;
   queue.ret = ret;
   queue.count = accepted;
   Send(queue);
@@ -45,13 +45,14 @@ void Conclude(Message queue, int ret, uint32_t accepted = 0) {
 template <typename Object, typename Wr>
 int PostList(int (*post)(Object*, Wr*, Wr**), Object* object, Wr* list,
              Wr** bad, QueueLock& lock, const Message& queue) {
-  const Holding holding(lock);
+  const QueueGuard guard(lock);
   if (lock.nested()) {
     return post(object, list, bad);
   }
   if (queue.qp == 0 && queue.srq == 0) {
-    SendGap(queue.verb == Verb::kPostSrqRecv ? Gap::kOtherReceives
-                                             : Gap::kUnknownQp);
+    SendBlindSpot(queue.kind == MessageKind::kPostSrqRecv
+                      ? BlindSpot::kOtherReceives
+                      : BlindSpot::kUnknownQp);
     return post(object, list, bad);
   }
   for (const Wr* wr = list; wr != nullptr; wr = wr->next) {
@@ -77,32 +78,32 @@ int PostList(int (*post)(Object*, Wr*, Wr**), Object* object, Wr* list,
 int PostSend(ibv_qp* qp, ibv_send_wr* list, ibv_send_wr** bad) {
   auto& shadow = ShadowOf<QpShadow>(qp);
   return PostList(OpsOf(qp->context).post_send, qp, list, bad, shadow.sends,
-                  {.verb = Verb::kPostSend, .qp = shadow.id});
+                  {.kind = MessageKind::kPostSend, .qp = shadow.id});
 }
 
 int PostRecv(ibv_qp* qp, ibv_recv_wr* list, ibv_recv_wr** bad) {
   auto& shadow = ShadowOf<QpShadow>(qp);
   return PostList(OpsOf(qp->context).post_recv, qp, list, bad, shadow.receives,
-                  {.verb = Verb::kPostRecv, .qp = shadow.id});
+                  {.kind = MessageKind::kPostRecv, .qp = shadow.id});
 }
 
 int PostSrqRecv(ibv_srq* srq, ibv_recv_wr* list, ibv_recv_wr** bad) {
   auto& shadow = ShadowOf<SrqShadow>(srq);
   return PostList(OpsOf(srq->context).post_srq_recv, srq, list, bad,
                   shadow.receives,
-                  {.verb = Verb::kPostSrqRecv, .srq = shadow.id});
+                  {.kind = MessageKind::kPostSrqRecv, .srq = shadow.id});
 }
 
 // Binding a window of type 1 posts a send.
 int BindWindow(ibv_qp* qp, ibv_mw* window, ibv_mw_bind* bind) {
   auto& shadow = ShadowOf<QpShadow>(qp);
-  const Holding holding(shadow.sends);
+  const QueueGuard guard(shadow.sends);
   const Message post =
       SendOf(shadow.id, bind->wr_id, IBV_WR_BIND_MW, bind->send_flags);
   if (post.qp != 0) {
     Send(post);
   } else {
-    SendGap(Gap::kUnknownQp);
+    SendBlindSpot(BlindSpot::kUnknownQp);
   }
   const int ret = OpsOf(qp->context).bind_mw(qp, window, bind);
   Conclude(post, ret);
@@ -116,16 +117,16 @@ void StartBatch(ibv_qp_ex* qp) {
   shadow.original.wr_start(qp);
 }
 
-// It posts all of the batch, or none.
+// The provider posts all of the batch, or none.
 int CompleteBatch(ibv_qp_ex* qp) {
   auto& shadow = ShadowOf<QpShadow>(qp);
   // A program sets a new wr_id only to build a request.
   if (std::exchange(shadow.last_wr_id, qp->wr_id) != qp->wr_id &&
       shadow.batch_is_empty) {
-    SendGap(Gap::kUnknownBuilder, &qp->qp_base);
+    SendBlindSpot(BlindSpot::kUnknownBuilder, &qp->qp_base);
   }
   const int ret = shadow.original.wr_complete(qp);
-  Conclude({.verb = Verb::kPostSend, .qp = shadow.id}, ret);
+  Conclude({.kind = MessageKind::kPostSend, .qp = shadow.id}, ret);
   shadow.sends.Unlock();
   return ret;
 }
@@ -134,7 +135,8 @@ void AbortBatch(ibv_qp_ex* qp) {
   auto& shadow = ShadowOf<QpShadow>(qp);
   shadow.last_wr_id = qp->wr_id;
   shadow.original.wr_abort(qp);
-  Conclude({.verb = Verb::kPostSend, .withdrawn = true, .qp = shadow.id}, 0);
+  Conclude({.kind = MessageKind::kPostSend, .withdrawn = true, .qp = shadow.id},
+           0);
   shadow.sends.Unlock();
 }
 

@@ -54,7 +54,8 @@ void PassSignalsOn() {
   }
 }
 
-// Other processes open our files by these names, whichever they have closed.
+// Other processes open our files by these names, even if they have closed their
+// inherited descriptors.
 std::string PathOfOpenFile(int file) {
   return absl::StrCat("/proc/", getpid(), "/fd/", file);
 }
@@ -113,13 +114,13 @@ std::pair<std::string, std::string> DescribeDevice(const char* name) {
 }
 
 // Returns how many messages there were.
-uint64_t Transcribe(Ring& ring, LogWriter& scribe) {
-  // The program's room is given back in parts, as it may be waiting for some.
+uint64_t DrainRing(Ring& ring, LogWriter& writer) {
+  // Free the ring in batches, since the program may be waiting for room.
   constexpr uint64_t kBatch = 2048;
   const uint64_t first = ring.read;
   const uint64_t count = std::min(ring.written - first, kBatch);
   for (uint64_t i = 0; i < count; ++i) {
-    scribe.Add(ring.messages[(first + i) % Ring::kCapacity]);
+    writer.Add(ring.messages[(first + i) % Ring::kCapacity]);
   }
   ring.read = first + count;
   return count;
@@ -129,19 +130,19 @@ absl::StatusOr<Recording> Follow(pid_t child, Ring& ring, int ring_file,
                                  int file, const std::string& log) {
   utsname system{};
   uname(&system);
-  LogWriter scribe(system.release, [&](int index) {
+  LogWriter writer(system.release, [&](int index) {
     return DescribeDevice(ring.devices[index]);
   });
   absl::Status written;
   const auto write_out = [&] {
     if (written.ok()) {
-      written = WriteAll(file, scribe.text(), log);
+      written = WriteAll(file, writer.text(), log);
     }
-    scribe.text().clear();
+    writer.text().clear();
   };
   const auto follow = [&] {
     // Reading right behind the writers would keep taking their cache lines.
-    if (Transcribe(ring, scribe) < 256) {
+    if (DrainRing(ring, writer) < 256) {
       usleep(1000);
     }
     write_out();
@@ -167,14 +168,14 @@ absl::StatusOr<Recording> Follow(pid_t child, Ring& ring, int ring_file,
   }
   const bool cut_short = outlived();
   ring.closed = true;
-  while (Transcribe(ring, scribe) > 0) {
+  while (DrainRing(ring, writer) > 0) {
     write_out();
   }
   const int exit_code = ShellExitCode(status);
-  scribe.Finish(exit_code, cut_short);
+  writer.Finish(exit_code, cut_short);
   write_out();
   CQ_RETURN_IF_ERROR(written);
-  return Recording{exit_code, scribe.requests()};
+  return Recording{exit_code, writer.requests()};
 }
 
 }  // namespace

@@ -12,7 +12,7 @@
 
 namespace cq::recorder {
 
-// It stands beside the program.
+// The library is installed beside cqcheck.
 inline constexpr char kLibraryName[] = "libcqcheck-record.so";
 
 struct Recording {

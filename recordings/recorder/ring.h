@@ -21,7 +21,7 @@ inline constexpr char kRingVariable[] = "CQCHECK_RING";
 inline constexpr uint64_t kRingVersion = 2;
 inline constexpr int32_t kAbsent = -1;
 
-enum class Verb : uint8_t {
+enum class MessageKind : uint8_t {
   // A post is announced before its call, so that it comes before any completion
   // of it. kOutcome then closes the open call on that queue.
   kPostSend,
@@ -42,11 +42,11 @@ enum class Verb : uint8_t {
   kDestroyQp,
   kDestroyCq,
   kAsync,
-  kGap,
+  kBlindSpot,
 };
 
 // What the recorder cannot see.
-enum class Gap : uint8_t {
+enum class BlindSpot : uint8_t {
   kUnknownQp,
   kUnknownBuilder,
   kOtherReceives,
@@ -56,9 +56,10 @@ enum class Gap : uint8_t {
 
 // Objects are numbered from 1 across all processes; 0 is none.
 struct Message {
-  Verb verb;
-  Verb post = Verb::kPostSend;  // The kind of post that an outcome is for.
-  bool signaled = false;        // For a new QP, that all its sends are.
+  MessageKind kind;
+  MessageKind post =
+      MessageKind::kPostSend;  // The kind of post that an outcome is for.
+  bool signaled = false;       // For a new QP, that all its sends are.
   bool fenced = false;
   bool withdrawn = false;  // An outcome: the posts never reached the device.
   bool iwarp = false;
@@ -70,7 +71,7 @@ struct Message {
   uint32_t recv_cq = 0;
   uint32_t srq = 0;
   int32_t qp_num = kAbsent;  // For a modify, that of a peer on this device.
-  int32_t code = 0;          // A status, a state, a type or a Gap.
+  int32_t code = 0;          // A status, a state, a type or a BlindSpot.
   int32_t opcode = 0;
   int32_t ret = 0;
   uint32_t count = 0;  // The posts accepted, a depth, or the destroys.
@@ -86,7 +87,8 @@ struct Ring {
   static constexpr uint64_t kCapacity = 1 << 16;
 
   uint64_t version = kRingVersion;
-  // The reader holds it, so that a writer never waits for one that was killed.
+  // The reader holds this mutex, so that a writer never waits for one that was
+  // killed.
   pthread_mutex_t reader_alive;
   uint64_t start_ms = 0;
   std::atomic<bool> closed = false;
@@ -94,8 +96,8 @@ struct Ring {
   std::atomic<uint32_t> last_cq = 0;
   std::atomic<uint32_t> last_srq = 0;
 
-  // Writers hold it. It is robust, and `written` moves only past a whole
-  // message, so a writer may be killed at any point.
+  // Writers hold this mutex. It is robust, and `written` moves only past a
+  // whole message, so a writer may be killed at any point.
   alignas(64) pthread_mutex_t mutex;
   std::atomic<uint64_t> written = 0;
   alignas(64) std::atomic<uint64_t> read = 0;

@@ -35,18 +35,18 @@ class QueueLock {
   int depth_ = 0;
 };
 
-class Holding {
+class QueueGuard {
  public:
-  explicit Holding(QueueLock& lock) : lock_(lock) { lock_.Lock(); }
-  Holding(const Holding&) = delete;
-  Holding& operator=(const Holding&) = delete;
-  ~Holding() { lock_.Unlock(); }
+  explicit QueueGuard(QueueLock& lock) : lock_(lock) { lock_.Lock(); }
+  QueueGuard(const QueueGuard&) = delete;
+  QueueGuard& operator=(const QueueGuard&) = delete;
+  ~QueueGuard() { lock_.Unlock(); }
 
  private:
   QueueLock& lock_;
 };
 
-// Each has the provider's own functions, which ours have replaced.
+// Each shadow keeps the provider's own functions, which ours have replaced.
 struct ContextShadow {
   ibv_context_ops ops;
   decltype(verbs_context::create_qp_ex) create_qp_ex;

@@ -50,9 +50,9 @@ int NoteDirectAccess(int ret, const void* objects, uint64_t types,
   DirectObjects direct;
   std::memcpy(&direct, objects, sizeof(direct));
   if ((types & (MLX5DV_OBJ_QP | MLX5DV_OBJ_CQ | other_queues)) != 0) {
-    SendGap(Gap::kDirectAccess,
-            (types & MLX5DV_OBJ_QP) != 0 ? direct.qp : nullptr,
-            (types & MLX5DV_OBJ_CQ) != 0 ? direct.cq : nullptr);
+    SendBlindSpot(BlindSpot::kDirectAccess,
+                  (types & MLX5DV_OBJ_QP) != 0 ? direct.qp : nullptr,
+                  (types & MLX5DV_OBJ_CQ) != 0 ? direct.cq : nullptr);
   }
   return ret;
 }
@@ -66,7 +66,7 @@ template <auto kBuilder, int kOpcode, typename... Arguments>
 void BuildForMlx5(mlx5dv_qp_ex* vendor_qp, Arguments... arguments) {
   auto& shadow = ShadowOf<Mlx5Shadow>(vendor_qp);
   if (kOpcode == recordings::kNoCode) {
-    SendGap(Gap::kDirectAccess, &shadow.qp->qp_base);
+    SendBlindSpot(BlindSpot::kDirectAccess, &shadow.qp->qp_base);
     ShadowOf<QpShadow>(shadow.qp).batch_is_empty = false;
   } else {
     AnnounceBuilt(shadow.qp, kOpcode);
@@ -144,7 +144,7 @@ ibv_qp* mlx5dv_create_qp(ibv_context* context, ibv_qp_init_attr_ex* qp_attr,
     return CQ_CALL(mlx5, mlx5dv_create_qp, context, qp_attr, mlx5_qp_attr);
   });
   if (qp != nullptr && HasUnknownBuilders(mlx5_qp_attr)) {
-    SendGap(Gap::kUnknownBuilder, qp);
+    SendBlindSpot(BlindSpot::kUnknownBuilder, qp);
   }
   return qp;
 }
@@ -180,7 +180,7 @@ ibv_qp* efadv_create_qp_ex(ibv_context* context,
   });
   if (qp != nullptr && own != nullptr && size >= sizeof(*own) &&
       (own->flags & kUnsolicitedReceives) != 0) {
-    SendGap(Gap::kOtherReceives, qp);
+    SendBlindSpot(BlindSpot::kOtherReceives, qp);
   }
   return qp;
 }
@@ -188,7 +188,7 @@ ibv_qp* efadv_create_qp_ex(ibv_context* context,
 mlx5dv_qp_ex* mlx5dv_qp_ex_from_ibv_qp_ex(ibv_qp_ex* qp) {
   mlx5dv_qp_ex* vendor_qp = CQ_CALL(mlx5, mlx5dv_qp_ex_from_ibv_qp_ex, qp);
   if (vendor_qp != nullptr && IdOf<QpShadow>(qp) != 0) {
-    const Holding holding(ShadowOf<QpShadow>(qp).sends);
+    const QueueGuard guard(ShadowOf<QpShadow>(qp).sends);
     auto& shadow = ShadowOf<Mlx5Shadow>(vendor_qp);
     shadow.qp = qp;
     HookMlx5Builders(*vendor_qp, shadow);
@@ -201,7 +201,7 @@ ibv_wq* mlx5dv_create_wq(ibv_context* context, ibv_wq_init_attr* wq_init_attr,
   ibv_wq* wq =
       CQ_CALL(mlx5, mlx5dv_create_wq, context, wq_init_attr, mlx5_wq_attr);
   if (wq != nullptr) {
-    SendGap(Gap::kOtherReceives);
+    SendBlindSpot(BlindSpot::kOtherReceives);
   }
   return wq;
 }
@@ -224,7 +224,7 @@ int manadv_init_obj(void* objects, uint64_t types) {
 int efadv_query_qp_wqs(ibv_qp* qp, void* sends, void* receives, uint32_t size) {
   const int ret = CQ_CALL(efa, efadv_query_qp_wqs, qp, sends, receives, size);
   if (ret == 0) {
-    SendGap(Gap::kDirectAccess, qp);
+    SendBlindSpot(BlindSpot::kDirectAccess, qp);
   }
   return ret;
 }
@@ -232,7 +232,7 @@ int efadv_query_qp_wqs(ibv_qp* qp, void* sends, void* receives, uint32_t size) {
 int efadv_query_cq(ibv_cq* cq, void* attributes, uint32_t size) {
   const int ret = CQ_CALL(efa, efadv_query_cq, cq, attributes, size);
   if (ret == 0) {
-    SendGap(Gap::kDirectAccess, nullptr, cq);
+    SendBlindSpot(BlindSpot::kDirectAccess, nullptr, cq);
   }
   return ret;
 }
@@ -250,21 +250,22 @@ mlx5dv_devx_obj* mlx5dv_devx_obj_create(ibv_context* context, const void* in,
     std::memcpy(&command, in, sizeof(command));
   }
   if (be16toh(command) == kCreateCq) {
-    SendGap(Gap::kDirectAccess);
+    SendBlindSpot(BlindSpot::kDirectAccess);
   }
   return object;
 }
 
 int mlx5dv_devx_qp_modify(ibv_qp* qp, const void* in, size_t inlen, void* out,
                           size_t outlen) {
-  SendGap(Gap::kVendorCommand, qp);
+  SendBlindSpot(BlindSpot::kVendorCommand, qp);
   return CQ_CALL(mlx5, mlx5dv_devx_qp_modify, qp, in, inlen, out, outlen);
 }
 
 // A send that is cancelled succeeds without reaching the peer.
 int mlx5dv_qp_cancel_posted_send_wrs(mlx5dv_qp_ex* mqp, uint64_t wr_id) {
   ibv_qp_ex* qp = ShadowOf<Mlx5Shadow>(mqp).qp;
-  SendGap(Gap::kVendorCommand, qp != nullptr ? &qp->qp_base : nullptr);
+  SendBlindSpot(BlindSpot::kVendorCommand,
+                qp != nullptr ? &qp->qp_base : nullptr);
   return CQ_CALL(mlx5, mlx5dv_qp_cancel_posted_send_wrs, mqp, wr_id);
 }
 

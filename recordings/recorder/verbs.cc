@@ -38,7 +38,7 @@ void SendModify(ibv_qp* qp, const ibv_qp_attr& attributes, int mask, int ret) {
   const bool has_peer = ret == 0 && (mask & IBV_QP_DEST_QPN) != 0 &&
                         (mask & IBV_QP_AV) != 0 &&
                         IsOwnAddress(qp->context, attributes.ah_attr);
-  Send({.verb = Verb::kModifyQp,
+  Send({.kind = MessageKind::kModifyQp,
         .device = ShadowOf<ContextShadow>(qp->context).device,
         .qp = IdOf<QpShadow>(qp),
         .qp_num =
@@ -82,7 +82,7 @@ ibv_context* ibv_import_device(int cmd_fd) {
   return context;
 }
 
-// Every QP needs one, so no context can make a QP without being watched.
+// Every QP needs a PD, so no context can make a QP without being watched.
 ibv_pd* ibv_alloc_pd(ibv_context* context) {
   Watch(context);
   return CQ_ORIGINAL(ibv_alloc_pd)(context);
@@ -115,11 +115,11 @@ ibv_qp_ex* ibv_qp_to_qp_ex(ibv_qp* qp) {
   ibv_qp_ex* extended = CQ_ORIGINAL(ibv_qp_to_qp_ex)(qp);
   auto& shadow = ShadowOf<QpShadow>(qp);
   if (extended != nullptr && shadow.id != 0) {
-    const Holding holding(shadow.sends);
+    const QueueGuard guard(shadow.sends);
     HookPosts(*extended, shadow);
     shadow.extended = true;
   } else if (extended != nullptr) {
-    SendGap(Gap::kUnknownQp);
+    SendBlindSpot(BlindSpot::kUnknownQp);
   }
   return extended;
 }
@@ -127,12 +127,12 @@ ibv_qp_ex* ibv_qp_to_qp_ex(ibv_qp* qp) {
 int ibv_modify_qp(ibv_qp* qp, ibv_qp_attr* attr, int attr_mask) {
   auto& shadow = ShadowOf<QpShadow>(qp);
   if (shadow.id == 0) {
-    SendGap(Gap::kUnknownQp, qp);
+    SendBlindSpot(BlindSpot::kUnknownQp, qp);
   }
   const bool recorded = shadow.id != 0 && (attr_mask & IBV_QP_STATE) != 0;
   if (recorded &&
       (attr->qp_state == IBV_QPS_ERR || attr->qp_state == IBV_QPS_RESET)) {
-    Send({.verb = Verb::kStopping, .qp = shadow.id});
+    Send({.kind = MessageKind::kStopping, .qp = shadow.id});
   }
   const int ret = CQ_ORIGINAL(ibv_modify_qp)(qp, attr, attr_mask);
   if (recorded) {
@@ -142,7 +142,7 @@ int ibv_modify_qp(ibv_qp* qp, ibv_qp_attr* attr, int attr_mask) {
   }
   // A provider may change these functions with the state.
   if (recorded && shadow.extended) {
-    const Holding holding(shadow.sends);
+    const QueueGuard guard(shadow.sends);
     HookPosts(*reinterpret_cast<ibv_qp_ex*>(qp), shadow);
   }
   return ret;
@@ -153,7 +153,7 @@ int ibv_query_qp(ibv_qp* qp, ibv_qp_attr* attr, int attr_mask,
   const int ret = CQ_ORIGINAL(ibv_query_qp)(qp, attr, attr_mask, init_attr);
   const uint32_t id = IdOf<QpShadow>(qp);
   if (id != 0 && ret == 0 && (attr_mask & IBV_QP_STATE) != 0) {
-    Send({.verb = Verb::kQueryQp,
+    Send({.kind = MessageKind::kQueryQp,
           .qp = id,
           .code = static_cast<int32_t>(attr->qp_state)});
   }
@@ -168,9 +168,9 @@ int ibv_destroy_qp(ibv_qp* qp) {
   }
   // The shadow may be another QP's by the time that the call returns.
   const std::array<CqShadow*, 2> cqs = shadow.cqs;
-  Send({.verb = Verb::kDestroying, .qp = id});
+  Send({.kind = MessageKind::kDestroying, .qp = id});
   const int ret = Destroy(CQ_ORIGINAL(ibv_destroy_qp), qp, shadow.id);
-  Send({.verb = Verb::kDestroyQp, .qp = id, .ret = ret});
+  Send({.kind = MessageKind::kDestroyQp, .qp = id, .ret = ret});
   for (CqShadow* cq : cqs) {
     if (cq != nullptr) {
       ++cq->destroys;
@@ -184,7 +184,7 @@ int ibv_destroy_cq(ibv_cq* cq) {
   const uint32_t id = shadow.id;
   const int ret = Destroy(CQ_ORIGINAL(ibv_destroy_cq), cq, shadow.id);
   if (id != 0 && ret == 0) {
-    Send({.verb = Verb::kDestroyCq, .cq = id});
+    Send({.kind = MessageKind::kDestroyCq, .cq = id});
   }
   return ret;
 }
@@ -199,7 +199,7 @@ int ibv_get_async_event(ibv_context* context, ibv_async_event* event) {
   if (ret != 0 || Attach() == nullptr) {
     return ret;
   }
-  Message message = {.verb = Verb::kAsync,
+  Message message = {.kind = MessageKind::kAsync,
                      .code = static_cast<int32_t>(event->event_type)};
   switch (event->event_type) {
     case IBV_EVENT_CQ_ERR:
@@ -231,7 +231,7 @@ int ibv_get_async_event(ibv_context* context, ibv_async_event* event) {
            void* h, void* i, void* j) {                                   \
     const int ret = CQ_ORIGINAL(name)(a, b, c, d, e, f, g, h, i, j);      \
     if (ret == 0 && qps_being_made == 0) {                                \
-      SendGap(Gap::kUnknownQp);                                           \
+      SendBlindSpot(BlindSpot::kUnknownQp);                               \
     }                                                                     \
     return ret;                                                           \
   }

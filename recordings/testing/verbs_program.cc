@@ -224,8 +224,7 @@ class Loopback {
     ibv_wr_set_sge(sender_ex_, part_.lkey, part_.addr, part_.length);
   }
 
-  const bool
-      drains_;  // Whether an extended poll goes on until the CQ is empty.
+  const bool drains_;  // An extended poll goes on until the CQ is empty.
   std::array<char, 2 * kBytes> buffer_{};
   ibv_context* context_;
   ibv_pd* pd_;
