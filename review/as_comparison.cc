@@ -7,8 +7,8 @@ namespace {
 
 using Presence = Comparison::Presence;
 
-// A comparison goes by names, so a cause that shares one with another needs its
-// own.
+// A comparison has one row for each cause. So this adds `phrase` to each cause
+// in `list` that has the same name as one of `others`.
 void NameApart(const std::vector<ReviewedCause>& others,
                const std::string& phrase, std::vector<ReviewedCause>& list) {
   for (ReviewedCause& one : list) {
@@ -21,7 +21,8 @@ void NameApart(const std::vector<ReviewedCause>& others,
   }
 }
 
-// Leaves the result with just the findings of `lists`, which have stories.
+// Replaces the result's findings with those of `lists`, whose steps are
+// narrated.
 void ReplaceFindings(
     std::initializer_list<const std::vector<ReviewedCause>*> lists,
     Result& result) {
@@ -75,7 +76,7 @@ Comparison AsComparison(Review review) {
              &patched.introduced);
   }
 
-  // The patched column is no pass for what never ran.
+  // The patched column must not pass if some of the series never ran.
   if (patched.result.incomplete.empty()) {
     patched.result.incomplete =
         !harness.incomplete.empty()       ? harness.incomplete.front()

@@ -8,7 +8,7 @@
 
 namespace cq {
 
-// `review` is of one harness.
+// `review` must have exactly one harness.
 Comparison AsComparison(Review review);
 
 }  // namespace cq

@@ -36,22 +36,23 @@ void KeepShortest(const PlayedRun& run, ShortestRuns& shortest) {
 }
 
 // A run with many switches is hard to follow, so it is shrunk before it counts.
-absl::StatusOr<JudgedFinding> JudgeRun(Judge& judge, Finding finding,
+absl::StatusOr<JudgedFinding> JudgeRun(FindingJudge& judge, Finding finding,
                                        Limits limits) {
-  CQ_ASSIGN_OR_RETURN(Standing standing, judge.StandingOf(finding));
-  if (standing != Standing::kShared) {
+  CQ_ASSIGN_OR_RETURN(OnOtherSide on_other_side, judge.TryOnOtherSide(finding));
+  if (on_other_side != OnOtherSide::kPresent) {
     limits.deadline =
         std::min(limits.deadline, absl::Now() + kMostShrinkingTime);
     CQ_ASSIGN_OR_RETURN(finding, Shrink(judge.here().model(), finding, limits));
-    CQ_ASSIGN_OR_RETURN(Judge smaller, judge.Under(finding.trace.settings));
-    CQ_ASSIGN_OR_RETURN(standing, smaller.StandingOf(finding));
+    CQ_ASSIGN_OR_RETURN(FindingJudge smaller,
+                        judge.Under(finding.trace.settings));
+    CQ_ASSIGN_OR_RETURN(on_other_side, smaller.TryOnOtherSide(finding));
   }
-  return JudgedFinding{std::move(finding), standing};
+  return JudgedFinding{std::move(finding), on_other_side};
 }
 
 }  // namespace
 
-std::string Encode(const Attempt& attempt) {
+std::string Encode(const AttemptResult& attempt) {
   WireWriter out;
   out.Number(static_cast<uint64_t>(attempt.coverage))
       .Text(Encode(attempt.judged))
@@ -64,13 +65,13 @@ std::string Encode(const Attempt& attempt) {
   return out.bytes();
 }
 
-Attempt DecodeAttempt(std::string_view bytes) {
+AttemptResult DecodeAttempt(std::string_view bytes) {
   WireReader in(bytes);
-  Attempt attempt{.coverage = static_cast<LineCoverage>(in.Number()),
-                  .judged = DecodeJudged(in.Text()),
-                  .is_search = in.Number() != 0,
-                  .fuzzed_steps = in.Number(),
-                  .cut_short = std::string(in.Text())};
+  AttemptResult attempt{.coverage = static_cast<LineCoverage>(in.Number()),
+                        .judged = DecodeJudged(in.Text()),
+                        .is_search = in.Number() != 0,
+                        .fuzzed_steps = in.Number(),
+                        .cut_short = std::string(in.Text())};
   while (!in.at_end()) {
     attempt.reached.push_back(
         {std::string(in.Text()), static_cast<int>(in.Number())});
@@ -78,13 +79,13 @@ Attempt DecodeAttempt(std::string_view bytes) {
   return attempt;
 }
 
-absl::StatusOr<Attempt> TrySettings(const Harness& harness,
-                                    const Settings& settings,
-                                    CheckOptions options) {
+absl::StatusOr<AttemptResult> TrySettings(const Harness& harness,
+                                          const Settings& settings,
+                                          CheckOptions options) {
   options.max_states = kMostOtherStates;
-  std::vector<Finding> heard;
+  std::vector<Finding> found;
   options.on_finding = [&](Finding& finding) {
-    heard.push_back(finding);
+    found.push_back(finding);
     return absl::OkStatus();
   };
   absl::StatusOr<Result> searched =
@@ -92,22 +93,23 @@ absl::StatusOr<Attempt> TrySettings(const Harness& harness,
   if (absl::IsDeadlineExceeded(searched.status())) {
     return searched.status();
   }
-  // A harness need not support such settings. The lines then stay unreached.
-  // It may well refuse them only before the series, and then all is new.
-  absl::StatusOr<Judge> judge = harness.JudgeOf(Version::kPatched, settings);
+  // A harness may refuse these settings, and the lines then stay unreached. If
+  // only the base refuses them, every finding counts as new.
+  absl::StatusOr<FindingJudge> judge =
+      harness.JudgeOf(SeriesSide::kPatched, settings);
   if (!searched.ok() || !judge.ok()) {
-    Attempt attempt;
-    for (Finding& finding : heard) {
-      Standing standing = Standing::kOwn;
+    AttemptResult attempt;
+    for (Finding& finding : found) {
+      OnOtherSide on_other_side = OnOtherSide::kAbsent;
       if (judge.ok()) {
-        CQ_ASSIGN_OR_RETURN(standing, judge->StandingOf(finding));
+        CQ_ASSIGN_OR_RETURN(on_other_side, judge->TryOnOtherSide(finding));
       }
-      attempt.judged.push_back({std::move(finding), standing});
+      attempt.judged.push_back({std::move(finding), on_other_side});
     }
     return attempt;
   }
   const Result& result = *searched;
-  Attempt attempt{
+  AttemptResult attempt{
       .reached = ReachedLines(result),
       .coverage = result.incomplete.empty() ? LineCoverage::kSearched
                                             : LineCoverage::kSampled,
@@ -117,19 +119,20 @@ absl::StatusOr<Attempt> TrySettings(const Harness& harness,
   return attempt;
 }
 
-absl::StatusOr<Attempt> TryFuzzing(const Harness& harness,
-                                   const Settings& settings, uint64_t seed,
-                                   const Limits& limits) {
-  CQ_ASSIGN_OR_RETURN(Judge judge,
-                      harness.JudgeOf(Version::kPatched, settings));
+absl::StatusOr<AttemptResult> TryFuzzing(const Harness& harness,
+                                         const Settings& settings,
+                                         uint64_t seed, const Limits& limits) {
+  CQ_ASSIGN_OR_RETURN(FindingJudge judge,
+                      harness.JudgeOf(SeriesSide::kPatched, settings));
   RunPlayer& player = judge.here();
   RandomRuns runs(player, seed);
-  // The swarm fills rings, and the other runs switch seldom.
+  // Two kinds of run take turns: the fuzzer's swarm runs, which fill the rings,
+  // and runs with few context switches.
   CQ_ASSIGN_OR_RETURN(const std::unique_ptr<RunPlayer> swarmer,
                       RunPlayer::Create(*harness.patched, settings));
   Features features(swarmer->player());
   Walker walker(swarmer->player(), features, seed);
-  Attempt attempt;
+  AttemptResult attempt;
   ShortestRuns shortest;
   for (uint64_t swarm_steps = 0; attempt.fuzzed_steps < kFuzzSteps;
        attempt.fuzzed_steps = runs.effort() + swarm_steps) {

@@ -1,6 +1,6 @@
-// Further attempts to reach changed lines that no default search does. Each has
-// a fixed size, so it finds the same on any machine. All that it finds is
-// judged against the base.
+// Further attempts to reach the changed lines that no default search runs. Each
+// has a fixed size, so its result is the same on any machine. Its findings are
+// tried on the base, like those of a default search.
 
 #ifndef CQCHECK_REVIEW_ATTEMPTS_H_
 #define CQCHECK_REVIEW_ATTEMPTS_H_
@@ -18,27 +18,27 @@
 
 namespace cq {
 
-struct Attempt {
+struct AttemptResult {
   std::vector<SourceLocation> reached;
   LineCoverage coverage = LineCoverage::kSampled;  // Of those lines.
   std::vector<JudgedFinding> judged;
   bool is_search = false;
   uint64_t fuzzed_steps = 0;
-  std::string cut_short;  // Why, if a limit has ended it.
+  std::string cut_short;  // Which limit ended the attempt, if any.
 };
 
-std::string Encode(const Attempt& attempt);
-Attempt DecodeAttempt(std::string_view bytes);
+std::string Encode(const AttemptResult& attempt);
+AttemptResult DecodeAttempt(std::string_view bytes);
 
-// The first few thousand states of a search.
-absl::StatusOr<Attempt> TrySettings(const Harness& harness,
-                                    const Settings& settings,
-                                    CheckOptions options);
+// Searches the first few thousand states under `settings`.
+absl::StatusOr<AttemptResult> TrySettings(const Harness& harness,
+                                          const Settings& settings,
+                                          CheckOptions options);
 
-// A few seconds of random runs.
-absl::StatusOr<Attempt> TryFuzzing(const Harness& harness,
-                                   const Settings& settings, uint64_t seed,
-                                   const Limits& limits);
+// Makes a few seconds' worth of random runs.
+absl::StatusOr<AttemptResult> TryFuzzing(const Harness& harness,
+                                         const Settings& settings,
+                                         uint64_t seed, const Limits& limits);
 
 }  // namespace cq
 

@@ -16,10 +16,10 @@ namespace {
 
 constexpr int kContextLines = 6;
 
-// Bisects the patches that change what the harness compiles. Nothing if the
-// series does not build or run half way.
-std::optional<int> GuiltyPatch(kernel::Change& change, const Harness& harness,
-                               const Finding& finding) {
+// Bisects the patches that change the harness's files. Returns nothing if the
+// series does not build or run at some point on the way.
+std::optional<int> FirstBadPatch(kernel::Change& change, const Harness& harness,
+                                 const Finding& finding) {
   std::vector<int> suspects;
   for (int patch = 0; patch < std::ssize(change.patches()); ++patch) {
     if (std::ranges::any_of(change.patches()[patch].hunks,
@@ -29,24 +29,26 @@ std::optional<int> GuiltyPatch(kernel::Change& change, const Harness& harness,
       suspects.push_back(patch);
     }
   }
-  const auto standing_after = [&](int patch) -> absl::StatusOr<Standing> {
+  const auto try_after = [&](int patch) -> absl::StatusOr<OnOtherSide> {
     CQ_ASSIGN_OR_RETURN(std::unique_ptr<Model> model,
                         change.Load(harness.name, patch + 1));
     CQ_ASSIGN_OR_RETURN(
         model, IgnoringParametersOf(*harness.patched, std::move(model)));
-    CQ_ASSIGN_OR_RETURN(Judge judge,
-                        Judge::Create(*harness.patched, *model,
-                                      finding.trace.settings, harness.names));
-    return judge.StandingOf(finding);
+    CQ_ASSIGN_OR_RETURN(
+        FindingJudge judge,
+        FindingJudge::Create(*harness.patched, *model, finding.trace.settings,
+                             harness.names));
+    return judge.TryOnOtherSide(finding);
   };
   while (suspects.size() > 1) {
     const auto half = suspects.begin() + std::ssize(suspects) / 2;
-    const absl::StatusOr<Standing> standing = standing_after(half[-1]);
-    if (!standing.ok()) {
+    const absl::StatusOr<OnOtherSide> on_other_side = try_after(half[-1]);
+    if (!on_other_side.ok()) {
       return std::nullopt;
     }
-    *standing == Standing::kShared ? suspects.erase(half, suspects.end())
-                                   : suspects.erase(suspects.begin(), half);
+    *on_other_side == OnOtherSide::kPresent
+        ? suspects.erase(half, suspects.end())
+        : suspects.erase(suspects.begin(), half);
   }
   return suspects.empty() ? std::nullopt : std::optional(suspects[0]);
 }
@@ -78,7 +80,7 @@ absl::StatusOr<std::vector<SourceLocation>> LinesRun(const Model& model,
 
 void Blame(kernel::Change& change, const Harness& harness,
            ReviewedCause& cause) {
-  cause.patch = GuiltyPatch(change, harness, cause.finding());
+  cause.patch = FirstBadPatch(change, harness, cause.finding());
   cause.lines = LinesRun(*harness.patched, cause.finding().trace)
                     .value_or(std::vector<SourceLocation>());
 }

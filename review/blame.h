@@ -10,7 +10,8 @@
 
 namespace cq {
 
-// What cannot be told is left out, since the cause stands without it.
+// Sets the cause's `patch` and `lines`. Either stays empty if it cannot be
+// worked out, since the cause is valid without it.
 void Blame(kernel::Change& change, const Harness& harness,
            ReviewedCause& cause);
 

@@ -24,13 +24,13 @@ absl::StatusOr<Result> ReplayOf(const Model& model, const Finding& finding) {
                                " is broken: a trace of " +
                                finding.cause.property + " does not replay");
   }
-  Finding told = finding;
-  told.narrated = expected->narrated;
-  told.known = false;
+  Finding with_steps = finding;
+  with_steps.narrated = expected->narrated;
+  with_steps.known = false;
   for (PropertyResult& property : replayed.result.properties) {
     property.findings.clear();
     if (property.info.name == finding.cause.property) {
-      property.findings.push_back(told);
+      property.findings.push_back(with_steps);
     } else if (property.verdict == Verdict::kViolated) {
       property.verdict = Verdict::kNotChecked;
     }
@@ -46,34 +46,36 @@ const char* EffectName(Effect effect) {
                                        : "unchanged";
 }
 
-// The patched code's own trace stands for a cause that is left, perhaps under
-// another name. The base's is needed only if that trace is of a new bug.
-absl::Status CauseLists::Add(const Harness& harness, Version version,
+// An unchanged cause is normally shown by the patched code's trace, perhaps
+// under another name. The base's trace is held back, and is listed only if the
+// patched code's trace of that name turns out to be a new bug.
+absl::Status CauseLists::Add(const Harness& harness, SeriesSide side,
                              const JudgedFinding& judged) {
   const Key introduced(Effect::kIntroduced, harness.name, judged.finding.cause);
-  if (version == Version::kBase && judged.standing == Standing::kShared) {
+  if (side == SeriesSide::kBase &&
+      judged.on_other_side == OnOtherSide::kPresent) {
     left_in_base_.emplace(introduced, judged);
   } else {
-    CQ_RETURN_IF_ERROR(Keep(harness, version, judged));
+    CQ_RETURN_IF_ERROR(Keep(harness, side, judged));
   }
   while (entries_.contains(introduced) && left_in_base_.contains(introduced)) {
-    CQ_RETURN_IF_ERROR(Keep(harness, Version::kBase,
+    CQ_RETURN_IF_ERROR(Keep(harness, SeriesSide::kBase,
                             left_in_base_.extract(introduced).mapped()));
   }
   return absl::OkStatus();
 }
 
-absl::Status CauseLists::Keep(const Harness& harness, Version version,
+absl::Status CauseLists::Keep(const Harness& harness, SeriesSide side,
                               const JudgedFinding& judged) {
-  const bool is_shared = judged.standing == Standing::kShared;
-  const bool is_old = version == Version::kBase;
+  const bool is_shared = judged.on_other_side == OnOtherSide::kPresent;
+  const bool is_old = side == SeriesSide::kBase;
   const Finding& finding = judged.finding;
   const Effect effect = is_shared ? Effect::kUnchanged
                         : is_old  ? Effect::kFixed
                                   : Effect::kIntroduced;
   const Key key(effect, harness.name, finding.cause);
   Entry entry{.cause = {.harness = harness.name},
-              .hidden = judged.standing == Standing::kHidden,
+              .hidden = judged.on_other_side == OnOtherSide::kCrashesFirst,
               .is_of_base = is_old};
   if (const auto old = entries_.find(key);
       old != entries_.end() &&
@@ -82,7 +84,7 @@ absl::Status CauseLists::Keep(const Harness& harness, Version version,
     return absl::OkStatus();
   }
   CQ_ASSIGN_OR_RETURN(entry.cause.replay,
-                      ReplayOf(harness.model(version), finding));
+                      ReplayOf(harness.model(side), finding));
   CQ_RETURN_IF_ERROR(listener_(effect, entry.cause.finding()));
   entries_.insert_or_assign(key, std::move(entry));
   return absl::OkStatus();
@@ -114,8 +116,7 @@ std::vector<std::string> CauseLists::NotesOn(const Key& key,
   if (effect == Effect::kIntroduced && entry.hidden) {
     notes.emplace_back(
         "Before the series these steps end in an earlier crash, so this may be "
-        "an old "
-        "bug that the crash hid.");
+        "an old bug that the crash hid.");
   }
   if (effect == Effect::kIntroduced &&
       (is_also(Effect::kUnchanged) || is_also(Effect::kFixed))) {
@@ -137,7 +138,7 @@ void CauseLists::CopyTo(Review& review) const {
   review.introduced = review.fixed = review.unchanged = {};
   for (const auto& [key, entry] : entries_) {
     const Effect effect = std::get<Effect>(key);
-    // To crash sooner is no fix.
+    // A bug is not fixed if a new crash merely comes before it.
     if (effect == Effect::kFixed && entry.hidden &&
         IntroducesCrash(entry.cause.harness)) {
       continue;

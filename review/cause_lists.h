@@ -20,13 +20,14 @@
 
 namespace cq {
 
+// What a series does to a cause.
 enum class Effect : uint8_t { kIntroduced, kFixed, kUnchanged };
 
 // "introduced", "fixed" or "unchanged".
 const char* EffectName(Effect effect);
 
-// Hears of each cause, and again if it gets a simpler trace. It may set the
-// finding's `path` and `known`.
+// Called for each new cause, and again if it gets a simpler trace. It may set
+// the finding's `path` and `known`.
 using CauseListener = std::function<absl::Status(Effect, Finding&)>;
 
 class CauseLists {
@@ -34,9 +35,9 @@ class CauseLists {
   explicit CauseLists(CauseListener listener)
       : listener_(std::move(listener)) {}
 
-  // `harness` must outlive this. The findings of the base are to be given only
-  // if the same search of the patched code is complete.
-  absl::Status Add(const Harness& harness, Version version,
+  // `harness` must outlive this object. Add a finding of the base only if the
+  // same search of the patched code is complete.
+  absl::Status Add(const Harness& harness, SeriesSide side,
                    const JudgedFinding& judged);
 
   // Whether a cause is introduced that fails the review.
@@ -54,7 +55,7 @@ class CauseLists {
     bool is_of_base = false;
   };
 
-  absl::Status Keep(const Harness& harness, Version version,
+  absl::Status Keep(const Harness& harness, SeriesSide side,
                     const JudgedFinding& judged);
   std::vector<std::string> NotesOn(const Key& key, const Entry& entry) const;
   bool IntroducesCrash(const std::string& harness) const;

@@ -37,19 +37,19 @@ std::multiset<std::string> WordsOf(Cause cause) {
   return words;
 }
 
-struct ExtraWords {
-  size_t own = 0;
-  size_t shared = 0;
+struct UnmatchedWords {
+  size_t own = 0;     // Names that only this revision has.
+  size_t shared = 0;  // All other words.
 };
 
-ExtraWords ExtraWordsOf(const Cause& cause, const Cause& other,
-                        const std::set<std::string>& own_names) {
+UnmatchedWords UnmatchedWordsOf(const Cause& cause, const Cause& other,
+                                const std::set<std::string>& unique_names) {
   std::vector<std::string> words;
   std::ranges::set_difference(WordsOf(cause), WordsOf(other),
                               std::back_inserter(words));
-  ExtraWords extra;
+  UnmatchedWords extra;
   for (const std::string& word : words) {
-    ++(own_names.contains(word) ? extra.own : extra.shared);
+    ++(unique_names.contains(word) ? extra.own : extra.shared);
   }
   return extra;
 }
@@ -57,12 +57,12 @@ ExtraWords ExtraWordsOf(const Cause& cause, const Cause& other,
 }  // namespace
 
 bool MayBeSameCause(const Cause& here, const Cause& there,
-                    const OwnNames& names) {
+                    const UniqueNames& names) {
   if (here.property != there.property) {
     return false;
   }
-  const ExtraWords ours = ExtraWordsOf(here, there, names.here);
-  const ExtraWords theirs = ExtraWordsOf(there, here, names.there);
+  const UnmatchedWords ours = UnmatchedWordsOf(here, there, names.here);
+  const UnmatchedWords theirs = UnmatchedWordsOf(there, here, names.there);
   return ours.shared <= theirs.own && theirs.shared <= ours.own;
 }
 

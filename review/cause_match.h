@@ -1,6 +1,6 @@
-// Whether two revisions may give one cause, though a function has been renamed
-// or split between them. This looks only at words, so it is asked of causes
-// that the same run gives on both.
+// Decides whether two causes may be the same one, although a patch has renamed
+// or split a function. It compares only words, so use it only on causes that
+// the same run gives on both revisions.
 
 #ifndef CQCHECK_REVIEW_CAUSE_MATCH_H_
 #define CQCHECK_REVIEW_CAUSE_MATCH_H_
@@ -13,17 +13,17 @@
 namespace cq {
 
 // The identifiers that each of two revisions has, and the other lacks.
-struct OwnNames {
+struct UniqueNames {
   std::set<std::string> here;
   std::set<std::string> there;
 
-  OwnNames Swapped() const { return {there, here}; }
+  UniqueNames Swapped() const { return {there, here}; }
 };
 
 // A name that only one revision has may stand for any one word of the other
 // cause, or for none.
 bool MayBeSameCause(const Cause& here, const Cause& there,
-                    const OwnNames& names);
+                    const UniqueNames& names);
 
 }  // namespace cq
 

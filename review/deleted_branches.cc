@@ -38,7 +38,8 @@ absl::Status DeletedBranches::AddJobs(
                             SearchForReview(*model, settings, options));
         return Encode(result);
       };
-      // A search that fails takes no branch, which is no pass.
+      // If the search fails, its branches stay untaken, so the review cannot
+      // pass.
       const auto on_done =
           [=, this, &context](const absl::StatusOr<std::string>& bytes) {
             if (bytes.ok()) {

@@ -1,5 +1,6 @@
-// A branch that a series deletes has been tried only if some search took it
-// before the series. This searches the base until all of them have been taken.
+// Checks that the searches exercise each branch that a series deletes. Only the
+// base still has the branch, so the base is searched again until all of them
+// have been taken.
 
 #ifndef CQCHECK_REVIEW_DELETED_BRANCHES_H_
 #define CQCHECK_REVIEW_DELETED_BRANCHES_H_
@@ -17,7 +18,8 @@ namespace cq {
 
 class DeletedBranches {
  public:
-  // `searches` are the harness's own. All arguments must outlive the jobs.
+  // `searches` are the harness's default searches. All arguments must outlive
+  // the jobs.
   absl::Status AddJobs(kernel::Change& change, const Harness& harness,
                        const std::vector<SearchSummary>& searches,
                        ReviewContext& context);

@@ -23,7 +23,7 @@ constexpr int kLastRounds = 4;
 constexpr size_t kBeamWidths[] = {1, 6, 48};
 // How many other lengths one turn gets, while the rest keep their nearest.
 constexpr size_t kOtherLengths = 24;
-// No wider search is begun that would take more steps than this.
+// A beam search is skipped if it would take more steps than this.
 constexpr size_t kMostBeamSteps = 30'000'000;
 
 // The edit distance from a turn's functions to a list that grows. A step that
@@ -49,7 +49,7 @@ class TurnDistance {
   }
 
   int now() const { return row_.back(); }
-  // No longer list is nearer than this.
+  // A lower bound on the distance, whatever is appended.
   int floor() const { return std::ranges::min(row_); }
 
  private:
@@ -59,21 +59,22 @@ class TurnDistance {
 
 using Accept = absl::FunctionRef<absl::StatusOr<bool>(const PlayedRun&)>;
 
-// The start of a run.
-struct Prefix {
+// The start of a run, and its edit distance from the scenario so far.
+struct RunPrefix {
   std::shared_ptr<const Moves> moves = std::make_shared<Moves>();
   size_t steps = 0;
   ScenarioPicker::Counts made;
   int distance = 0;
 };
 
-class Follower {
+class ScenarioFollower {
  public:
-  Follower(const Scenario& scenario, RunPlayer& target)
+  ScenarioFollower(const Scenario& scenario, RunPlayer& target)
       : scenario_(scenario), target_(target), player_(target.player()) {}
 
-  // Takes one pass, in which a turn that did not block ends as a folded step
-  // does. That is enough unless the patch is in the function where it ended.
+  // Makes one run. A turn that did not block ends after as many steps in its
+  // last function as the original took there. That is enough unless the patch
+  // changes that function.
   absl::StatusOr<PlayedRun> ByLastFunctions() {
     return target_.Play([&] {
       ScenarioPicker picker(scenario_);
@@ -90,18 +91,18 @@ class Follower {
   }
 
   absl::StatusOr<bool> ByBeam(size_t width, Accept accept) {
-    return Complete(Prefix(), scenario_.turns, width, accept);
+    return Complete(RunPrefix(), scenario_.turns, width, accept);
   }
 
   // A patch inside a long function can move one switch far. A beam then drops
   // the right place for many that are a little wrong.
   absl::StatusOr<bool> ByOneMovedSwitch(Accept accept) {
-    std::vector<Prefix> prefixes(1);
+    std::vector<RunPrefix> prefixes(1);
     for (std::span rest = scenario_.turns; !rest.empty();
          rest = rest.subspan(1)) {
       const size_t width = rest[0].blocks ? 1 : kOtherLengths + 1;
       CQ_ASSIGN_OR_RETURN(prefixes, Extend({prefixes[0]}, rest[0], width));
-      for (const Prefix& other : std::span(prefixes).subspan(1)) {
+      for (const RunPrefix& other : std::span(prefixes).subspan(1)) {
         if (absl::StatusOr<bool> taken =
                 Complete(other, rest.subspan(1), 1, accept);
             taken.value_or(true)) {
@@ -113,15 +114,15 @@ class Follower {
   }
 
  private:
-  absl::StatusOr<bool> Complete(const Prefix& start,
+  absl::StatusOr<bool> Complete(const RunPrefix& start,
                                 std::span<const Scenario::Turn> turns,
                                 size_t width, Accept accept) {
-    std::vector<Prefix> prefixes = {start};
+    std::vector<RunPrefix> prefixes = {start};
     for (const Scenario::Turn& turn : turns) {
       CQ_ASSIGN_OR_RETURN(prefixes, Extend(prefixes, turn, width));
     }
     prefixes.resize(std::min(prefixes.size(), width));
-    for (const Prefix& prefix : prefixes) {
+    for (const RunPrefix& prefix : prefixes) {
       CQ_ASSIGN_OR_RETURN(const PlayedRun run, target_.Play([&] {
         ScenarioPicker picker = Resume(prefix);
         return End(picker);
@@ -133,7 +134,7 @@ class Follower {
     return false;
   }
 
-  ScenarioPicker Resume(const Prefix& prefix) {
+  ScenarioPicker Resume(const RunPrefix& prefix) {
     player_.TakeAll(std::span(*prefix.moves).first(prefix.steps));
     return ScenarioPicker(scenario_, prefix.made);
   }
@@ -149,11 +150,11 @@ class Follower {
                taken == 0 ? turn.reorderings : std::span<const NamedValue>());
   }
 
-  // The result has the nearest first.
-  absl::StatusOr<std::vector<Prefix>> Extend(
-      const std::vector<Prefix>& prefixes, const Scenario::Turn& turn,
+  // Extends each prefix by one turn. The result is sorted by distance.
+  absl::StatusOr<std::vector<RunPrefix>> Extend(
+      const std::vector<RunPrefix>& prefixes, const Scenario::Turn& turn,
       size_t width) {
-    std::vector<Prefix> longer;
+    std::vector<RunPrefix> longer;
     // Most switches do not matter, so many prefixes lead to one state.
     std::set<std::pair<uint64_t, ScenarioPicker::Counts>> states;
     for (size_t i = 0;
@@ -170,22 +171,22 @@ class Follower {
         }
       }));
       const auto moves = std::make_shared<const Moves>(player_.Log());
-      for (Prefix& prefix : std::span(longer).subspan(first)) {
+      for (RunPrefix& prefix : std::span(longer).subspan(first)) {
         prefix.moves = moves;
       }
     }
-    std::ranges::sort(longer, {}, &Prefix::distance);
+    std::ranges::sort(longer, {}, &RunPrefix::distance);
     return longer;
   }
 
-  void AddEachLength(const Prefix& prefix, const Scenario::Turn& turn,
+  void AddEachLength(const RunPrefix& prefix, const Scenario::Turn& turn,
                      int width, ScenarioPicker& picker,
-                     std::vector<Prefix>& longer) {
-    // A thread that blocked must not be left running, where that can be helped.
+                     std::vector<RunPrefix>& longer) {
+    // If the original turn blocked, prefer a length at which this one does too.
     const int penalty = turn.blocks ? 2 * TurnDistance::kGap : 0;
     const int margin = TurnDistance::kGap * width + penalty;
     TurnDistance distance(turn.functions);
-    std::vector<Prefix> lengths;
+    std::vector<RunPrefix> lengths;
     int nearest = distance.now();
     for (size_t steps = 0; distance.floor() <= nearest + margin; ++steps) {
       nearest = std::min(nearest, distance.now());
@@ -199,7 +200,7 @@ class Follower {
       }
       distance.Append(picker.function());
     }
-    std::ranges::sort(lengths, {}, &Prefix::distance);
+    std::ranges::sort(lengths, {}, &RunPrefix::distance);
     lengths.resize(std::min<size_t>(lengths.size(), width));
     std::ranges::move(lengths, std::back_inserter(longer));
   }
@@ -211,8 +212,8 @@ class Follower {
     if (scenario_.ending == Scenario::Ending::kLoop) {
       return target_.LookForLoop();
     }
-    // What is left to do may run, but a further choice begins another scenario,
-    // which could end in a hang of its own.
+    // Let the threads finish. If that takes a choice which the scenario lacks,
+    // this is a different run, and its hang does not count.
     const int guesses = picker.guesses();
     for (int round = 0; round < kLastRounds; ++round) {
       for (int thread = 0; thread < std::ssize(player_.actions()); ++thread) {
@@ -233,10 +234,10 @@ class Follower {
 
 }  // namespace
 
-absl::StatusOr<bool> Follow(
+absl::StatusOr<bool> FollowScenario(
     const Scenario& scenario, RunPlayer& target,
     absl::FunctionRef<absl::StatusOr<bool>(const PlayedRun&)> accept) {
-  Follower follower(scenario, target);
+  ScenarioFollower follower(scenario, target);
   CQ_ASSIGN_OR_RETURN(const PlayedRun run, follower.ByLastFunctions());
   CQ_ASSIGN_OR_RETURN(bool taken, accept(run));
   // Each turn plays its prefixes again from the start.

@@ -13,8 +13,9 @@
 
 namespace cq {
 
-// Offers runs to `accept`, the closest first, and returns whether it took one.
-absl::StatusOr<bool> Follow(
+// Calls `accept` on candidate runs, the closest first, until it returns true.
+// Returns whether it did.
+absl::StatusOr<bool> FollowScenario(
     const Scenario& scenario, RunPlayer& target,
     absl::FunctionRef<absl::StatusOr<bool>(const PlayedRun&)> accept);
 

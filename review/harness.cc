@@ -8,11 +8,11 @@
 
 namespace cq {
 
-absl::StatusOr<Judge> Harness::JudgeOf(Version version,
-                                       const Settings& under) const {
-  return version == Version::kPatched
-             ? Judge::Create(*patched, *base, under, names)
-             : Judge::Create(*base, *patched, under, names.Swapped());
+absl::StatusOr<FindingJudge> Harness::JudgeOf(SeriesSide side,
+                                              const Settings& under) const {
+  return side == SeriesSide::kPatched
+             ? FindingJudge::Create(*patched, *base, under, names)
+             : FindingJudge::Create(*base, *patched, under, names.Swapped());
 }
 
 absl::StatusOr<std::vector<Harness>> LoadHarnesses(

@@ -17,7 +17,7 @@
 
 namespace cq {
 
-enum class Version : uint8_t { kBase, kPatched };
+enum class SeriesSide : uint8_t { kBase, kPatched };
 
 struct Harness {
   std::string name;
@@ -25,17 +25,19 @@ struct Harness {
   std::unique_ptr<Model> patched;
   std::set<std::string> files;  // The changed ones that it compiles.
   Settings settings;            // As the user gave them.
-  OwnNames names;               // `here` is the patched code.
+  UniqueNames names;            // `here` is the patched code.
 
-  const Model& model(Version version) const {
-    return version == Version::kBase ? *base : *patched;
+  const Model& model(SeriesSide side) const {
+    return side == SeriesSide::kBase ? *base : *patched;
   }
 
-  // Judges the findings of one version against the other.
-  absl::StatusOr<Judge> JudgeOf(Version version, const Settings& under) const;
+  // Judges the findings of one side against the other.
+  absl::StatusOr<FindingJudge> JudgeOf(SeriesSide side,
+                                       const Settings& under) const;
 };
 
-// With no `names`, those that compile something that the series changes.
+// Loads each harness on both sides. If `names` is empty, it picks the built-in
+// ones that compile a changed file.
 absl::StatusOr<std::vector<Harness>> LoadHarnesses(
     kernel::Change& change, std::vector<std::string> names);
 

@@ -8,7 +8,6 @@
 #include "checker/searches/searches.h"
 #include "checker/vacuity.h"
 #include "core/result_wire.h"
-#include "review/attempts.h"
 #include "review/one_search.h"
 #include "review/other_settings.h"
 #include "review/side_search.h"
@@ -17,8 +16,8 @@
 namespace cq {
 namespace {
 
-Version OtherThan(Version version) {
-  return version == Version::kBase ? Version::kPatched : Version::kBase;
+SeriesSide OtherThan(SeriesSide side) {
+  return side == SeriesSide::kBase ? SeriesSide::kPatched : SeriesSide::kBase;
 }
 
 constexpr int kFuzzJobs = 2;  // For each of a campaign's settings.
@@ -37,7 +36,7 @@ absl::StatusOr<std::unique_ptr<HarnessJobs>> HarnessJobs::Plan(
     }
   }
   jobs->pairs_.resize(jobs->plan_.searches.size());
-  jobs->tally_.name = harness.name;
+  jobs->summary_.name = harness.name;
   CQ_RETURN_IF_ERROR(jobs->NoteLostSearches());
 
   CQ_ASSIGN_OR_RETURN(const std::unique_ptr<System> base,
@@ -50,8 +49,8 @@ absl::StatusOr<std::unique_ptr<HarnessJobs>> HarnessJobs::Plan(
   return jobs;
 }
 
-// A series that makes the driver refuse a feature would pass all rules about
-// it.
+// If a series makes the driver refuse a feature, the rules about that feature
+// hold vacuously. So a lost search makes the review inconclusive.
 absl::Status HarnessJobs::NoteLostSearches() {
   CQ_ASSIGN_OR_RETURN(const SearchPlan before,
                       PlanFor(*harness_.base, harness_.settings,
@@ -63,7 +62,7 @@ absl::Status HarnessJobs::NoteLostSearches() {
           return ChangedSettings(plan_.searches[0].settings, search.settings) ==
                  changes;
         })) {
-      tally_.incomplete.push_back(
+      summary_.incomplete.push_back(
           absl::StrCat("the search with ", absl::StrJoin(changes, " "),
                        " can be made before the series, but not after it"));
     }
@@ -71,8 +70,8 @@ absl::Status HarnessJobs::NoteLostSearches() {
   return absl::OkStatus();
 }
 
-std::string HarnessJobs::KeyOf(size_t index, Version version) const {
-  return context_.cache.KeyOf(harness_.model(version),
+std::string HarnessJobs::KeyOf(size_t index, SeriesSide side) const {
+  return context_.cache.KeyOf(harness_.model(side),
                               plan_.searches[index].settings,
                               OptionsOfSearch(plan_, index, context_.options));
 }
@@ -81,69 +80,69 @@ void HarnessJobs::AddSearches() {
   size_t longest = pairs_.size();
   uint64_t most_states = 0;
   for (size_t index = 0; index < pairs_.size(); ++index) {
-    for (const Version version : {Version::kBase, Version::kPatched}) {
+    for (const SeriesSide side : {SeriesSide::kBase, SeriesSide::kPatched}) {
       if (std::optional<Result> result =
-              context_.cache.Find(KeyOf(index, version))) {
+              context_.cache.Find(KeyOf(index, side))) {
         if (result->stats.states > most_states) {
           most_states = result->stats.states;
           longest = index;
         }
-        ++tally_.cached_searches;
-        Keep(index, version, *std::move(result));
+        ++summary_.cached_searches;
+        Keep(index, side, *std::move(result));
       }
     }
   }
-  // Begun last, the longest search would leave the other cores idle.
+  // Start the longest search first, or the other cores would idle at the end.
   const Limits& limits = context_.options.limits;
   const bool may_lead = limits.threads > 1 &&
                         limits.deadline == absl::InfiniteFuture() &&
                         context_.options.stop_at == StopAt::kEnd;
   for (size_t index = 0; index < pairs_.size(); ++index) {
-    for (const Version version : {Version::kPatched, Version::kBase}) {
-      if (!pairs_[index].of(version)) {
-        AddOneSearch(index, version, may_lead && index == longest);
+    for (const SeriesSide side : {SeriesSide::kPatched, SeriesSide::kBase}) {
+      if (!pairs_[index].of(side)) {
+        AddOneSearch(index, side, may_lead && index == longest);
       }
     }
   }
 }
 
-void HarnessJobs::AddOneSearch(size_t index, Version version, bool urgent) {
-  const std::optional<Result>& twin = pairs_[index].of(OtherThan(version));
+void HarnessJobs::AddOneSearch(size_t index, SeriesSide side, bool urgent) {
+  const std::optional<Result>& twin = pairs_[index].of(OtherThan(side));
   const auto on_done = [=, this](const absl::StatusOr<std::string>& bytes) {
     if (!bytes.ok()) {
-      Fail(bytes.status(), version);
+      Fail(bytes.status(), side);
       return;
     }
     Result result = DecodeResult(*bytes);
     if (!WasCutShort(result, OptionsOfSearch(plan_, index, context_.options))) {
-      context_.cache.Add(KeyOf(index, version), result);
+      context_.cache.Add(KeyOf(index, side), result);
     }
-    Keep(index, version, std::move(result));
+    Keep(index, side, std::move(result));
   };
   context_.pool.Add(
       {.work = [=, this]() -> absl::StatusOr<std::string> {
          CQ_ASSIGN_OR_RETURN(
              const Result result,
-             SearchOneSide(harness_, version, plan_.searches[index].settings,
+             SearchOneSide(harness_, side, plan_.searches[index].settings,
                            OptionsOfSearch(plan_, index, context_.options),
-                           pairs_[index].of(OtherThan(version))));
+                           pairs_[index].of(OtherThan(side))));
          return Encode(result);
        },
        .on_done = on_done,
        .on_news =
            [=, this](std::string_view bytes) {
-             NoteFindings(version, DecodeJudged(bytes));
+             NoteFindings(side, DecodeJudged(bytes));
            },
        .expected_seconds = twin ? ExpectedSeconds(twin->stats) : 0,
        .urgent = urgent});
 }
 
-void HarnessJobs::Keep(size_t index, Version version, Result result) {
+void HarnessJobs::Keep(size_t index, SeriesSide side, Result result) {
   // The same code may have been cached from another tree or other patches.
   result.description.load_options =
-      version == Version::kBase ? base_options_
+      side == SeriesSide::kBase ? base_options_
                                 : plan_.searches[0].description.load_options;
-  if (version == Version::kPatched) {
+  if (side == SeriesSide::kPatched) {
     NoteLines(ReachedLines(result), result.incomplete.empty()
                                         ? LineCoverage::kSearched
                                         : LineCoverage::kSampled);
@@ -152,60 +151,61 @@ void HarnessJobs::Keep(size_t index, Version version, Result result) {
     result.code->changed_lines.reset();
     result.code->unreached_lines.clear();
   }
-  Pair& pair = pairs_[index];
-  pair.of(version) = std::move(result);
-  if (version == Version::kPatched) {
-    AddJudging(index, Version::kPatched);
+  SearchPair& pair = pairs_[index];
+  pair.of(side) = std::move(result);
+  if (side == SeriesSide::kPatched) {
+    AddJudging(index, SeriesSide::kPatched);
   }
   // Only a search that has seen every run can show that a cause is gone.
   if (pair.base && pair.patched && pair.patched->incomplete.empty()) {
-    AddJudging(index, Version::kBase);
+    AddJudging(index, SeriesSide::kBase);
   }
 }
 
-void HarnessJobs::AddJudging(size_t index, Version version) {
+void HarnessJobs::AddJudging(size_t index, SeriesSide side) {
   const auto work = [=, this]() -> absl::StatusOr<std::string> {
-    const std::optional<Result>& other = pairs_[index].of(OtherThan(version));
+    const std::optional<Result>& other = pairs_[index].of(OtherThan(side));
+    CQ_ASSIGN_OR_RETURN(FindingJudge judge,
+                        harness_.JudgeOf(side, plan_.searches[index].settings));
     CQ_ASSIGN_OR_RETURN(
-        Judge judge, harness_.JudgeOf(version, plan_.searches[index].settings));
-    CQ_ASSIGN_OR_RETURN(const std::vector<JudgedFinding> judged,
-                        judge.JudgeSearch(*pairs_[index].of(version),
-                                          other ? &*other : nullptr));
+        const std::vector<JudgedFinding> judged,
+        judge.JudgeSearch(*pairs_[index].of(side), other ? &*other : nullptr));
     return Encode(judged);
   };
   const auto on_done = [=, this](const absl::StatusOr<std::string>& bytes) {
     --unfinished_jobs_;
-    Fail(bytes.status(), version);
-    NoteFindings(version, DecodeJudged(bytes.value_or("")));
+    Fail(bytes.status(), side);
+    NoteFindings(side, DecodeJudged(bytes.value_or("")));
   };
   ++unfinished_jobs_;
   context_.pool.Add({.work = work, .on_done = on_done, .urgent = true});
 }
 
 bool HarnessJobs::WantsMoreLines() const {
-  return pairs_.size() > 1 && tally_.incomplete.empty() &&
+  return pairs_.size() > 1 && summary_.incomplete.empty() &&
          std::ranges::any_of(changed_lines_, [&](const SourceLocation& line) {
            return context_.lines.at(line) == LineCoverage::kUnreached;
          });
 }
 
-void HarnessJobs::AddAttempt(std::function<absl::StatusOr<Attempt>()> attempt) {
+void HarnessJobs::AddAttempt(
+    std::function<absl::StatusOr<AttemptResult>()> attempt) {
   const auto work = [attempt =
                          std::move(attempt)]() -> absl::StatusOr<std::string> {
-    CQ_ASSIGN_OR_RETURN(const Attempt outcome, attempt());
+    CQ_ASSIGN_OR_RETURN(const AttemptResult outcome, attempt());
     return Encode(outcome);
   };
   const auto on_done = [this](const absl::StatusOr<std::string>& bytes) {
     --unfinished_jobs_;
     if (!bytes.ok()) {
-      Fail(bytes.status(), Version::kPatched);
+      Fail(bytes.status(), SeriesSide::kPatched);
       return;
     }
-    Attempt outcome = DecodeAttempt(*bytes);
-    tally_.fuzzed_steps += outcome.fuzzed_steps;
-    tally_.other_searches += outcome.is_search ? 1 : 0;
+    AttemptResult outcome = DecodeAttempt(*bytes);
+    summary_.fuzzed_steps += outcome.fuzzed_steps;
+    summary_.other_searches += outcome.is_search ? 1 : 0;
     NoteLines(outcome.reached, outcome.coverage);
-    NoteFindings(Version::kPatched, std::move(outcome.judged));
+    NoteFindings(SeriesSide::kPatched, std::move(outcome.judged));
     if (!outcome.cut_short.empty()) {
       NoteIncomplete(outcome.cut_short);
     }
@@ -218,7 +218,7 @@ void HarnessJobs::AddOtherSettings() {
   if (!WantsMoreLines()) {
     return;
   }
-  const Result merged = Merged(Version::kPatched, "");
+  const Result merged = Merged(SeriesSide::kPatched, "");
   for (const Settings& settings :
        OtherSettings(merged.description, merged.searches)) {
     AddAttempt([=, this] {
@@ -255,66 +255,65 @@ void HarnessJobs::NoteLines(const std::vector<SourceLocation>& lines,
   }
 }
 
-void HarnessJobs::NoteFindings(Version version,
+void HarnessJobs::NoteFindings(SeriesSide side,
                                std::vector<JudgedFinding> judged) {
   const std::vector<std::string>& wanted = context_.options.properties;
   for (JudgedFinding& one : judged) {
     if (wanted.empty() ||
         std::ranges::count(wanted, one.finding.cause.property) > 0) {
       one.finding.first_search = plan_.searches[0].settings;
-      Fail(context_.causes.Add(harness_, version, one), version);
+      Fail(context_.causes.Add(harness_, side, one), side);
     }
   }
 }
 
 bool HarnessJobs::NoteIncomplete(const std::string& reason) {
-  const bool is_new = std::ranges::count(tally_.incomplete, reason) == 0;
+  const bool is_new = std::ranges::count(summary_.incomplete, reason) == 0;
   if (is_new) {
-    tally_.incomplete.push_back(reason);
+    summary_.incomplete.push_back(reason);
   }
   return is_new;
 }
 
-// Only the first error is told, since the other searches mostly say the same.
-void HarnessJobs::Fail(const absl::Status& status, Version version) {
+// Only the first error is reported, since the other searches mostly repeat it.
+void HarnessJobs::Fail(const absl::Status& status, SeriesSide side) {
   if (absl::IsDeadlineExceeded(status)) {
     NoteIncomplete(std::string(status.message()));
   } else if (!status.ok() && NoteIncomplete("a search ended with an error")) {
     context_.on_error(
         {status.code(),
          absl::StrCat(status.message(), "\nin ", harness_.name,
-                      version == Version::kBase ? ", before" : ", after",
+                      side == SeriesSide::kBase ? ", before" : ", after",
                       " the series")});
   }
 }
 
 int HarnessJobs::searches_done() const {
   int done = 0;
-  for (const Pair& pair : pairs_) {
+  for (const SearchPair& pair : pairs_) {
     done += (pair.base ? 1 : 0) + (pair.patched ? 1 : 0);
   }
   return done;
 }
 
-Result HarnessJobs::Merged(Version version, const std::string& reason) const {
+Result HarnessJobs::Merged(SeriesSide side, const std::string& reason) const {
   Result total;
   for (size_t index = 0; index < pairs_.size(); ++index) {
     const std::optional<Result>& result =
-        version == Version::kBase ? pairs_[index].base : pairs_[index].patched;
+        side == SeriesSide::kBase ? pairs_[index].base : pairs_[index].patched;
     AddSearch(plan_, index,
-              result
-                  ? *result
-                  : Unsearched(harness_.model(version), plan_.searches[index],
-                               reason, context_.options.properties),
+              result ? *result
+                     : Unsearched(harness_.model(side), plan_.searches[index],
+                                  reason, context_.options.properties),
               total);
   }
   return total;
 }
 
 HarnessReview HarnessJobs::Summary(const std::string& reason) const {
-  HarnessReview summary = tally_;
-  summary.base = Merged(Version::kBase, reason);
-  summary.patched = Merged(Version::kPatched, reason);
+  HarnessReview summary = summary_;
+  summary.base = Merged(SeriesSide::kBase, reason);
+  summary.patched = Merged(SeriesSide::kPatched, reason);
   if (summary.incomplete.empty()) {
     const std::string& why = summary.patched.incomplete.empty()
                                  ? summary.base.incomplete
@@ -323,7 +322,7 @@ HarnessReview HarnessJobs::Summary(const std::string& reason) const {
       summary.incomplete.push_back(why.empty() ? reason : why);
     }
   }
-  // A series that keeps something from happening would pass all rules about it.
+  // A property that the series keeps from being exercised holds only vacuously.
   for (const PropertyResult& property : summary.patched.properties) {
     const PropertyResult* const before =
         FindProperty(summary.base, property.info.name);

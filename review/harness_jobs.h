@@ -37,31 +37,30 @@ struct ReviewContext {
 
 class HarnessJobs {
  public:
-  // Both must outlive it, and it must outlive its jobs.
+  // Both arguments must outlive the result, which must outlive its jobs.
   static absl::StatusOr<std::unique_ptr<HarnessJobs>> Plan(
       const Harness& harness, ReviewContext& context);
 
   void AddSearches();
-  // These add nothing if all its changed lines have run, or if the user has
-  // asked for one search.
+  // These two add nothing if all the harness's changed lines have run, or if
+  // the user has asked for a single search.
   void AddOtherSettings();
   void AddFuzzing(uint64_t seed);
 
-  // Of its default searches on both sides: how many have ended, and of how
-  // many.
+  // These count the default searches of both sides.
   int searches_done() const;
   int searches() const { return 2 * static_cast<int>(pairs_.size()); }
 
-  // `reason` is why any that have not ended never will.
+  // `reason` explains any searches that have not ended.
   HarnessReview Summary(const std::string& reason) const;
 
  private:
-  struct Pair {
+  struct SearchPair {
     std::optional<Result> base;
     std::optional<Result> patched;
 
-    std::optional<Result>& of(Version version) {
-      return version == Version::kBase ? base : patched;
+    std::optional<Result>& of(SeriesSide side) {
+      return side == SeriesSide::kBase ? base : patched;
     }
   };
 
@@ -69,28 +68,28 @@ class HarnessJobs {
       : harness_(harness), context_(context) {}
 
   absl::Status NoteLostSearches();
-  std::string KeyOf(size_t index, Version version) const;
-  void AddOneSearch(size_t index, Version version, bool urgent);
-  void AddJudging(size_t index, Version version);
-  void AddAttempt(std::function<absl::StatusOr<Attempt>()> attempt);
-  void Keep(size_t index, Version version, Result result);
+  std::string KeyOf(size_t index, SeriesSide side) const;
+  void AddOneSearch(size_t index, SeriesSide side, bool urgent);
+  void AddJudging(size_t index, SeriesSide side);
+  void AddAttempt(std::function<absl::StatusOr<AttemptResult>()> attempt);
+  void Keep(size_t index, SeriesSide side, Result result);
   void NoteLines(const std::vector<SourceLocation>& lines,
                  LineCoverage coverage);
-  void NoteFindings(Version version, std::vector<JudgedFinding> judged);
+  void NoteFindings(SeriesSide side, std::vector<JudgedFinding> judged);
   // Returns whether the reason is new.
   bool NoteIncomplete(const std::string& reason);
-  void Fail(const absl::Status& status, Version version);
+  void Fail(const absl::Status& status, SeriesSide side);
   bool WantsMoreLines() const;
-  Result Merged(Version version, const std::string& reason) const;
+  Result Merged(SeriesSide side, const std::string& reason) const;
 
   const Harness& harness_;
   ReviewContext& context_;
   SearchPlan plan_;
   std::vector<std::string> base_options_;  // As Description::load_options.
-  std::vector<Pair> pairs_;
+  std::vector<SearchPair> pairs_;
   std::vector<SourceLocation> changed_lines_;
-  int unfinished_jobs_ = 0;  // Searches aside.
-  HarnessReview tally_;      // Its counts, and its errors as `incomplete`.
+  int unfinished_jobs_ = 0;  // Searches are not counted.
+  HarnessReview summary_;    // The counts and errors so far.
 };
 
 }  // namespace cq

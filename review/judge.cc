@@ -56,7 +56,8 @@ bool HasSameTrace(const Result& result, const Finding& finding) {
 std::string Encode(const std::vector<JudgedFinding>& judged) {
   WireWriter out;
   for (const JudgedFinding& one : judged) {
-    out.Text(Encode(one.finding)).Number(static_cast<uint64_t>(one.standing));
+    out.Text(Encode(one.finding))
+        .Number(static_cast<uint64_t>(one.on_other_side));
   }
   return out.bytes();
 }
@@ -65,26 +66,29 @@ std::vector<JudgedFinding> DecodeJudged(std::string_view bytes) {
   std::vector<JudgedFinding> judged;
   for (WireReader in(bytes); !in.at_end();) {
     judged.push_back(
-        {DecodeFinding(in.Text()), static_cast<Standing>(in.Number())});
+        {DecodeFinding(in.Text()), static_cast<OnOtherSide>(in.Number())});
   }
   return judged;
 }
 
-absl::StatusOr<Judge> Judge::Create(const Model& here, const Model& there,
-                                    const Settings& settings, OwnNames names) {
-  Judge judge;
+absl::StatusOr<FindingJudge> FindingJudge::Create(const Model& here,
+                                                  const Model& there,
+                                                  const Settings& settings,
+                                                  UniqueNames names) {
+  FindingJudge judge;
   CQ_ASSIGN_OR_RETURN(judge.here_, RunPlayer::Create(here, settings));
   CQ_ASSIGN_OR_RETURN(judge.there_, RunPlayer::Create(there, settings));
   judge.names_ = std::move(names);
   return judge;
 }
 
-absl::StatusOr<Judge> Judge::Under(const Settings& settings) const {
+absl::StatusOr<FindingJudge> FindingJudge::Under(
+    const Settings& settings) const {
   return Create(here_->model(), there_->model(), settings, names_);
 }
 
-absl::StatusOr<bool> Judge::Shows(const PlayedRun& run, const Cause& cause,
-                                  bool names_hangs) {
+absl::StatusOr<bool> FindingJudge::Shows(const PlayedRun& run,
+                                         const Cause& cause, bool names_hangs) {
   CQ_ASSIGN_OR_RETURN(const std::vector<PlayedRun::Shown> all,
                       ShownOf(*there_, run, cause.property, names_hangs));
   if (std::ranges::count(all, cause, &PlayedRun::Shown::cause) > 0) {
@@ -104,9 +108,10 @@ absl::StatusOr<bool> Judge::Shows(const PlayedRun& run, const Cause& cause,
 
 // If the other revision's run still shows its own cause here, that was not
 // renamed, and `cause` is a second bug.
-absl::StatusOr<bool> Judge::IsGoneHere(const PlayedRun& run,
-                                       const PlayedRun::Shown& old,
-                                       const Cause& cause, bool names_hangs) {
+absl::StatusOr<bool> FindingJudge::IsGoneHere(const PlayedRun& run,
+                                              const PlayedRun::Shown& old,
+                                              const Cause& cause,
+                                              bool names_hangs) {
   CQ_ASSIGN_OR_RETURN(const Scenario scenario,
                       ScenarioOf(*there_, there_->TraceOf(run, old.steps)));
   bool remains = false;
@@ -117,11 +122,13 @@ absl::StatusOr<bool> Judge::IsGoneHere(const PlayedRun& run,
     return remains ||
            std::ranges::count(all, cause, &PlayedRun::Shown::cause) > 0;
   };
-  CQ_ASSIGN_OR_RETURN(const bool shows, Follow(scenario, *here_, shows_either));
+  CQ_ASSIGN_OR_RETURN(const bool shows,
+                      FollowScenario(scenario, *here_, shows_either));
   return shows && !remains;
 }
 
-absl::StatusOr<Standing> Judge::StandingOf(const Finding& finding) {
+absl::StatusOr<OnOtherSide> FindingJudge::TryOnOtherSide(
+    const Finding& finding) {
   CQ_ASSIGN_OR_RETURN(
       const Scenario scenario,
       ScenarioOf(*here_, here_->system().Unfolded(finding.trace)));
@@ -131,29 +138,29 @@ absl::StatusOr<Standing> Judge::StandingOf(const Finding& finding) {
     return Shows(run, finding.cause, finding.trace.loop_start.has_value());
   };
   CQ_ASSIGN_OR_RETURN(const bool is_shared,
-                      Follow(scenario, *there_, shows_it));
-  return is_shared                 ? Standing::kShared
-         : crashes.value_or(false) ? Standing::kHidden
-                                   : Standing::kOwn;
+                      FollowScenario(scenario, *there_, shows_it));
+  return is_shared                 ? OnOtherSide::kPresent
+         : crashes.value_or(false) ? OnOtherSide::kCrashesFirst
+                                   : OnOtherSide::kAbsent;
 }
 
-absl::StatusOr<std::vector<JudgedFinding>> Judge::JudgeSearch(
+absl::StatusOr<std::vector<JudgedFinding>> FindingJudge::JudgeSearch(
     const Result& result, const Result* other) {
   std::vector<JudgedFinding> judged;
   for (const PropertyResult& property : result.properties) {
     for (const Finding& finding : property.findings) {
-      Standing standing = Standing::kShared;
+      OnOtherSide on_other_side = OnOtherSide::kPresent;
       if (other == nullptr || !HasSameTrace(*other, finding)) {
-        CQ_ASSIGN_OR_RETURN(standing, StandingOf(finding));
+        CQ_ASSIGN_OR_RETURN(on_other_side, TryOnOtherSide(finding));
       }
-      judged.push_back({finding, standing});
-      if (standing != Standing::kShared) {
+      judged.push_back({finding, on_other_side});
+      if (on_other_side != OnOtherSide::kPresent) {
         own_causes_.insert(RunCauseOf(finding));
       }
     }
   }
-  const bool may_hide = std::ranges::count(judged, Standing::kShared,
-                                           &JudgedFinding::standing) > 0;
+  const bool may_hide = std::ranges::count(judged, OnOtherSide::kPresent,
+                                           &JudgedFinding::on_other_side) > 0;
   for (RandomRuns runs(*here_, /*seed=*/0);
        may_hide && runs.effort() < kSamplingEffort;) {
     CQ_ASSIGN_OR_RETURN(const PlayedRun run, runs.Next());
@@ -162,8 +169,8 @@ absl::StatusOr<std::vector<JudgedFinding>> Judge::JudgeSearch(
   return judged;
 }
 
-absl::Status Judge::LookForHiddenBugs(const PlayedRun& run, int most,
-                                      std::vector<JudgedFinding>& judged) {
+absl::Status FindingJudge::LookForHiddenBugs(
+    const PlayedRun& run, int most, std::vector<JudgedFinding>& judged) {
   for (const PlayedRun::Shown& shown : run.shown) {
     std::set<std::string>& samples = samples_[shown.cause];
     if (std::ssize(samples) >= most || own_causes_.contains(shown.cause) ||
@@ -180,18 +187,18 @@ absl::Status Judge::LookForHiddenBugs(const PlayedRun& run, int most,
                         here_->FindingsOf(run, shown.steps));
     const auto finding = std::ranges::find(findings, shown.cause, RunCauseOf);
     if (finding != findings.end()) {
-      judged.push_back({std::move(*finding), Standing::kOwn});
+      judged.push_back({std::move(*finding), OnOtherSide::kAbsent});
     }
   }
   return absl::OkStatus();
 }
 
-// Of many runs, some meet an old bug only because a patch has changed the
-// timing. So this asks more than StandingOf(): the other revision must get
-// through the closest run without a crash, and must not show the cause as
-// easily with these choices in another order.
-absl::StatusOr<bool> Judge::IsNewBug(const PlayedRun& run,
-                                     const PlayedRun::Shown& shown) {
+// Some random runs meet an old bug only because a patch has changed the timing.
+// So this is stricter than TryOnOtherSide(). The other revision must get
+// through the closest run without a crash, and must not show the cause in any
+// sampled order that has the same choices and no more preemptions.
+absl::StatusOr<bool> FindingJudge::IsNewBug(const PlayedRun& run,
+                                            const PlayedRun::Shown& shown) {
   CQ_ASSIGN_OR_RETURN(const Scenario scenario,
                       ScenarioOf(*here_, here_->TraceOf(run, shown.steps)));
   bool is_closest = true;
@@ -201,7 +208,7 @@ absl::StatusOr<bool> Judge::IsNewBug(const PlayedRun& run,
                : Shows(other, shown.cause, /*names_hangs=*/false);
   };
   CQ_ASSIGN_OR_RETURN(bool is_old,
-                      Follow(scenario, *there_, crashes_or_shows_it));
+                      FollowScenario(scenario, *there_, crashes_or_shows_it));
   for (RandomRuns orders(*there_, /*seed=*/0);
        !is_old && orders.effort() < kEffortForOtherOrders;) {
     CQ_ASSIGN_OR_RETURN(const PlayedRun other, orders.Next(&scenario));

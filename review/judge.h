@@ -1,6 +1,7 @@
-// Decides which of one revision's findings another revision has too. A cause's
-// name is not enough, since an old bug would hide a new one of that name, and a
-// renamed function would give a new one. So each trace is tried on the other.
+// Decides which findings of one revision, `here`, also occur on another,
+// `there`. Comparing the names of causes is not enough: an old bug would hide a
+// new one of the same name, and a renamed function would look like a new bug.
+// So each trace is tried on the other revision.
 
 #ifndef CQCHECK_REVIEW_JUDGE_H_
 #define CQCHECK_REVIEW_JUDGE_H_
@@ -22,48 +23,53 @@
 
 namespace cq {
 
-enum class Standing : uint8_t {
-  kShared,
-  kOwn,
-  kHidden,  // On the other revision, its run crashes before it gets there.
+// What became of a finding's trace on the other revision.
+enum class OnOtherSide : uint8_t {
+  kPresent,
+  kAbsent,
+  kCrashesFirst,  // The run crashes before it could show the cause.
 };
 
 struct JudgedFinding {
   Finding finding;
-  Standing standing = Standing::kOwn;
+  OnOtherSide on_other_side = OnOtherSide::kAbsent;
 };
 
 std::string Encode(const std::vector<JudgedFinding>& judged);
 std::vector<JudgedFinding> DecodeJudged(std::string_view bytes);
 
-// Such a finding is shared, and need not be tried.
+// Whether `result` has the same cause by the same steps, in which case there is
+// no need to try the trace.
 bool HasSameTrace(const Result& result, const Finding& finding);
 
-class Judge {
+class FindingJudge {
  public:
-  static absl::StatusOr<Judge> Create(const Model& here, const Model& there,
-                                      const Settings& settings, OwnNames names);
+  static absl::StatusOr<FindingJudge> Create(const Model& here,
+                                             const Model& there,
+                                             const Settings& settings,
+                                             UniqueNames names);
 
   // The same revisions under other settings.
-  absl::StatusOr<Judge> Under(const Settings& settings) const;
+  absl::StatusOr<FindingJudge> Under(const Settings& settings) const;
 
-  absl::StatusOr<Standing> StandingOf(const Finding& finding);
+  absl::StatusOr<OnOtherSide> TryOnOtherSide(const Finding& finding);
 
   // Judges each finding of a search of `here`. `other` is the same search of
   // `there`, if that was made.
   absl::StatusOr<std::vector<JudgedFinding>> JudgeSearch(const Result& result,
                                                          const Result* other);
 
-  // An old bug can hide a new one of its name that takes more steps. This looks
-  // for such a one in a random run of `here`, and adds it to `judged`. Only the
-  // first `most` runs with a cause are looked at.
+  // A search keeps only the shortest trace of a cause, so an old bug can hide a
+  // longer new one of the same name. This looks for such a bug in a random run
+  // of `here`, and adds it to `judged`. It examines at most `most` runs for
+  // each cause.
   absl::Status LookForHiddenBugs(const PlayedRun& run, int most,
                                  std::vector<JudgedFinding>& judged);
 
   RunPlayer& here() { return *here_; }
 
  private:
-  Judge() = default;
+  FindingJudge() = default;
 
   absl::StatusOr<bool> IsNewBug(const PlayedRun& run,
                                 const PlayedRun::Shown& shown);
@@ -77,7 +83,7 @@ class Judge {
 
   std::unique_ptr<RunPlayer> here_;
   std::unique_ptr<RunPlayer> there_;
-  OwnNames names_;
+  UniqueNames names_;
   // For each cause, the runs that have been looked at.
   std::map<Cause, std::set<std::string>> samples_;
   std::set<Cause> own_causes_;

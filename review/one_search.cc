@@ -19,10 +19,10 @@ absl::StatusOr<Result> SearchForReview(const Model& model,
   options.stop_at = StopAt::kEnd;
   options.allow_unexercised = true;
   options.limits.thread_share = WorkerPool::thread_share();
-  options.on_finding = [hear = options.on_finding](Finding& finding) {
+  options.on_finding = [on_finding = options.on_finding](Finding& finding) {
     finding.known = true;
     finding.narrated = {};
-    return hear ? hear(finding) : absl::OkStatus();
+    return on_finding ? on_finding(finding) : absl::OkStatus();
   };
   return Check(model, settings, std::move(options));
 }

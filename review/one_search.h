@@ -13,20 +13,20 @@
 
 namespace cq {
 
-// Every cause counts as known, since whether it is new is judged apart. A fatal
-// one then ends only its own runs. Findings have no stories. It is
-// DeadlineExceeded if the time is up before it begins.
+// Treats every cause as known, so that a fatal one ends only its own runs.
+// Whether it is new is decided later. The findings' steps are not narrated.
+// Returns DeadlineExceeded if the time is up before the search begins.
 absl::StatusOr<Result> SearchForReview(const Model& model,
                                        const Settings& settings,
                                        CheckOptions options);
 
-// Whether a limit of time or memory ended it, and not one on its states.
+// Whether the search hit the limit on time or memory, rather than on states.
 bool WasCutShort(const Result& result, const CheckOptions& options);
 
-// For a search of this size. It is rough, and only puts searches in order.
+// A rough estimate, which serves only to put searches in order.
 double ExpectedSeconds(const Stats& stats);
 
-// Those that a model of the harness has marks for, in files that it compiles.
+// The changed lines that `model` tracks, in files that the harness compiles.
 absl::StatusOr<std::vector<SourceLocation>> ChangedLines(
     const Model& model, const Harness& harness);
 

@@ -1,6 +1,7 @@
-// A patch can give a harness a parameter, as the first use of per-CPU data
-// does. Its settings must still run on the base. The patched code ignores none,
-// or a setting that the user asked for could go unchecked.
+// A patch can add a parameter to a harness, as the first use of per-CPU data
+// does. Settings that name it must still run on the base, so the base ignores
+// it. The patched code ignores nothing, or a setting that the user asked for
+// could go unchecked.
 
 #ifndef CQCHECK_REVIEW_OTHER_PARAMETERS_H_
 #define CQCHECK_REVIEW_OTHER_PARAMETERS_H_
@@ -12,7 +13,7 @@
 
 namespace cq {
 
-// `model`, which passes over the parameters that only `other` has.
+// Wraps `model` so that it ignores the parameters that only `other` has.
 absl::StatusOr<std::unique_ptr<Model>> IgnoringParametersOf(
     const Model& other, std::unique_ptr<Model> model);
 

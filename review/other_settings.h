@@ -12,9 +12,9 @@
 
 namespace cq {
 
-// Each changes one parameter of a default search: to a value of a list that
-// none has, or to one step beyond the least or the most that any has. The model
-// may still refuse it. `searches` are the default searches, and not empty.
+// Each result changes one parameter of a default search: an enum to a value
+// that no search has, and a number to one step outside the range that they
+// cover. The model may still refuse it. `searches` must not be empty.
 std::vector<Settings> OtherSettings(const Description& description,
                                     const std::vector<SearchSummary>& searches);
 

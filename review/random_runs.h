@@ -18,12 +18,12 @@ class RandomRuns final : private Picker {
   RandomRuns(RunPlayer& player, uint64_t seed)
       : player_(player), random_(seed) {}
 
-  // A run that is `like` a scenario makes its choices, and preempts no more
-  // often. Only the order of the threads is random. If it needs further
-  // choices, it shows nothing.
+  // If `like` is given, the run makes that scenario's choices and preempts no
+  // more often, so only the order of the threads is random. If such a run needs
+  // further choices, its causes are dropped.
   absl::StatusOr<PlayedRun> Next(const Scenario* like = nullptr);
 
-  // Of all runs so far. Starting a run counts as some steps too.
+  // The steps of all runs so far, plus a fixed cost for starting each.
   uint64_t effort() const { return effort_; }
 
  private:

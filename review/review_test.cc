@@ -44,7 +44,7 @@ TEST(CauseMatch, IgnoresHowAWarningIsSpelt) {
 }
 
 TEST(CauseMatch, KeepsOtherCausesApart) {
-  const OwnNames names{{"send"}, {"post"}};
+  const UniqueNames names{{"send"}, {"post"}};
   EXPECT_FALSE(MayBeSameCause(Freed("poll"), Freed("flush"), names));
   EXPECT_FALSE(MayBeSameCause(Freed("send", "READ"), Freed("post", "WRITE"),
                               {{"send"}, {}}));

@@ -32,7 +32,7 @@ class Reviewer {
         options_(options),
         pool_(options.check.limits),
         causes_([this](Effect effect, Finding& finding) {
-          has_news_ |= effect == Effect::kIntroduced;
+          has_new_cause_ |= effect == Effect::kIntroduced;
           return options_.on_cause(effect, finding);
         }),
         context_{options.check, cache,         pool_,
@@ -55,9 +55,9 @@ class Reviewer {
     CQ_RETURN_IF_ERROR(TryDeletedBranches());
 
     Review review =
-        SoFar(IsInterrupted()  ? "the review was interrupted"
-              : HasItsAnswer() ? "the review stopped at the first cause"
-                               : "the time limit was reached");
+        SoFar(IsInterrupted()     ? "the review was interrupted"
+              : ShouldStopEarly() ? "the review stopped at the first cause"
+                                  : "the time limit was reached");
     for (ReviewedCause& cause : review.introduced) {
       if (!IsInterrupted()) {
         Blame(change_, harnesses_[IndexOf(harnesses_, cause.harness)], cause);
@@ -74,7 +74,7 @@ class Reviewer {
     return flag != nullptr && *flag;
   }
 
-  bool HasItsAnswer() const {
+  bool ShouldStopEarly() const {
     return options_.check.stop_at == StopAt::kFirstViolation && causes_.fails();
   }
 
@@ -95,7 +95,7 @@ class Reviewer {
 
   absl::Status RunStage(const std::string& stage,
                         absl::FunctionRef<void(HarnessJobs&)> add) {
-    if (IsInterrupted() || HasItsAnswer()) {
+    if (IsInterrupted() || ShouldStopEarly()) {
       return absl::OkStatus();
     }
     for (const std::unique_ptr<HarnessJobs>& jobs : jobs_) {
@@ -103,17 +103,17 @@ class Reviewer {
     }
     return pool_.Run([&] {
       ShowProgress(stage.empty() ? SearchesText() : stage);
-      if (std::exchange(has_news_, false)) {
+      if (std::exchange(has_new_cause_, false)) {
         options_.on_interim(SoFar("the review has not finished"));
       }
-      return !HasItsAnswer();
+      return !ShouldStopEarly();
     });
   }
 
   absl::Status TryDeletedBranches() {
     DeletedBranches branches;
     for (size_t i = 0;
-         i < harnesses_.size() && !IsInterrupted() && !HasItsAnswer(); ++i) {
+         i < harnesses_.size() && !IsInterrupted() && !ShouldStopEarly(); ++i) {
       CQ_RETURN_IF_ERROR(branches.AddJobs(
           change_, harnesses_[i],
           jobs_[i]->Summary("it was not made").patched.searches, context_));
@@ -165,7 +165,7 @@ class Reviewer {
   CauseLists causes_;
   ReviewContext context_;
   std::vector<std::unique_ptr<HarnessJobs>> jobs_;
-  bool has_news_ = true;
+  bool has_new_cause_ = true;
 };
 
 }  // namespace
@@ -173,7 +173,7 @@ class Reviewer {
 absl::StatusOr<Review> RunReview(kernel::Change& change,
                                  const std::vector<Harness>& harnesses,
                                  ReviewOptions options) {
-  // Workers tell the user nothing themselves.
+  // Only the parent process reports to the user.
   options.check.limits.on_progress = nullptr;
   options.check.on_finding = nullptr;
   absl::Time& deadline = options.check.limits.deadline;

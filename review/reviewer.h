@@ -23,23 +23,24 @@
 namespace cq {
 
 struct ReviewOptions {
-  // Its limits, properties, reductions and `stop_at` count. Each of
-  // `limits.threads` is a process.
+  // Only the limits, properties, reductions and `stop_at` are used.
+  // `limits.threads` is the number of worker processes.
   CheckOptions check;
   uint64_t seed = 0;
   std::filesystem::path cache;  // Empty for none.
 
-  // All of these are needed.
+  // All four callbacks must be set.
   CauseListener on_cause;
-  // Hears what went wrong in one harness. The rest of the review goes on.
+  // Called with an error in one harness. The rest of the review goes on.
   std::function<void(const absl::Status&)> on_error;
   // Called several times a second.
   std::function<void(const std::string& text)> on_progress;
-  // Hears what is known so far, at the start and when a cause is introduced.
+  // Called with the results so far, at the start and when a cause is
+  // introduced.
   std::function<void(Review)> on_interim;
 };
 
-// The caller adds the command's own words to the result.
+// The caller fills in the fields of Review that repeat the command line.
 absl::StatusOr<Review> RunReview(kernel::Change& change,
                                  const std::vector<Harness>& harnesses,
                                  ReviewOptions options);

@@ -25,7 +25,7 @@ absl::StatusOr<std::unique_ptr<RunPlayer>> RunPlayer::Create(
   CQ_ASSIGN_OR_RETURN(
       made->player_,
       Player::Create(*made->system_, {made->log_.get(), kWords}));
-  // A deadlock lasts, so it is enough to look at the end and now and then.
+  // A deadlock is permanent, so it need not be looked for after every step.
   made->player_->set_observed_steps(0);
   return made;
 }

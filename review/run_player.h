@@ -1,5 +1,5 @@
-// Plays runs of one revision's threads in one configuration, and says what each
-// of them broke.
+// Plays runs of one revision in one configuration, and reports the causes that
+// each run shows.
 
 #ifndef CQCHECK_REVIEW_RUN_PLAYER_H_
 #define CQCHECK_REVIEW_RUN_PLAYER_H_
@@ -25,7 +25,7 @@ struct PlayedRun {
 
   Moves moves;
   std::vector<Shown> shown;
-  bool crashed = false;           // The last of those is fatal.
+  bool crashed = false;           // The last cause shown is fatal.
   std::optional<int> loop_start;  // As in Trace.
 };
 
@@ -47,17 +47,18 @@ class RunPlayer {
   absl::StatusOr<PlayedRun> Play(
       absl::FunctionRef<std::optional<Hang>()> steps);
 
-  // Inside Play(): lets the threads go on fairly until they end, or come round.
+  // Call this inside Play(). It schedules the threads fairly until they end or
+  // a state repeats.
   std::optional<Hang> LookForLoop();
 
-  // For a run that the player has made by other means.
+  // Describes a run that was made through player(), and not by Play().
   PlayedRun LastRun(const std::optional<Hang>& hang) const;
 
   // The first `steps` steps of a run, each with its choices.
   Trace TraceOf(const PlayedRun& run, int steps);
 
-  // Those of the run's first `steps` steps, by an independent replay. Unlike
-  // the run's own, their hangs have full names.
+  // The findings of the run's first `steps` steps, by an independent replay.
+  // Unlike PlayedRun::shown, they give the full cause of a hang.
   absl::StatusOr<std::vector<Finding>> FindingsOf(const PlayedRun& run,
                                                   int steps);
 

@@ -1,4 +1,4 @@
-// What is left of a trace when the code under it changes: which threads take
+// The part of a trace that survives a patch: the order in which threads take
 // turns, roughly how far each goes, and what each chooses.
 
 #ifndef CQCHECK_REVIEW_SCENARIO_H_
@@ -21,7 +21,7 @@ struct Scenario {
   struct Turn {
     std::string thread;
     std::vector<std::string> functions;   // In which each step begins.
-    std::vector<NamedValue> reorderings;  // That its first step takes.
+    std::vector<NamedValue> reorderings;  // Taken by its first step.
     bool blocks = false;                  // Its thread could not have gone on.
   };
 
@@ -31,7 +31,7 @@ struct Scenario {
   using Chooser = std::pair<std::string, std::string>;
 
   std::vector<Turn> turns;
-  // They are kept apart from the turns, so that each stays with its place in
+  // Choices are kept apart from the turns, so that each stays with its place in
   // the code when a turn grows or shrinks.
   std::map<Chooser, std::vector<std::string>> choices;
   Ending ending = Ending::kViolation;
@@ -55,7 +55,7 @@ class ScenarioPicker final : public Picker {
   // Of the latest step.
   const char* function() const { return function_; }
   const Counts& made() const { return made_; }
-  // Counts the choices of which the scenario had run out.
+  // The number of choices for which the scenario had no value.
   int guesses() const { return guesses_; }
 
  private:

@@ -1,5 +1,5 @@
-// The results of finished searches, kept between runs by all that went into
-// them: the compiled code, the settings, and this build of the program.
+// Keeps the results of finished searches between runs. The key covers the
+// compiled code, the settings, and this build of cqcheck.
 
 #ifndef CQCHECK_REVIEW_SEARCH_CACHE_H_
 #define CQCHECK_REVIEW_SEARCH_CACHE_H_
@@ -21,12 +21,12 @@ class SearchCache {
   // With an empty `folder`, nothing outlasts the object.
   static absl::StatusOr<SearchCache> Open(const std::filesystem::path& folder);
 
-  // Empty for a model that cannot be identified. It is then never found.
+  // Returns an empty key, which is never found, if the model has no digest.
   std::string KeyOf(const Model& model, const Settings& settings,
                     const CheckOptions& options) const;
 
   std::optional<Result> Find(const std::string& key) const;
-  // A result that cannot be kept is only made again.
+  // Errors are ignored, since the search can always be made again.
   void Add(const std::string& key, const Result& result) const;
 
  private:

@@ -15,34 +15,37 @@ constexpr uint64_t kLargeSearchStates = 4'000'000;
 
 }  // namespace
 
-absl::StatusOr<Result> SearchOneSide(const Harness& harness, Version version,
+absl::StatusOr<Result> SearchOneSide(const Harness& harness, SeriesSide side,
                                      const Settings& settings,
                                      CheckOptions options,
                                      const std::optional<Result>& other) {
-  std::optional<Judge> judge;
+  std::optional<FindingJudge> judge;
   std::vector<Finding> unjudged;
   bool has_own_cause = false;
   const auto judge_all = [&]() -> absl::Status {
     for (const Finding& finding : std::exchange(unjudged, {})) {
       if (!judge) {
-        CQ_ASSIGN_OR_RETURN(judge, harness.JudgeOf(version, settings));
+        CQ_ASSIGN_OR_RETURN(judge, harness.JudgeOf(side, settings));
       }
-      CQ_ASSIGN_OR_RETURN(const Standing standing, judge->StandingOf(finding));
-      has_own_cause |= standing != Standing::kShared;
-      if (standing != Standing::kShared && version == Version::kPatched) {
+      CQ_ASSIGN_OR_RETURN(const OnOtherSide on_other_side,
+                          judge->TryOnOtherSide(finding));
+      has_own_cause |= on_other_side != OnOtherSide::kPresent;
+      if (on_other_side != OnOtherSide::kPresent &&
+          side == SeriesSide::kPatched) {
         WorkerPool::SendNews(
-            Encode(std::vector<JudgedFinding>{{finding, standing}}));
+            Encode(std::vector<JudgedFinding>{{finding, on_other_side}}));
       }
     }
     return absl::OkStatus();
   };
-  // A trace with a reordering waits, since a plain one may yet replace it.
+  // A trace with a reordering is not judged yet, since the search may still
+  // replace it with one that has none.
   options.on_finding = [&](Finding& finding) {
     if (!HasReordering(finding.trace.steps) &&
         !(other && HasSameTrace(*other, finding))) {
       unjudged.push_back(finding);
     }
-    return version == Version::kPatched ? judge_all() : absl::OkStatus();
+    return side == SeriesSide::kPatched ? judge_all() : absl::OkStatus();
   };
   uint64_t states = 0;
   bool is_ended = false;
@@ -53,10 +56,12 @@ absl::StatusOr<Result> SearchOneSide(const Harness& harness, Version version,
     return is_ended =
                states > kLargeSearchStates && judge_all().ok() && has_own_cause;
   };
-  CQ_ASSIGN_OR_RETURN(Result result, SearchForReview(harness.model(version),
-                                                     settings, options));
+  CQ_ASSIGN_OR_RETURN(Result result,
+                      SearchForReview(harness.model(side), settings, options));
   if (is_ended) {
-    result.incomplete = kEndedEarly;
+    result.incomplete =
+        "a search was ended early, since it had a new cause and had grown "
+        "large";
   }
   return result;
 }

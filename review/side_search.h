@@ -1,6 +1,6 @@
-// A default search on one side of a series, in its worker. It does not keep a
-// new cause to itself until it ends, and it does not go on for ever once it has
-// one, as a bug can make it.
+// Runs a default search on one side of a series, in a worker process. New
+// causes are reported as they are found. A bug can make a search endless, so a
+// large one is ended once it has a cause that the other side lacks.
 
 #ifndef CQCHECK_REVIEW_SIDE_SEARCH_H_
 #define CQCHECK_REVIEW_SIDE_SEARCH_H_
@@ -13,13 +13,9 @@
 
 namespace cq {
 
-// Its Result::incomplete in that case.
-inline constexpr char kEndedEarly[] =
-    "a search was ended early, since it had a new cause and had grown large";
-
-// `other` is the same search of the other side, if that is known. Each new
-// cause of the patched code is sent as news, in the form of judged findings.
-absl::StatusOr<Result> SearchOneSide(const Harness& harness, Version version,
+// `other` is the same search of the other side, if it has ended. Each new cause
+// of the patched code goes to WorkerPool::SendNews() as a JudgedFinding.
+absl::StatusOr<Result> SearchOneSide(const Harness& harness, SeriesSide side,
                                      const Settings& settings,
                                      CheckOptions options,
                                      const std::optional<Result>& other);
