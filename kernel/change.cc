@@ -66,8 +66,8 @@ class TreeChange final : public Change {
     }
     SortByNumber(reviewed);
     base_ = CountPatches(all);
-    // The base is then the very image that a review of its last input ended
-    // with, so the results of that review serve for it.
+    // This makes the base the same image that a review of the last base input
+    // ended with, so that review's cached searches are reused.
     if (!all.empty() && !all.back().patches.empty()) {
       base_marked_since_ = base_ - static_cast<int>(all.back().patches.size());
     }
@@ -106,8 +106,8 @@ class TreeChange final : public Change {
 
   absl::StatusOr<std::vector<std::string>> ChooseHarnesses() override {
     const KernelVersion version = VersionIn(revisions_.Text("Makefile", base_));
-    // A harness reads a new file only by way of a changed one, or in place of a
-    // namesake. So both ends are scanned.
+    // A new file is read only if a changed file includes it, or if it shadows
+    // one of the same name. The second case needs a scan of the patched tree.
     IncludeScanner before(revisions_, base_, headers_);
     IncludeScanner after(revisions_, revisions_.last(), headers_);
     const auto has_changed = [&](const NameSet& files) {
@@ -162,7 +162,8 @@ class TreeChange final : public Change {
     if (is_last || patches == 0) {
       read_[harness].insert(built->files.begin(), built->files.end());
     }
-    // --patch refuses patches that change nothing of the harness's.
+    // --patch refuses patches that change none of the harness's files, so the
+    // options for a replay must then leave them out.
     const NameSet patched = revisions_.Changed(0, revision);
     const bool is_patched = Without(patched, built->files) != patched;
     return NewKernelModel(harness, built->image,
@@ -184,7 +185,8 @@ class TreeChange final : public Change {
     return NewKernelModel(harness, built->image, tree_.OptionsFor(base_));
   }
 
-  // Only in C can it tell whether a changed line has run.
+  // Only a C file can show that its changed lines ran. A Makefile counts too if
+  // its change merely lists new or deleted sources.
   NameSet CompiledFiles(const std::string& harness) const override {
     const auto read = read_.find(harness);
     NameSet compiled = read != read_.end() ? changed_ : NameSet();

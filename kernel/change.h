@@ -1,5 +1,6 @@
-// A series of patches on a kernel tree, as `review` needs it: what it changes,
-// the harnesses that compile that, and each of them after any of its patches.
+// A series of patches on a kernel tree, as `review` needs it. It says what the
+// series changes and which harnesses compile that, and it builds a harness at
+// any point in the series.
 
 #ifndef CQCHECK_KERNEL_CHANGE_H_
 #define CQCHECK_KERNEL_CHANGE_H_
@@ -20,7 +21,8 @@ namespace cq::kernel {
 
 struct ChangeRequest {
   std::string tree;
-  // Each is what --patch takes. These are applied first, and not reviewed.
+  // Both lists hold what --patch takes. The base patches are applied first, and
+  // are not reviewed.
   std::vector<std::string> base_patches;
   std::vector<std::string> inputs;
   // A copy of an input that cannot be read twice is kept in this folder.
@@ -43,7 +45,8 @@ class Change {
   virtual const std::vector<PatchDiff>& patches() const = 0;
   // The files that differ after the series, deleted ones included.
   virtual std::set<std::string> changed_files() const = 0;
-  // The identifiers that those have only before it, and only after it.
+  // The identifiers that the changed files have only before the series, and
+  // only after it.
   virtual std::set<std::string> removed_names() const = 0;
   virtual std::set<std::string> added_names() const = 0;
   // A file after the series, or an empty string.
@@ -53,16 +56,17 @@ class Change {
   // include one.
   virtual absl::StatusOr<std::vector<std::string>> ChooseHarnesses() = 0;
 
-  // A harness after the first `patches` patches, so 0 is the base. After all of
-  // them, System::AddFacts() tells of the lines that the series changes. The
-  // base tells of those of its own last patch, if it has one.
+  // Builds a harness after the first `patches` patches, so 0 is the base. After
+  // all of them, System::AddFacts() reports the lines that the series changes.
+  // On the base, it reports those of the last base input, if there is one.
   virtual absl::StatusOr<std::unique_ptr<Model>> Load(
       const std::string& harness, int patches) = 0;
-  // The base, in which System::AddFacts() tells of the branches that the series
-  // deletes, by the lines that follow them afterwards. Null if there are none.
+  // Builds the base so that System::AddFacts() reports the branches that the
+  // series deletes. Each is named by the line that follows it in the patched
+  // file. Returns null if there are none.
   virtual absl::StatusOr<std::unique_ptr<Model>> LoadDeletedBranches(
       const std::string& harness) = 0;
-  // The changed files that went into it, once both ends have been loaded.
+  // The changed files that the harness compiles. Load both ends first.
   virtual std::set<std::string> CompiledFiles(
       const std::string& harness) const = 0;
 

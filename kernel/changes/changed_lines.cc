@@ -45,7 +45,7 @@ bool EndsStatement(const SourceLine& line) {
          !line.directive.empty();
 }
 
-// Whether control can get to it without passing the line above.
+// Whether control can get to this line without passing the line above.
 bool EndsBlock(const SourceLine& line) {
   const std::string& word = line.tokens[0];
   return word == "}" || word == "else" || word == "case" || word == "default" ||
@@ -119,7 +119,8 @@ class ChangeFinder {
   ChangeFinder(const SourceFiles& files, const std::string& file)
       : files_(files), file_(file), lines_(files.at(file)) {}
 
-  // What nobody uses any more is added to `unused`, if it is deleted.
+  // Adds the hunk's lines to `changed`. Deleted code that no longer has any
+  // users goes to `unused` instead.
   void Add(const SourceLines& old, const LineEdit& hunk,
            std::vector<ChangedLine>& changed,
            std::vector<ChangedLine>& unused) const {
@@ -170,10 +171,10 @@ class ChangeFinder {
   }
 
  private:
-  using Needs = std::vector<std::vector<Signs>>;
+  using Needs = std::vector<std::vector<ProbeList>>;
 
-  // Added lines speak for the deleted ones only as far as they are in the same
-  // block. `top` and `bottom` are the first and the last that are code.
+  // An added line shows that the deleted ones ran only if they were in the same
+  // block. `top` and `bottom` are the first and last added lines of code.
   void AddReplaced(std::span<const SourceLine> deleted, LineRange range,
                    int top, int bottom,
                    std::vector<ChangedLine>& changed) const {
@@ -213,7 +214,8 @@ class ChangeFinder {
     }
   }
 
-  // What still has its name is a member of another struct.
+  // Whether the line declared a member that is now gone. Any remaining use of
+  // that name is then of another struct's member.
   bool IsLostMember(const SourceLine& deleted) const {
     return !deleted.declares.empty() &&
            deleted.declares[0].kind == Declaration::Kind::kMember &&
@@ -257,8 +259,8 @@ class ChangeFinder {
         line.declares[0].kind != Declaration::Kind::kSymbol) {
       return needs;
     }
-    // To pass a table of operations around is not to use each of them.
-    std::vector<Signs> entries = FunctionsNamedBy(files_, file_, line);
+    // Using a table of operations does not mean that each of them is called.
+    std::vector<ProbeList> entries = FunctionsNamedBy(files_, file_, line);
     if (!entries.empty()) {
       needs.push_back(std::move(entries));
     } else if (line.code.starts_with('.') && line.tokens.size() > 1) {
@@ -273,13 +275,13 @@ class ChangeFinder {
   const SourceLines& lines_;
 };
 
-// The marks of its first probe that has any.
-MarkedLine::Use UseOf(const Signs& signs,
+// The marks of the first probe in the list that has any.
+MarkedLine::Use UseOf(const ProbeList& list,
                       const std::map<std::string, uint64_t>& symbols) {
   MarkedLine::Use marks;
-  for (const std::string& probe : signs.probes) {
+  for (const std::string& probe : list.probes) {
     const std::string start =
-        absl::StrCat("cq_line:", signs.file, ":", probe, ":");
+        absl::StrCat("cq_line:", list.file, ":", probe, ":");
     for (auto symbol = symbols.lower_bound(start);
          symbol != symbols.end() && symbol->first.starts_with(start);
          ++symbol) {
@@ -314,16 +316,17 @@ absl::StatusOr<std::vector<ChangedLine>> FindChangedLines(
       ChangeFinder(files, name).Add(old, hunk, changed, unused);
     }
   }
-  // The lines that used those are changes themselves, unless there were none.
+  // The former users of unused code are changed lines themselves, so it is
+  // listed only if nothing else has changed.
   return changed.empty() ? unused : changed;
 }
 
 Probes ProbesOf(const std::vector<ChangedLine>& changed) {
   Probes probes;
   for (const ChangedLine& line : changed) {
-    for (const std::vector<Signs>& need : line.needs) {
-      for (const Signs& signs : need) {
-        probes[signs.file].insert(signs.probes.begin(), signs.probes.end());
+    for (const std::vector<ProbeList>& need : line.needs) {
+      for (const ProbeList& list : need) {
+        probes[list.file].insert(list.probes.begin(), list.probes.end());
       }
     }
   }
@@ -337,11 +340,12 @@ std::vector<MarkedLine> MarksOf(
   std::vector<MarkedLine> marked;
   for (const ChangedLine& line : changed) {
     marked.push_back({line.file, line.line});
-    for (const std::vector<Signs>& need : line.needs) {
+    for (const std::vector<ProbeList>& need : line.needs) {
       MarkedLine::Need& uses = marked.back().needs.emplace_back();
-      for (const Signs& signs : need) {
-        // What a file that was never read declares has only namesakes.
-        if (MarkedLine::Use use = UseOf(signs, symbols);
+      for (const ProbeList& list : need) {
+        // If the file was never compiled, these are uses of something else that
+        // has the same name.
+        if (MarkedLine::Use use = UseOf(list, symbols);
             !use.empty() && compiled.contains(line.file)) {
           uses.push_back(std::move(use));
         }

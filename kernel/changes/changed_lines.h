@@ -1,8 +1,25 @@
-// The lines of code that patches change, and how to tell that each has run.
+// Finds the lines of code that patches change, and how to tell that each has
+// run. Comments, spacing, #include, include guards and static_assert are not
+// code.
 //
-// A line has run when control gets to it. A deleted line has run when the block
-// that it was in gets to that place, and a declaration when a line that uses it
-// has run.
+//   A changed              has run when
+//   line of a function     control gets to its start.
+//   case or default        the switch picks it.
+//   deleted line           its block gets to that place or, at the block's
+//                          end, to its last statement. A deleted else or case
+//                          never has. An added line stands only for deleted
+//                          lines of its own block.
+//   macro, constant,       a line of the tree that uses it has. If a macro has
+//   member or variable     branches, all of that line must have.
+//   entry in an ops table  the table is used, and the function is called.
+//
+// A deleted function, member, or label after a return is not counted, unless
+// the patches do nothing else.
+//
+// Where nothing shows that a line ran, it counts as not run. That is so for a
+// constant on a line of its own after ?, && or ||, a declaration under an #if
+// whose users are outside it, a member of a named union, and whatever only the
+// harness uses.
 
 #ifndef CQCHECK_KERNEL_CHANGES_CHANGED_LINES_H_
 #define CQCHECK_KERNEL_CHANGES_CHANGED_LINES_H_
@@ -24,8 +41,8 @@ namespace cq::kernel {
 struct ChangedLine {
   std::string file;
   int line = 0;  // In the patched file. A deleted one has its successor's.
-  // It has run if, in each of these, something has.
-  std::vector<std::vector<Signs>> needs;
+  // The line has run if each inner vector has a ProbeList that was reached.
+  std::vector<std::vector<ProbeList>> needs;
 };
 
 // `sources` are the tree's files that the harness compiles. `others` are the

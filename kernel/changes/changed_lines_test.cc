@@ -1,5 +1,5 @@
-// What a change asks the compiler to mark. testing/coverage.bash runs the
-// marks.
+// Tests which probes a change asks the compiler for. testing/coverage.bash
+// tests the compiled marks.
 
 #include "kernel/changes/changed_lines.h"
 
@@ -28,10 +28,10 @@ using ::testing::MatchesRegex;
 std::string TextOf(const ChangedLine& line) {
   std::vector<std::string> needs;
   needs.reserve(line.needs.size());
-  for (const std::vector<Signs>& need : line.needs) {
+  for (const std::vector<ProbeList>& need : line.needs) {
     needs.push_back(
-        absl::StrJoin(need, " | ", [](std::string* out, const Signs& signs) {
-          *out += absl::StrJoin(signs.probes, " ");
+        absl::StrJoin(need, " | ", [](std::string* out, const ProbeList& list) {
+          *out += absl::StrJoin(list.probes, " ");
         }));
   }
   return absl::StrReplaceAll(

@@ -13,11 +13,13 @@
 
 namespace cq::kernel {
 
-// Those that a C file defines for other files, with some words of their types.
+// The names that a C file defines for other files. Some words of their types
+// are included too.
 std::vector<absl::string_view> NamesDefinedIn(absl::string_view text);
 
-// A line for each file, with its names. It looks in the folders of `sources`,
-// which are paths in the tree, and in those that drivers usually call into.
+// Returns a line for each file, with the names that it defines. It looks in the
+// folders of `sources`, which are paths in the tree, and in the folders that
+// drivers usually call into.
 std::string ListDefinitions(const std::filesystem::path& tree,
                             const std::vector<std::string>& sources,
                             const std::vector<std::string>& names);

@@ -1,3 +1,5 @@
+// Tests the advice on which files define a name, on a made-up tree.
+
 #include "kernel/changes/definitions.h"
 
 #include "gtest/gtest.h"

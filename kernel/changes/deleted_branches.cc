@@ -34,7 +34,7 @@ bool IsStatement(const SourceLine& line) {
          line.code.ends_with(';');
 }
 
-// Those that are not empty, each as its tokens.
+// The tokens of each line that is not empty.
 using TokenLines = std::vector<std::vector<std::string>>;
 
 TokenLines TokensOf(LineSpan lines) {
@@ -48,7 +48,7 @@ TokenLines TokensOf(LineSpan lines) {
 }
 
 // A hunk that has fewer conditions than before.
-struct Loss {
+struct BranchDeletion {
   ChangedLine place;
   TokenLines lines;
 };
@@ -57,7 +57,7 @@ struct Loss {
 
 absl::StatusOr<std::vector<ChangedLine>> FindDeletedBranches(
     Git& git, const Revisions& revisions, int from, int to) {
-  std::vector<Loss> losses;
+  std::vector<BranchDeletion> deletions;
   std::vector<TokenLines> added;
   for (const std::string& name : revisions.Changed(from, to)) {
     const std::string later = revisions.NameAfter(name, from, to);
@@ -77,27 +77,29 @@ absl::StatusOr<std::vector<ChangedLine>> FindDeletedBranches(
           CountConditions(LinesIn(now, inserted))) {
         continue;
       }
-      Loss loss{{later, inserted.first + std::max(inserted.count, 1)},
-                TokensOf(LinesIn(old, deleted))};
+      BranchDeletion deletion{
+          {later, inserted.first + std::max(inserted.count, 1)},
+          TokensOf(LinesIn(old, deleted))};
       const int end = deleted.first + deleted.count;
       for (int number = deleted.first; number < end; ++number) {
         const SourceLine& line = old[number - 1];
         if (IsStatement(line) && (line.function_first < deleted.first ||
                                   line.function_last >= end)) {
-          loss.place.needs.push_back({{name, ProbesOfLine(old, number)}});
+          deletion.place.needs.push_back({{name, ProbesOfLine(old, number)}});
         }
       }
-      losses.push_back(std::move(loss));
+      deletions.push_back(std::move(deletion));
     }
   }
   std::vector<ChangedLine> branches;
-  for (Loss& loss : losses) {
+  for (BranchDeletion& deletion : deletions) {
     // Lines that have moved together are changed lines, and have to run there.
     const auto has_them = [&](const TokenLines& lines) {
-      return !std::ranges::search(lines, loss.lines).empty();
+      return !std::ranges::search(lines, deletion.lines).empty();
     };
-    if (!loss.place.needs.empty() && std::ranges::none_of(added, has_them)) {
-      branches.push_back(std::move(loss.place));
+    if (!deletion.place.needs.empty() &&
+        std::ranges::none_of(added, has_them)) {
+      branches.push_back(std::move(deletion.place));
     }
   }
   return branches;

@@ -14,9 +14,9 @@
 
 namespace cq::kernel {
 
-// Each has the file and the number of the line that follows it in revision
-// `to`, and needs that are marks of revision `from`. Code that only moves is
-// left out, as is a function that goes whole.
+// Each result names the line that follows the branch in revision `to`, but its
+// `needs` are probes of revision `from`. Code that only moves is left out, and
+// so is a function that is deleted whole.
 absl::StatusOr<std::vector<ChangedLine>> FindDeletedBranches(
     Git& git, const Revisions& revisions, int from, int to);
 

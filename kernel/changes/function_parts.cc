@@ -23,7 +23,7 @@ class FunctionParser {
  private:
   using PartKind = FunctionPart::Kind;
 
-  // The stack is finite, and a patch may hold anything.
+  // Limits recursion, since a patch may nest blocks to any depth.
   static constexpr int kDeepest = 1000;
 
   const std::string& Text(size_t index) const {
@@ -63,7 +63,8 @@ class FunctionParser {
     }
   }
 
-  // What an `if` or a loop controls, or an `else` or a `do` with the word.
+  // Parses the body of an `if` or a loop. With `has_word`, the block begins
+  // with its `else` or `do`.
   void Block(bool has_word) {
     const size_t outer = std::exchange(block_, parts_.size());
     const bool is_do = has_word && Text(at_) == "do";

@@ -47,7 +47,7 @@ struct FunctionParts {
   std::vector<FunctionPart> parts;    // In order; they hold every token.
 };
 
-// Of the function that has line `number`. It makes what it can of bad syntax.
+// Splits the function that has line `number`. Bad syntax is tolerated.
 FunctionParts PartsOfFunction(const SourceLines& lines, int number);
 
 }  // namespace cq::kernel

@@ -76,7 +76,7 @@ class ProbeChooser {
     return true;
   }
 
-  // What has another #if may be compiled when our place is not.
+  // Code under a different #if may be compiled when the wanted place is not.
   bool SharesCondition(size_t token) const {
     return lines_[tokens_[token].line - 1].condition == condition_;
   }
@@ -185,8 +185,8 @@ class ProbeChooser {
     }
   }
 
-  // What follows in the block shows that control has passed. Failing that, what
-  // comes before shows that it has set out.
+  // Prefer later statements of the block, which show that control has passed
+  // the place. Earlier ones show only that it was heading there.
   void AddNeighbours(size_t index, bool is_gap) {
     const FunctionPart& part = parts_[index];
     if (is_gap && tokens_[part.first].text == "else") {

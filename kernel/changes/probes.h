@@ -1,5 +1,6 @@
-// Chooses the machine code that shows that control has got to a place in a
-// function. Where nothing would show it for sure, it chooses none.
+// Chooses probes: places in the machine code which show that control has got to
+// a given place in the source. Where no place would show that for sure, it
+// chooses none.
 
 #ifndef CQCHECK_KERNEL_CHANGES_PROBES_H_
 #define CQCHECK_KERNEL_CHANGES_PROBES_H_
@@ -11,9 +12,9 @@
 
 namespace cq::kernel {
 
-// Probes of one file, as kernel/llvm/line_marks.h spells them. The first that
-// has machine code counts.
-struct Signs {
+// Alternative probes in one file, as kernel/llvm/line_marks.h spells them. The
+// first that has any machine code is used.
+struct ProbeList {
   std::string file;
   std::vector<std::string> probes;
 };

@@ -134,7 +134,7 @@ void ClassifyType(std::span<SourceLine> lines, const Tokens& head) {
           name, is_enum ? "" : owner}));
     }
   }
-  // Its other lines bear on all that it has.
+  // A change to any other line of the type affects all its members.
   for (SourceLine& line : lines) {
     if (line.declares.empty() && line.directive.empty() && !line.code.empty()) {
       line.declares = all;

@@ -11,7 +11,7 @@
 namespace cq::kernel {
 
 struct Declaration {
-  // A constant is an enum's, and a symbol is any other name.
+  // A constant is an enumerator. A symbol is any name of none of these kinds.
   enum class Kind : uint8_t { kSymbol, kMacro, kConstant, kMember };
 
   Kind kind = Kind::kSymbol;
@@ -43,7 +43,7 @@ struct SourceLine {
 
 using SourceLines = std::vector<SourceLine>;
 
-// By its name.
+// Whether the name ends in .c or .h.
 bool IsC(const std::string& file);
 
 SourceLines ReadSourceLines(const std::string& text);

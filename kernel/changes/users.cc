@@ -8,16 +8,17 @@
 namespace cq::kernel {
 namespace {
 
-// A name whose uses are wanted, and where it means that.
-struct Sought {
+// A name whose uses are wanted, with the file and the #if that declare it.
+struct ScopedName {
   Declaration declaration;
   std::string file;
   int condition = 0;
-  std::string owner;  // Of the member that it stands for, if it does.
+  std::string owner;  // The struct, if the name stands for a member.
 
-  bool operator==(const Sought&) const = default;
+  bool operator==(const ScopedName&) const = default;
 
-  // Nothing says whether an #if holds, except that code under it runs.
+  // An #if is known to hold only if code under it runs, so only such uses
+  // count.
   bool IsVisibleAt(const std::string& other, const SourceLine& line) const {
     if (condition != 0) {
       return other == file && line.condition == condition;
@@ -46,14 +47,14 @@ size_t UseIn(const SourceLine& line, const Declaration& declaration) {
 }
 
 std::vector<std::string> ProbesOfUse(const SourceLines& lines, int number,
-                                     size_t token, const Sought& sought) {
-  if (!sought.owner.empty()) {
+                                     size_t token, const ScopedName& wanted) {
+  if (!wanted.owner.empty()) {
     std::vector<std::string> probes = {
-        absl::StrCat(number, ",struct,", sought.owner)};
+        absl::StrCat(number, ",struct,", wanted.owner)};
     // All the code of a macro's arguments bears the line of its name.
     if (const int first = FirstLineOfStatement(lines, number);
         first != number && !IsDebugMessage(lines[first - 1].tokens[0])) {
-      probes.push_back(absl::StrCat(first, ",struct,", sought.owner));
+      probes.push_back(absl::StrCat(first, ",struct,", wanted.owner));
     }
     return probes;
   }
@@ -62,7 +63,7 @@ std::vector<std::string> ProbesOfUse(const SourceLines& lines, int number,
   const auto open = std::ranges::find(before, "(");
   const bool is_in_head =
       std::ranges::count(before, "(") > std::ranges::count(before, ")");
-  if (sought.declaration.has_branches ||
+  if (wanted.declaration.has_branches ||
       std::any_of(is_in_head ? open : before.begin(), before.end(),
                   IsBranching)) {
     return {absl::StrCat(number, ",whole")};
@@ -71,8 +72,8 @@ std::vector<std::string> ProbesOfUse(const SourceLines& lines, int number,
 }
 
 // Adds what `line` declares, if a use of that is a use of `used`.
-void Follow(const Sought& used, const std::string& file, const SourceLine& line,
-            std::vector<Sought>& all) {
+void AddIndirectUse(const ScopedName& used, const std::string& file,
+                    const SourceLine& line, std::vector<ScopedName>& all) {
   const bool is_value =
       used.owner.empty() && used.declaration.kind != Declaration::Kind::kSymbol;
   if (line.declares.size() != 1 ||
@@ -80,8 +81,8 @@ void Follow(const Sought& used, const std::string& file, const SourceLine& line,
       !(is_value || line.directive == "define")) {
     return;
   }
-  Sought next{line.declares[0], file, line.condition,
-              used.owner + line.declares[0].owner};
+  ScopedName next{line.declares[0], file, line.condition,
+                  used.owner + line.declares[0].owner};
   next.declaration.has_branches |= used.declaration.has_branches;
   if (std::ranges::count(all, next) == 0) {
     all.push_back(next);
@@ -101,28 +102,28 @@ std::string NameOfFunction(const SourceLines& lines, int first) {
   return "";
 }
 
-std::vector<Signs> UsersOf(const SourceFiles& files, const std::string& file,
-                           int condition,
-                           const std::vector<Declaration>& declared) {
-  std::vector<Sought> all;
+std::vector<ProbeList> UsersOf(const SourceFiles& files,
+                               const std::string& file, int condition,
+                               const std::vector<Declaration>& declared) {
+  std::vector<ScopedName> all;
   all.reserve(declared.size());
   for (const Declaration& declaration : declared) {
     all.push_back({declaration, file, condition, declaration.owner});
   }
-  std::vector<Signs> users;
+  std::vector<ProbeList> users;
   for (size_t next = 0; next < all.size(); ++next) {
-    const Sought sought = all[next];
+    const ScopedName wanted = all[next];
     for (const auto& [name, lines] : files) {
       for (int number = 1; number <= std::ssize(lines); ++number) {
         const SourceLine& line = lines[number - 1];
-        const size_t token = UseIn(line, sought.declaration);
-        if (token == line.tokens.size() || !sought.IsVisibleAt(name, line)) {
+        const size_t token = UseIn(line, wanted.declaration);
+        if (token == line.tokens.size() || !wanted.IsVisibleAt(name, line)) {
           continue;
         }
         if (line.is_in_function() && line.directive.empty()) {
-          users.push_back({name, ProbesOfUse(lines, number, token, sought)});
+          users.push_back({name, ProbesOfUse(lines, number, token, wanted)});
         } else {
-          Follow(sought, name, line, all);
+          AddIndirectUse(wanted, name, line, all);
         }
       }
     }
@@ -130,10 +131,10 @@ std::vector<Signs> UsersOf(const SourceFiles& files, const std::string& file,
   return users;
 }
 
-std::vector<Signs> FunctionsNamedBy(const SourceFiles& files,
-                                    const std::string& file,
-                                    const SourceLine& line) {
-  std::vector<Signs> entries;
+std::vector<ProbeList> FunctionsNamedBy(const SourceFiles& files,
+                                        const std::string& file,
+                                        const SourceLine& line) {
+  std::vector<ProbeList> entries;
   for (const auto& [name, lines] : files) {
     for (int number = 1; number <= std::ssize(lines); ++number) {
       const SourceLine& head = lines[number - 1];

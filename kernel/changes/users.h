@@ -15,19 +15,20 @@ namespace cq::kernel {
 // By path within the tree.
 using SourceFiles = std::map<std::string, SourceLines>;
 
-// Of the function whose definition begins at line `first`.
+// The name of the function whose definition begins at line `first`.
 std::string NameOfFunction(const SourceLines& lines, int first);
 
-// `declared` stands in `file`, under `condition` (see SourceLine). A use may be
-// through macros, and that of a constant through other declarations too.
-std::vector<Signs> UsersOf(const SourceFiles& files, const std::string& file,
-                           int condition,
-                           const std::vector<Declaration>& declared);
+// Probes for each line that uses one of `declared`, which are in `file` under
+// `condition` (see SourceLine). Uses through macros count, and so do uses of a
+// constant through other declarations.
+std::vector<ProbeList> UsersOf(const SourceFiles& files,
+                               const std::string& file, int condition,
+                               const std::vector<Declaration>& declared);
 
 // The entries of the functions that `line` of `file` names.
-std::vector<Signs> FunctionsNamedBy(const SourceFiles& files,
-                                    const std::string& file,
-                                    const SourceLine& line);
+std::vector<ProbeList> FunctionsNamedBy(const SourceFiles& files,
+                                        const std::string& file,
+                                        const SourceLine& line);
 
 }  // namespace cq::kernel
 

@@ -21,8 +21,8 @@ namespace cq::kernel {
 struct BuildRequest {
   std::filesystem::path harness;
   int revision = 0;
-  // The lines that have changed since this revision get marks. If it is a later
-  // one, the branches that are deleted by then get them.
+  // The lines that differ from this earlier revision get coverage marks. If it
+  // is a later revision, the branches that it deletes get them instead.
   std::optional<int> marked_against;
   std::filesystem::path headers;  // The folder that holds kernel/guest/.
   CompileOptions options;

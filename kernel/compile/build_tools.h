@@ -26,7 +26,7 @@ absl::Status CannotUse(const std::filesystem::filesystem_error& error);
 
 class BuildTools {
  public:
-  // `folder` is the folder that holds what kernel/llvm/ builds.
+  // `folder` holds the plugin and the image reader that kernel/llvm/ builds.
   static absl::StatusOr<BuildTools> Open(const CompileOptions& options,
                                          const std::filesystem::path& folder);
 
@@ -44,11 +44,13 @@ class BuildTools {
   void Warn(const std::string& text) const;
 
   absl::StatusOr<std::unique_ptr<Process>> Start(Words words);
-  // These give the program's output. If it fails, that follows `failure`.
+  // These two return the program's output. If the program fails, the error is
+  // `failure` followed by that output.
   absl::StatusOr<std::string> Finish(Process& process,
                                      const std::string& failure) const;
   absl::StatusOr<std::string> Run(Words words, const std::string& failure);
 
+  // These read and write the cache.
   std::optional<std::string> Recall(const std::string& key) const;
   absl::Status Remember(const std::string& key, const std::string& bytes) const;
 

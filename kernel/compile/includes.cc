@@ -67,7 +67,7 @@ const std::vector<IncludeScanner::Include>& IncludeScanner::IncludesOf(
            depth != 0 || is_named});
     }
   }
-  // A patch names the file that a link leads to.
+  // A patch names a symbolic link's target, so that counts as read too.
   std::error_code error;
   const fs::path target = fs::read_symlink(revisions_.root / file, error);
   if (!error && target.is_relative()) {
@@ -76,7 +76,7 @@ const std::vector<IncludeScanner::Include>& IncludeScanner::IncludesOf(
   return entry->second;
 }
 
-// The path in its plain form, or nothing if there is no such file.
+// Returns the normalised path, or an empty string if there is no such file.
 const std::string& IncludeScanner::Find(const std::string& path) {
   const auto [entry, added] = found_.try_emplace(path);
   if (added) {
@@ -92,7 +92,7 @@ FilesRead IncludeScanner::Scan(const std::vector<std::string>& units) {
   std::set<std::string> folders(std::begin(kIncludePath),
                                 std::end(kIncludePath));
   folders.insert({headers_, headers_ + "kernel/guest/include/"});
-  // Each with whether it is surely read. Those come first.
+  // Each file is paired with whether it is surely read. Such files go first.
   std::deque<std::pair<std::string, bool>> open;
   for (const std::string& unit : units) {
     open.emplace_back(unit, true);

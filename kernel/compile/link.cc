@@ -18,7 +18,7 @@
 namespace cq::kernel {
 namespace {
 
-// As CQ_DEFINE names its function in C.
+// CQ_DEFINE puts this before the name of the function that it defines.
 constexpr char kStandInPrefix[] = "cq_defined_";
 
 // The tables with which the kernel patches itself are dropped as unused, so
@@ -116,8 +116,8 @@ absl::StatusOr<std::string> RunLinker(BuildTools& tools, const Words& undefined,
   return image;
 }
 
-// What the reader says of the image, with the undefined names and the bytes of
-// the sections that are wanted.
+// Returns read_image's output as CBOR, with the undefined names and the
+// contents of the sections that the checker loads.
 absl::StatusOr<std::string> LinkAndRead(BuildTools& tools,
                                         const Words& objects) {
   Words files;

@@ -1,4 +1,4 @@
-// From objects to an image, at the addresses of guest/traps.h.
+// Links objects into an image, at the addresses that guest/traps.h gives.
 
 #ifndef CQCHECK_KERNEL_COMPILE_LINK_H_
 #define CQCHECK_KERNEL_COMPILE_LINK_H_
@@ -13,10 +13,10 @@
 
 namespace cq::kernel {
 
-// The starts of paths, and what a reader is shown in their place.
+// Prefixes of paths, each with the text that replaces it in messages.
 using PathNames = std::vector<std::pair<std::string, std::string>>;
 
-// Of several definitions of a symbol, the earliest object's counts.
+// If several objects define a symbol, the first definition is used.
 absl::StatusOr<Image> Link(BuildTools& tools,
                            const std::vector<std::string>& objects,
                            const PathNames& names);

@@ -32,9 +32,9 @@ constexpr char kUnitFlags[] =
     "-DKBUILD_MODNAME=\"driver\" -DKBUILD_BASENAME=\"driver\" "
     "-DKBUILD_MODFILE=\"driver\" -D__KBUILD_MODNAME=kmod_driver";
 // The tree's files are optimised as for KCSAN, which adds no access that the
-// source lacks, but our plugin makes the hooks. Code is not merged across
-// branches, which would leave it with no line. The plugin takes the zeros that
-// fill variables for unset.
+// source lacks. KCSAN's hooks are off, since our plugin adds its own. Code is
+// not merged across branches, because it would lose its line number. The plugin
+// treats the zeros that fill new variables as uninitialised.
 constexpr char kTreeFlags[] =
     "-w -ftrivial-auto-var-init=zero -fsanitize=thread -mllvm "
     "-tsan-instrument-memory-accesses=0 "
@@ -105,7 +105,7 @@ class UnitCompiler {
   struct Input {
     fs::path path;     // Where the compiler really finds it.
     std::string file;  // Its path within the tree, if it is there.
-    std::string key;   // All about it that bears on an object.
+    std::string key;   // Everything about it that affects an object.
   };
 
   std::string ProbesFile() const { return tools_.scratch() / "probes.json"; }
@@ -157,7 +157,7 @@ class UnitCompiler {
     input.key =
         absl::StrCat(name, contents.ok() ? DigestOf(*contents) : "missing",
                      absl::StrJoin(overlay_.NamesakesOf(name), "\n"));
-    // Whatever path the file is read by, its last name is the same.
+    // Match on the base name, since a file can be read by several paths.
     for (const auto& [file, probes] : probes_) {
       if (plain.ends_with("/" + file.substr(file.rfind('/') + 1))) {
         absl::StrAppend(&input.key, file, absl::StrJoin(probes, " "));
@@ -205,7 +205,7 @@ class UnitCompiler {
     words.insert(words.end(), {"-o", job.object, "-MD", "-MT", "object", "-MF",
                                job.object + ".d"});
     if (job.unit->source.extension() != ".S") {
-      // The first of these lets the plugin have options.
+      // -fplugin is needed only so that the plugin can take options.
       words.insert(words.end(), {"-fplugin=" + tools_.plugin(),
                                  "-fpass-plugin=" + tools_.plugin(), "-mllvm",
                                  "-cq-probes=" + ProbesFile()});
@@ -270,12 +270,14 @@ class UnitCompiler {
     CQ_ASSIGN_OR_RETURN(const std::string rule, ReadFile(job.object + ".d"));
     const Words inputs = Prerequisites(rule);
     const std::string key = ContentKey(*job.unit, inputs);
-    // It may have read an original, by a name that the overlay lacked.
+    // The compiler may have read an unpatched file, by a name that the overlay
+    // lacked.
     if (overlay_.size() != job.overlay_size) {
       return Start(job);
     }
     NoteRead(inputs);
-    // If a file was saved meanwhile, nothing says which version was compiled.
+    // If a file was saved during the build, it is not known which version was
+    // compiled, so the object is not cached.
     if (std::ranges::any_of(inputs, [&](const std::string& input) {
           std::error_code ignored;
           const auto saved =

@@ -1,7 +1,8 @@
-// Compiles kernel C, and only those files that have changed.
+// Compiles kernel C, reusing the objects of files that have not changed.
 //
-// The cache holds, for each command, the list of files that it last read; and,
-// for that command with those files' contents, the object.
+// The cache has two kinds of entry. One maps a command to the files that it
+// last read. The other maps the command and those files' contents to the
+// object.
 
 #ifndef CQCHECK_KERNEL_COMPILE_OBJECTS_H_
 #define CQCHECK_KERNEL_COMPILE_OBJECTS_H_

@@ -16,7 +16,7 @@
 namespace cq::kernel {
 namespace {
 
-bool IsIdentifier(absl::string_view name) {
+bool IsWholeWord(absl::string_view name) {
   return !name.empty() && std::ranges::all_of(name, [](char letter) {
     return absl::ascii_isalnum(letter) || letter == '_';
   });
@@ -43,7 +43,7 @@ bool AddToRecipe(absl::string_view kind, absl::string_view value,
     return !path.empty();
   }
   if (kind == "config") {
-    return IsIdentifier(recipe.options.emplace_back(
+    return IsWholeWord(recipe.options.emplace_back(
         absl::StripSuffix(absl::StripPrefix(value, "CONFIG_"), "=y")));
   }
   const std::pair<std::string, std::string> parts =
@@ -60,7 +60,7 @@ bool AddToRecipe(absl::string_view kind, absl::string_view value,
     }
   }
   return (kind == "shrink" || kind == "extern") && !path.empty() &&
-         !names.empty() && std::ranges::all_of(names, IsIdentifier);
+         !names.empty() && std::ranges::all_of(names, IsWholeWord);
 }
 
 std::pair<int, int> OldestKernel(const std::string& harness) {

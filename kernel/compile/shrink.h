@@ -21,7 +21,7 @@ namespace cq::kernel {
 // The names of the constants, by the path of their header within the tree.
 using Shrunk = std::map<std::filesystem::path, std::set<std::string>>;
 
-// What the compiler needs for `source`, a path within the tree.
+// The flags with which to compile `source`, a path within the tree.
 absl::StatusOr<Words> ShrinkFlags(const Tree& tree, const Shrunk& shrunk,
                                   const std::filesystem::path& source);
 

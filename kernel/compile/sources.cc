@@ -127,7 +127,8 @@ bool OnlyListsSources(const std::string& name, const Revisions& revisions,
   if (path.filename() != "Makefile") {
     return false;
   }
-  // Without the objects of the files that only this revision has.
+  // The Makefile's statements, less the objects of files that only `revision`
+  // has.
   const auto rest = [&](int revision, int other) {
     auto statements = StatementsOf(revisions.Text(name, revision));
     for (std::vector<std::string>& words : statements) {

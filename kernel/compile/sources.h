@@ -15,8 +15,8 @@
 
 namespace cq::kernel {
 
-// Gives the recipe the sources that it has in a revision. It is an error if one
-// that is not optional was never there.
+// Updates the recipe's sources for the renames and deletions up to `revision`.
+// It is an error if a source that is not optional never existed.
 absl::Status FollowSources(const std::filesystem::path& harness,
                            const Revisions& revisions, int revision,
                            Recipe& recipe);
@@ -26,13 +26,13 @@ absl::Status FollowSources(const std::filesystem::path& harness,
 std::vector<std::string> NewSources(const Revisions& revisions, int revision,
                                     const Recipe& recipe);
 
-// Adds those of them that define one of the `undefined` names. Returns whether
-// there were any.
+// Adds each of the NewSources() that defines one of the `undefined` names.
+// Returns whether it added any.
 bool AddNewSources(const Revisions& revisions, int revision,
                    const std::vector<std::string>& undefined, Recipe& recipe);
 
-// Whether `name` is a Makefile whose change between two revisions only follows
-// the creation and deletion of some of `sources`.
+// Whether `name` is a Makefile whose only change is to list or unlist those of
+// `sources` that were created or deleted.
 bool OnlyListsSources(const std::string& name, const Revisions& revisions,
                       int from, int to, const std::set<std::string>& sources);
 

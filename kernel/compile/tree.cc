@@ -40,7 +40,7 @@ constexpr const char* kVitalOptions[] = {"BUG", "DEBUG_SPINLOCK", "KCSAN",
 constexpr std::array<std::string_view, 3> kBuildProducts = {
     "include/config", "include/generated", "arch/x86/include/generated"};
 
-// Beside the Kconfig files, what decides the generated headers and the flags.
+// These and the Kconfig files decide the generated headers and the flags.
 constexpr const char* kBuildInputs[] = {"Makefile",
                                         "arch/x86/Makefile",
                                         "scripts/Makefile.lib",
@@ -220,7 +220,7 @@ absl::Status Tree::Configure(BuildTools& tools, const fs::path& root,
       fragment, "CONFIG_NR_CPUS=2\nCONFIG_" +
                     absl::StrJoin(wanted, "=y\nCONFIG_") + "=y\n"));
 
-  // The blanks undo what a kernel programmer's environment may have set.
+  // The empty values override whatever the user's environment has set.
   const Words command = {
       make,
       "-s",
@@ -277,7 +277,7 @@ absl::Status Tree::ReadFlags() {
         "this tree is not supported: its build system does not say how it "
         "compiles a file\nUse Linux 6.1, 6.12 or 7.3.");
   }
-  // Some of them name folders from where it ran.
+  // Some flags have paths that are relative to the output folder.
   flags_ = {"-working-directory", out()};
   std::remove_copy_if(first, end, std::back_inserter(flags_), IsLeftOut);
   return absl::OkStatus();

@@ -1,7 +1,8 @@
-// A kernel tree, configured by its own build system in a folder of the cache.
+// A kernel tree, configured by kbuild in a folder of the cache.
 //
-// That refuses a tree which has been built in place. So it is shown a view: a
-// folder of links to everything in the tree but what a build leaves there.
+// kbuild refuses a separate output folder for a tree that has been built in
+// place. So it runs on a "view": a folder of links to everything in the tree
+// except the products of a build.
 
 #ifndef CQCHECK_KERNEL_COMPILE_TREE_H_
 #define CQCHECK_KERNEL_COMPILE_TREE_H_
@@ -22,10 +23,10 @@ struct KernelVersion {
   std::string text;            // "6.12.122", or "7.3.0-rc1".
 };
 
-// `makefile` is the text of a tree's top one.
+// `makefile` is the text of a tree's top Makefile.
 KernelVersion VersionIn(const std::string& makefile);
 
-// Says what to do if `root` is not a tree that can be used.
+// Returns an error, with advice, unless `root` is a supported kernel tree.
 absl::Status RequireTree(const std::filesystem::path& root);
 
 class Tree {
@@ -39,7 +40,7 @@ class Tree {
   std::filesystem::path view() const { return folder_ / "view"; }
   // Where the generated headers are, and the compiler runs.
   std::filesystem::path out() const { return folder_ / "out"; }
-  // Those with which the kernel compiles a file, less warnings and sanitizers.
+  // kbuild's compiler flags, less those for warnings and sanitizers.
   const Words& flags() const { return flags_; }
 
  private:

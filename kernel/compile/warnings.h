@@ -1,5 +1,5 @@
-// One function may have several WARNs, and line numbers move with each patch.
-// So a cause tells them apart by their text.
+// Finds the source text of each WARN. A cause uses it to tell apart the WARNs
+// of one function, since line numbers move with each patch.
 
 #ifndef CQCHECK_KERNEL_COMPILE_WARNINGS_H_
 #define CQCHECK_KERNEL_COMPILE_WARNINGS_H_

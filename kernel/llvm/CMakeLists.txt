@@ -1,4 +1,4 @@
-# The clang plugin, and the reader of linked images. They are apart from the
+# The clang plugin, and the reader of linked images. They are separate from the
 # program, so that only --kernel loads LLVM. Without LLVM's headers they are not
 # built, and --kernel says so.
 string(REGEX MATCH "^[0-9]+" compiler_major ${CMAKE_CXX_COMPILER_VERSION})

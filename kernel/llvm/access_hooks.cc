@@ -95,7 +95,7 @@ class FunctionHooker {
   }
 
  private:
-  // Whether no other thread can reach it, or none can change it.
+  // Whether the memory is constant, or no other thread can reach it.
   bool IsPrivate(const Value* pointer) const {
     const Value* object = llvm::getUnderlyingObject(pointer);
     if (const auto* global = dyn_cast<llvm::GlobalVariable>(object)) {
@@ -134,8 +134,8 @@ class FunctionHooker {
     }
   }
 
-  // The least switch_at at which the access is a scheduling point. What is
-  // reached through a segment is never one.
+  // The lowest switch_at at which the access is a scheduling point. An access
+  // through a segment register is never one.
   int LevelOf(const Value* pointer, bool is_marked) const {
     if (!in_tree_ || pointer->getType()->getPointerAddressSpace() != 0) {
       return CQ_AT_UNCHECKED;
@@ -164,7 +164,8 @@ class FunctionHooker {
           CQ_READS | CountEffectOf(load) | (is_harness ? CQ_IN_HARNESS : 0),
           level);
     } else if (llvm::StoreInst* store = StoreOfUpdate(load)) {
-      // The count stays out of the caller's registers, and so of the state.
+      // This keeps a counter's value out of the caller's registers, which are
+      // part of the state.
       auto* sum = llvm::cast<Instruction>(store->getValueOperand());
       builder_.SetInsertPoint(store);
       node_ = nodes_.lookup(store);
@@ -204,7 +205,7 @@ class FunctionHooker {
              LevelOf(pointer, /*is_marked=*/true));
   }
 
-  // What a store to there does, beside CQ_WRITES.
+  // The flags of a store to `pointer`, other than CQ_WRITES.
   int EffectsOfStore(const Value* pointer) const {
     return in_tree_                     ? 0
            : IsPrivateVariable(pointer) ? CQ_PRIVATE
@@ -212,7 +213,8 @@ class FunctionHooker {
                                         : CQ_IN_HARNESS;
   }
 
-  // Such code says itself what it orders.
+  // Whether this is a primitive, a subsystem or the simulated device. Such code
+  // tells the checker about its own ordering.
   bool StandsInForKernel() const {
     const llvm::DISubprogram* info = function_.getSubprogram();
     return info == nullptr ||
@@ -362,7 +364,8 @@ class FunctionHooker {
     const bool tests_bit = has("bt[src]?[wlq]?[[:space:]]");
     // readl() and writel(). Atomics have a scheduling point of their own.
     const bool is_mmio = text.starts_with("mov") && !text.contains("%gs");
-    // Of those that have no result, `and`, `or` and `xchg` may initialise.
+    // An `and`, `or` or `xchg` whose result is unused may be initialising the
+    // memory, so it is not a use of it.
     const bool uses_memory =
         in_tree_ && !is_mmio &&
         (operands.has_result || has("(inc|dec|x?add|sub|cmpxchg)"));
@@ -402,7 +405,7 @@ class FunctionHooker {
                      Number(0), Number(0)});
   }
 
-  // The locks report what they do, which says more than their accesses would.
+  // Locks report their own operations, which tell more than their accesses do.
   bool IsInLocks() const {
     const llvm::DILocation* place = builder_.getCurrentDebugLocation().get();
     return place != nullptr &&

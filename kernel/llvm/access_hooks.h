@@ -1,10 +1,10 @@
 // Makes every access to memory known to the checker.
 //
 // In the tree's code, a load or a store of up to 8 bytes becomes a trap, and
-// the checker carries it out. That is where a weaker memory model would delay a
-// store or age a load. Every other access stays, with a trap before it: wide
-// ones, copies, inline assembly with its atomics and MMIO, and all those of the
-// harness and the primitives.
+// the checker carries it out. That lets it delay a store, or give a load an old
+// value. Every other access stays, with a trap before it: wide ones, copies,
+// inline assembly with its atomics and MMIO, and all those of the harness and
+// the primitives.
 
 #ifndef CQCHECK_KERNEL_LLVM_ACCESS_HOOKS_H_
 #define CQCHECK_KERNEL_LLVM_ACCESS_HOOKS_H_

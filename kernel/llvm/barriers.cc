@@ -39,7 +39,7 @@ bool IsAtomicUpdate(const llvm::CallInst& call) {
   return HasInstruction(TextOf(call), "(lock|xchg)");
 }
 
-// That of the atomic or the bit operation which the source called, if any.
+// The name of the atomic or bit operation that the source called, if any.
 llvm::StringRef OperationName(const llvm::CallInst& call) {
   llvm::StringRef name;
   for (const llvm::DILocation* place = call.getDebugLoc().get();
@@ -71,7 +71,8 @@ int OrdersOf(const llvm::CallInst& call) {
              : 0;
 }
 
-// Only the bits that change are kept, so it must be about a single one.
+// A delayed store records only the bits that it changed, so only an operation
+// on a single bit can be delayed.
 bool ChangesOneBit(const llvm::CallInst& call) {
   return HasInstruction(TextOf(call), "(orb|andb|bt[sr])") ||
          (HasInstruction(TextOf(call), "(or|and)") &&
@@ -91,8 +92,9 @@ int HowItWrites(const llvm::CallInst& call) {
                                                            : CQ_WROTE_AT_ONCE;
 }
 
-// Null unless it is a compare-and-swap. One form has a flag as its first
-// result. The other returns what it found, in the register of what it expected.
+// Whether a compare-and-swap succeeded, or null for any other instruction. One
+// form has a flag as its first result. The other returns the value that it
+// found, in the register that held the expected one.
 llvm::Value* SuccessOf(llvm::CallInst& call, llvm::IRBuilder<>& builder) {
   if (!HasInstruction(TextOf(call), "cmpxchg[bwlq][[:space:]]")) {
     return nullptr;
@@ -147,8 +149,8 @@ void HookOrderOfAssembly(llvm::CallInst& call, uint32_t node) {
   }
 }
 
-// x86 has an instruction for a bit whose number is not constant, and that could
-// not give an old value.
+// x86 uses `bt` when the bit's number is not constant. Only a plain load can be
+// given an old value, so the constant form is used instead.
 void TestBitsByLoads(llvm::Module& module) {
   llvm::Function* assembly = module.getFunction("variable_test_bit");
   llvm::Function* load = module.getFunction("constant_test_bit");
@@ -161,7 +163,7 @@ void TestBitsByLoads(llvm::Module& module) {
   }
 }
 
-// What a register gives is always new.
+// A read of a device's register never gives an old value.
 void HookReadsOfRegisters(llvm::Module& module, const FlowNodes& nodes) {
   llvm::Function* read = module.getFunction("cq_read_register");
   if (read == nullptr) {

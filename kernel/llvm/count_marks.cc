@@ -9,7 +9,7 @@ namespace cq::kernel {
 namespace {
 
 // The callers of these functions learn only whether the count was, or became,
-// 0. That is not so of the forms that begin with underscores.
+// 0. The forms that begin with underscores also give the old value.
 int EffectOfRefcountCall(const llvm::Instruction& access) {
   for (const llvm::DILocation* place = access.getDebugLoc().get();
        place != nullptr; place = place->getInlinedAt()) {

@@ -14,14 +14,14 @@ namespace cq::kernel {
 // Units that share a header share its marks, by name.
 void MarkBefore(llvm::Instruction& instruction, const std::string& name);
 
-// A mark cannot stand before some instructions, and others are not code.
+// False if the instruction is not code, or if a mark cannot go before it.
 bool IsMarkable(const llvm::Instruction& instruction);
 
 // Absolute, and with no "." or "..".
 std::string PathOf(const llvm::DISubprogram& function);
 
-// Runs after the optimiser, so that code which no patch touches is compiled as
-// ever.
+// Marks each function of the tree. Runs after the optimiser, so that the marks
+// do not change how the code is optimised.
 void MarkFunctions(llvm::Module& module);
 
 }  // namespace cq::kernel

@@ -12,12 +12,12 @@
 namespace cq::kernel {
 namespace {
 
-// It is never 0.
+// Never returns 0, which means that there is no node.
 uint32_t FlowNode(const std::string& name, uint32_t kind) {
   return ((llvm::xxh3_64bits(name) | 4) & ~3U) | kind;
 }
 
-// Its last three parts, so that a copy of the tree gives the same image.
+// The path's last three parts, so that a copy of the tree gives the same image.
 std::string ShortPath(llvm::StringRef path) {
   size_t start = path.size();
   for (int parts = 0; parts < 3 && start != path.npos; ++parts) {

@@ -17,7 +17,7 @@ namespace cq::kernel {
 // The node of each load, store and call in the tree's code.
 using FlowNodes = llvm::DenseMap<const llvm::Value*, uint32_t>;
 
-// This belongs before the hooks.
+// Runs before the passes that add hooks.
 FlowNodes EmitFlows(llvm::Module& module);
 
 }  // namespace cq::kernel

@@ -1,8 +1,8 @@
-// Finds the field that each load, store and call is about, such as
+// Finds the field that each load, store and call refers to, such as
 // "siw_qp.attrs.state".
 //
-// Types are plain only before the optimiser runs, and only debug locations
-// outlive it. So each such instruction gets a column number of its own, and a
+// Types are intact only before the optimiser runs, and only debug locations
+// survive it. So each such instruction gets a column number of its own, and a
 // table maps "FUNCTION:LINE:COLUMN" to the name.
 
 #ifndef CQCHECK_KERNEL_LLVM_FIELD_NAMES_H_

@@ -18,7 +18,7 @@
 namespace cq::kernel {
 namespace {
 
-// The tag of the struct within which it picks a place, or nothing.
+// The tag of the struct whose member the instruction addresses, if any.
 llvm::StringRef StructPickedBy(const llvm::Instruction& instruction) {
   const llvm::Type* type = nullptr;
   if (const auto* step =
@@ -58,7 +58,7 @@ class LineMarker {
     }
     Once(std::to_string(source.getScopeLine()) + ",entry",
          *function.getEntryBlock().getFirstNonPHIOrDbgOrAlloca());
-    // They are still in the order of the source.
+    // Before optimising, the instructions are in the order of the source.
     for (llvm::Instruction* instruction : instructions) {
       const std::string line =
           std::to_string(instruction->getDebugLoc().getLine());

@@ -153,7 +153,7 @@ class UseChecker {
     }
   }
 
-  // Whether it may have an unset bit that has not been reported by now.
+  // Whether the mask may have an unset bit that no earlier check has reported.
   bool IsOpen(const Value* mask) const {
     const auto checks = checks_.find(mask);
     return mask != nullptr &&
@@ -165,7 +165,8 @@ class UseChecker {
 
   void Use(Value* value) { Check(unset_.Find(value)); }
 
-  // A call in C would move values into saved registers, and so into the state.
+  // This uses inline assembly, because an ordinary call would move values into
+  // saved registers, and so into the state.
   void Check(Value* mask) {
     if (!IsOpen(mask)) {
       return;
@@ -194,7 +195,8 @@ void MarkUnsetVariables(llvm::Module& module) {
     if (!IsTreeCode(function)) {
       continue;
     }
-    // The optimiser then adds no branch on a value that the source may not use.
+    // This stops the optimiser from branching on a value that the source may
+    // not use.
     function.addFnAttr(llvm::Attribute::SanitizeMemory);
     if (ReturnsScalar(function)) {
       function.addFnAttr(kReturnsScalar);

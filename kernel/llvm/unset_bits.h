@@ -1,8 +1,8 @@
-// Follows uninitialised bits through the tree's code.
+// Follows uninitialised ("unset") bits through the tree's code.
 //
 // Each value gets a mask of its bits that are unset. The checker keeps the
-// masks of memory, so loads and stores carry them. To copy or to mask such a
-// value is no fault. It is used when it decides a branch, an address, an
+// masks of memory, so loads and stores carry them. Copying or masking such a
+// value is allowed. It is reported when it decides a branch, an address, an
 // argument, a result, or a comparison whose outcome is stored.
 
 #ifndef CQCHECK_KERNEL_LLVM_UNSET_BITS_H_

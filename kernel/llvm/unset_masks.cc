@@ -29,7 +29,7 @@ bool IsDecision(const Instruction& instruction) {
           instruction.getType()->isIntegerTy(1));
 }
 
-// Whether its result is made of its operands alone.
+// Whether the instruction's result depends only on its operands.
 bool PassesBitsOn(const Instruction& instruction) {
   if (isa<llvm::WithOverflowInst>(instruction)) {
     return true;
@@ -246,7 +246,7 @@ Value* UnsetMasks::OfCarries(llvm::BinaryOperator& sum, Builder& builder) {
       least, builder.CreateBinOp(sum.getOpcode(), left_most, right_most));
 }
 
-// It is unset if the unset bits could change the outcome.
+// A comparison is unset if the unset bits could change its outcome.
 Value* UnsetMasks::OfComparison(llvm::ICmpInst& test, Builder& builder) {
   Value* left = AsNumber(test.getOperand(0), builder);
   Value* right = AsNumber(test.getOperand(1), builder);

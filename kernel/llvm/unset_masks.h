@@ -11,7 +11,7 @@
 
 namespace cq::kernel {
 
-// Its result is 0, and all of that is unset.
+// A placeholder whose result is 0, with every bit unset.
 inline constexpr char kUnsetFunction[] = "cq_unset";
 
 bool IsCallOf(const llvm::Value* value, llvm::StringRef function);
@@ -23,7 +23,8 @@ class UnsetMasks {
   // optimiser turns many a branch into such arithmetic.
   UnsetMasks(llvm::Function& function, UnsetMasks& all);
 
-  // Adds the code for it, if need be. Null if every bit is always set.
+  // Returns the value's mask, and emits the code that computes it if need be.
+  // Returns null if every bit is always set.
   llvm::Value* Find(llvm::Value* value);
 
  private:
@@ -45,7 +46,7 @@ class UnsetMasks {
 
   llvm::Function& function_;
   UnsetMasks* const all_ = nullptr;
-  llvm::DenseSet<const llvm::Value*> suspects_;  // Those that may have a mask.
+  llvm::DenseSet<const llvm::Value*> suspects_;  // May have unset bits.
   llvm::DenseMap<const llvm::Value*, llvm::Value*> masks_;
 };
 

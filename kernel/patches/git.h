@@ -23,8 +23,8 @@ class Git {
   // An empty folder, which goes away with this object.
   absl::StatusOr<std::filesystem::path> NewFolder();
 
-  // Runs git in `folder` with `input` as its standard input, and gives its
-  // standard output. If it fails, what it said follows `failure`.
+  // Runs git in `folder` with `input` as its standard input, and returns its
+  // standard output. If git fails, the error is `failure` and git's message.
   absl::StatusOr<std::string> Run(const std::filesystem::path& folder,
                                   const std::vector<std::string>& arguments,
                                   const std::string& input,

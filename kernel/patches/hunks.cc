@@ -15,7 +15,7 @@ namespace {
 
 using TextLines = std::vector<absl::string_view>;
 
-// Reads the hunk whose heading is at `at`, and leaves that on its last line.
+// Reads the hunk whose heading is line `at`, and moves `at` to its last line.
 Hunk ReadHunk(const TextLines& lines, size_t& at, LineEdit left) {
   Hunk hunk{.heading = std::string(lines[at])};
   int number = left.after.first + (left.after.count == 0);

@@ -1,5 +1,5 @@
-// The patches of a series as they were mailed, with the numbers that their
-// lines have after all of it.
+// Parses the hunks of a series as they were mailed, and gives each line the
+// number that it has after the whole series.
 
 #ifndef CQCHECK_KERNEL_PATCHES_HUNKS_H_
 #define CQCHECK_KERNEL_PATCHES_HUNKS_H_
@@ -13,7 +13,7 @@
 
 namespace cq::kernel {
 
-// Those that follow revision `base`.
+// The diffs of the patches that follow revision `base`.
 absl::StatusOr<std::vector<PatchDiff>> DiffsAfter(Git& git,
                                                   const Revisions& revisions,
                                                   int base);

@@ -38,7 +38,8 @@ absl::StatusOr<std::vector<LineEdit>> DiffLines(Git& git,
   CQ_ASSIGN_OR_RETURN(const std::filesystem::path folder, git.NewFolder());
   CQ_RETURN_IF_ERROR(WriteFileAtomically(folder / "old", before, Sync::kLater));
   CQ_RETURN_IF_ERROR(WriteFileAtomically(folder / "new", after, Sync::kLater));
-  // Its failure also means that the files differ, so its output is what counts.
+  // git diff also fails when the files differ, so only an interruption counts
+  // as an error here.
   absl::Status status =
       git.Run(folder,
               {"diff", "--no-index", "--text", "--ignore-space-change",

@@ -13,7 +13,8 @@
 
 namespace cq::kernel {
 
-// `count` lines from `first`, counting from 1. None lie just after `first`.
+// `count` lines from `first`, counting from 1. As in a diff, an empty range
+// lies just after line `first`.
 struct LineRange {
   int first = 0;
   int count = 0;
@@ -24,10 +25,10 @@ struct LineEdit {
   LineRange after;
 };
 
-// Of a line such as "@@ -10,7 +10,8 @@".
+// Parses a line such as "@@ -10,7 +10,8 @@".
 std::optional<LineEdit> ReadHunkHeading(absl::string_view line);
 
-// A change in the amount of spacing is none.
+// Ignores changes in the amount of white space.
 absl::StatusOr<std::vector<LineEdit>> DiffLines(Git& git,
                                                 const std::string& before,
                                                 const std::string& after);

@@ -1,4 +1,4 @@
-// Has the compiler read patched copies under the names of their originals.
+// Makes the compiler read patched copies under the names of their originals.
 //
 // clang's overlay matches names, not files. A harness or a symbolic link may
 // reach a patched file by another name, which shows only in the list of files
@@ -28,7 +28,7 @@ class Overlay {
   // is added to the overlay.
   const Entry* Resolve(const std::filesystem::path& path);
 
-  // The new and deleted files that have the same last name as `path`. They may
+  // The new and deleted files that have the same base name as `path`. They may
   // change which file an #include finds.
   std::vector<std::string> NamesakesOf(const std::filesystem::path& path) const;
 

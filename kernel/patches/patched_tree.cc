@@ -13,7 +13,8 @@
 namespace cq::kernel {
 namespace {
 
-// It may hold a diff against the last version of the series.
+// A cover letter in a file of its own is skipped even if it has a diff, since
+// that is usually an interdiff against the previous version.
 bool IsOnlyCoverLetter(const Series& series) {
   return series.patches.size() + series.skipped.size() == 1 &&
          IsCoverLetter(series.patches.empty() ? series.skipped[0]

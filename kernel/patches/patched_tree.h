@@ -22,8 +22,8 @@ class PatchedTree {
   // Each of `names` is what --patch takes.
   absl::StatusOr<std::vector<Series>> Read(
       const std::vector<std::string>& names);
-  // Call it once. If there are ranges, the base of the first stands in for the
-  // work tree.
+  // Call this once. If any input is a range, the patches apply to the base of
+  // the first range, and not to the work tree.
   absl::Status Apply(std::vector<Series> inputs);
 
   PatchedTree(std::filesystem::path root, CompileOptions options);
@@ -36,8 +36,8 @@ class PatchedTree {
   // A tree with no patches needs no git, so it is looked for only now.
   absl::StatusOr<Git*> git();
 
-  // The options that give a revision again. One that lies within an input has
-  // none, and gets those of the revision before that input.
+  // The command-line options that reproduce a revision. For a revision in the
+  // middle of an input, they give the one before that input.
   std::vector<std::string> OptionsFor(int revision) const;
 
  private:

@@ -17,7 +17,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// As diff -U0 writes it.
+// Whether the diff has no context lines, as from diff -U0.
 bool LacksContext(const std::string& diff) {
   return diff.find("\n ", diff.find("\n@@ -")) == std::string::npos;
 }
@@ -77,15 +77,16 @@ class PatchApplier {
   absl::Status Run(const Patch& patch, Words arguments,
                    const std::string& failure) {
     arguments.insert(arguments.begin(), {"apply", "--whitespace=nowarn"});
-    // git am takes no plain diff, and would put these lines at the end.
+    // git apply would put a hunk with no context at the end of the file. Mails
+    // still behave as with git am, which takes no plain diff.
     if (patch.mail.subject.empty() && LacksContext(patch.diff)) {
       arguments.emplace_back("--unidiff-zero");
     }
     return git_.Run(copies_, arguments, patch.diff, failure).status();
   }
 
-  // Later patches may have changed its lines, so those are undone first. This
-  // spoils the copies.
+  // Whether the tree already has the patch that failed. Later patches may have
+  // changed its lines, so they are reversed first, which ruins the copies.
   bool IsApplied(std::vector<AppliedPatch>::iterator failed) {
     for (auto later = revisions_.applied.end();;) {
       if (Run(*failed->patch, {"--reverse", "--check"}, "").ok()) {
@@ -117,7 +118,8 @@ class PatchApplier {
         "such as HEAD~1..HEAD."));
   }
 
-  // The next patch may change the copies again.
+  // Saves the files as they are after this patch, since the next may change
+  // them.
   absl::Status KeepFiles(AppliedPatch& applied) {
     CQ_ASSIGN_OR_RETURN(const fs::path folder, git_.NewFolder());
     for (const std::string& link : links_) {

@@ -20,9 +20,9 @@ namespace cq::kernel {
 absl::Status ApplyPatches(Git& git, const std::vector<Series>& inputs,
                           Revisions& revisions);
 
-// A verdict must not seem to be about a change that was never compiled. So it
-// is an error if the patches change none of the `compiled` files. Otherwise
-// this gives the changed files that are not among them.
+// Returns the changed files that are not among the `compiled` ones. It is an
+// error if the patches change no compiled file, since the verdict would seem to
+// be about them.
 absl::StatusOr<std::vector<std::string>> UncompiledChanges(
     const std::vector<Series>& inputs, const Revisions& revisions,
     const std::set<std::string>& compiled);

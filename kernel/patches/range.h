@@ -1,9 +1,12 @@
 // Reads a range of commits as a series.
 //
-//   A..B, A...B   The commits that B has and A lacks, on their merge base. A
-//   side
-//                 that is left out is HEAD.
-//   A^{tree}      No patch, on A. That names the base of a range.
+//   A..B, A...B   The commits that B has and A lacks, on their merge base.
+//                 A side that is left out is HEAD.
+//   A^{tree}      Commit A with no patch, for a replay on a range's base.
+//
+// The base must be of the kernel version that is checked out, such as 6.12. A
+// merge is left out if the other commits, applied in a row, give B's files. Any
+// other merge is an error, and so is an empty range.
 
 #ifndef CQCHECK_KERNEL_PATCHES_RANGE_H_
 #define CQCHECK_KERNEL_PATCHES_RANGE_H_
@@ -19,7 +22,7 @@ namespace cq::kernel {
 
 inline constexpr char kOnlyBase[] = "^{tree}";
 
-// A file of that name wins.
+// False if a file has that name.
 bool IsRange(const std::string& input);
 
 absl::StatusOr<Series> ReadRange(Git& git, const std::filesystem::path& root,

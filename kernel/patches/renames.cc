@@ -44,8 +44,8 @@ std::vector<std::string> TokensIn(const SourceLines& lines, LineRange range) {
   return tokens;
 }
 
-// Where a file's lost declaration and its new one are at the same place in a
-// hunk that keeps its length.
+// A rename is a declared name that disappears, and a new one that takes its
+// place in a hunk whose number of tokens stays the same.
 absl::Status AddRenames(Git& git, const PatchedFile& file, NewNames& renames) {
   const std::string before =
       WithoutComments(ReadFile(file.original).value_or(""));
@@ -73,7 +73,7 @@ absl::Status AddRenames(Git& git, const PatchedFile& file, NewNames& renames) {
   return absl::OkStatus();
 }
 
-// A part of a path is no name.
+// Finds `name` as a whole word that is not part of a path.
 size_t FindName(const std::string& text, const std::string& name, size_t at) {
   const auto joins = [&](size_t index) {
     return index < text.size() && (absl::ascii_isalnum(text[index]) ||

@@ -14,9 +14,9 @@
 
 namespace cq::kernel {
 
-// `units` are as for IncludeScanner. This gives the files outside the tree that
-// have to change, by their absolute paths. A name counts as renamed only if
-// nothing that the units read of the tree has it any more.
+// `units` are as for IncludeScanner. Returns edited copies of the harness's
+// files, by their absolute paths. A name counts as renamed only if no file of
+// the tree that the units read still has it.
 absl::StatusOr<PatchedFiles> FollowRenames(
     Git& git, const Revisions& revisions, int revision,
     const std::filesystem::path& headers,

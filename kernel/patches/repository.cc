@@ -43,8 +43,8 @@ Repository::Repository(Git& git, const fs::path& root)
 
 bool Repository::Exists() { return Run({"rev-parse", "--git-dir"}).ok(); }
 
-// To name the repository is to trust it, whoever owns it. The tree's Makefiles
-// are run in any case. A partial clone must not fetch.
+// --git-dir skips git's check of the repository's owner. That adds no risk,
+// since the tree's Makefiles are run anyway. A partial clone must not fetch.
 absl::StatusOr<std::string> Repository::Run(Words arguments,
                                             const std::string& input) {
   arguments.insert(
@@ -73,7 +73,7 @@ absl::StatusOr<std::set<std::string>> Repository::FilesThatMayDiffer(
       names.emplace(name);
     }
   }
-  // git can be told to take some files for unchanged.
+  // diff-index misses files that are marked assume-unchanged or skip-worktree.
   CQ_ASSIGN_OR_RETURN(const std::string index, Run({"ls-files", "-v", "-z"}));
   for (const absl::string_view entry : Records(index)) {
     if (entry[0] != 'H') {
@@ -83,7 +83,7 @@ absl::StatusOr<std::set<std::string>> Repository::FilesThatMayDiffer(
   return names;
 }
 
-// In a tree that has been copied, git suspects every file.
+// In a tree that has been copied, git lists every file as possibly changed.
 absl::Status Repository::DropUnchanged(Blobs& blobs) {
   Words names;
   std::string list;

@@ -29,7 +29,7 @@ class Repository {
   absl::StatusOr<std::string> Run(std::vector<std::string> arguments,
                                   const std::string& input = "");
 
-  // Where `commit` differs from the work tree. A file that git does not track
+  // The files in which `commit` differs from the work tree. An untracked file
   // counts only if `commit` or `later` has one of its name.
   absl::StatusOr<PatchedFiles> FilesOf(const std::string& commit,
                                        const std::string& later);

@@ -40,7 +40,8 @@ struct Revisions {
   // All files that may differ from the tree's.
   PatchedFiles Files(int revision) const;
 
-  // Where a file's text is. There is nothing there if the revision lacks it.
+  // The path of a file's text. If the revision lacks the file, nothing is
+  // there.
   std::filesystem::path Path(const std::string& name, int revision) const;
   bool Has(const std::string& name, int revision) const;
   std::string Text(const std::string& name, int revision) const;

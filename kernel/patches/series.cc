@@ -97,7 +97,7 @@ std::string HeaderIn(absl::string_view headers, absl::string_view name) {
   for (absl::string_view line : absl::StrSplit(headers, '\n')) {
     if (absl::ConsumePrefix(&line, name)) {
       std::string value(line);
-      // A stranger's text must not control the terminal.
+      // Keep a mail's control characters away from the terminal.
       std::ranges::replace_if(value, absl::ascii_iscntrl, ' ');
       return value;
     }
@@ -249,7 +249,7 @@ absl::Status AddMail(Git& git, const std::string& text, Series& series) {
                                        series.skipped.size() + 1)};
   const auto name = [&] { return series.input + ", " + NameOf(mail); };
   CQ_ASSIGN_OR_RETURN(const fs::path folder, git.NewFolder());
-  // Scissors choose the subject. They never cut a diff off.
+  // A scissors line can change the subject, but never cuts a diff off.
   CQ_ASSIGN_OR_RETURN(
       const std::string headers,
       git.Run(folder, {"mailinfo", "-k", "--scissors", "message", "diff"}, text,

@@ -56,7 +56,7 @@ void SortByNumber(std::vector<Series>& inputs);
 // For messages: mail 2, "[PATCH 2/3] Fix it".
 std::string NameOf(const Mail& mail);
 
-// Whether its subject is numbered 0, as in "[PATCH 0/3]".
+// Whether the subject is numbered 0, as in "[PATCH 0/3]".
 bool IsCoverLetter(const Mail& mail);
 
 }  // namespace cq::kernel
