@@ -1,5 +1,6 @@
-# shellcheck shell=bash disable=SC2154  # tree_test.sh sets the variables.
+# shellcheck shell=bash
 # A harness's assumptions, tags and further settings, for tree_test.sh.
+: "${here?}" "${cqcheck?}" "${kernel?}"  # The caller sets these.
 
 toy=("$here/testing/assumptions.c" "${kernel[@]}")
 # is JSON FILTER: FILTER gives JSON for the last command's result.

@@ -1,5 +1,6 @@
-# shellcheck shell=bash disable=SC2154  # tree_test.sh sets the variables.
+# shellcheck shell=bash
 # Reorderings, for tree_test.sh. It follows hardware.bash, and uses its erdma.
+: "${here?}" "${cqcheck?}" "${tree?}" "${kernel?}"  # The caller sets these.
 
 exits 0 "$here/testing/litmus/check.py" "$cqcheck" "$tree"
 

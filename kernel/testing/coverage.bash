@@ -1,9 +1,10 @@
-# shellcheck shell=bash disable=SC2154  # tree_test.sh sets the variables.
+# shellcheck shell=bash
 # Which changed lines are said to have run, for tree_test.sh.
 #
 # covered.c.txt and covered.h.txt each hold a file before and after a patch,
 # whose lines begin with + or -. A comment says "never" on each line that has to
 # be listed; for a deleted line, that is the next.
+: "${here?}" "${cqcheck?}" "${tree?}" "${kernel?}" "${output?}"  # The caller sets these.
 
 covered=drivers/infiniband/covered
 cp "$here/testing/coverage_harness.c" coverage.c

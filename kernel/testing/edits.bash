@@ -8,12 +8,11 @@ umr=drivers/infiniband/hw/mlx5/umr.c
 # edit FILE FUNCTION PATTERN REPLACEMENT: replaces the first match of a Perl
 # pattern within the function's definition; or, for '', within the file.
 edit() {
-  # shellcheck disable=SC2154  # The caller sets it.
   FUNCTION=$2 PATTERN=$3 REPLACEMENT=$4 perl -0777 -i -pe '
     my $before = $ENV{FUNCTION} eq "" ? ""
       : qr/^\w[^\n;(]*\b$ENV{FUNCTION}\([^;{]*\{(?:(?!^\}).)*?/ms;
     s/$before\K$ENV{PATTERN}/$ENV{REPLACEMENT}/s or $failed = 1;
-    END { $? ||= $failed }' "$tree/$1" ||
+    END { $? ||= $failed }' "${tree:?}/$1" ||
     fail "an edit no longer applies: nothing in $1 ${2:+of $2 }matches $3"
 }
 

@@ -1,5 +1,6 @@
-# shellcheck shell=bash disable=SC2154  # tree_test.sh sets the variables.
+# shellcheck shell=bash
 # The generic NIC's own checks and assumptions, on erdma, for tree_test.sh.
+: "${here?}" "${cqcheck?}" "${kernel?}" "${output?}"  # The caller sets these.
 
 bug() { :; }
 # shellcheck source=bench/edits/erdma.bash

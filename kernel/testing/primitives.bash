@@ -1,5 +1,6 @@
-# shellcheck shell=bash disable=SC2154  # tree_test.sh sets the variables.
+# shellcheck shell=bash
 # The verdicts of primitives_driver.c's scenarios, for tree_test.sh.
+: "${here?}" "${cqcheck?}" "${tree?}" "${kernel?}"  # The caller sets these.
 
 cp -R "$here"/testing/primitives{,_driver.c} "$tree/drivers/infiniband"
 cp "$here/testing/primitives_harness.c" primitives.c

@@ -1,5 +1,6 @@
-# shellcheck shell=bash disable=SC2154  # tree_test.sh sets the variables.
+# shellcheck shell=bash
 # What `review` says of patches to a toy driver, for tree_test.sh.
+: "${here?}" "${cqcheck?}" "${tree?}" "${kernel?}"  # The caller sets these.
 
 demo=drivers/infiniband/review_driver.c
 cp "$here"/testing/review_driver.[ch] "$tree/drivers/infiniband"

@@ -1,5 +1,6 @@
-# shellcheck shell=bash disable=SC2154  # tree_test.sh sets the variables.
+# shellcheck shell=bash
 # The rxe harness and the subsystems under it, for tree_test.sh.
+: "${here?}" "${cqcheck?}" "${kernel?}" "${output?}"  # The caller sets these.
 
 # shellcheck source=kernel/testing/rxe_edits.bash
 source "$here/testing/rxe_edits.bash"

@@ -1,4 +1,4 @@
-# shellcheck shell=bash disable=SC2154  # edits.bash sets the variables.
+# shellcheck shell=bash
 # Bugs to plant in rxe, one for each of the contract's main rules.
 
 rxe=drivers/infiniband/sw/rxe

@@ -1,5 +1,6 @@
-# shellcheck shell=bash disable=SC2154  # edits.bash sets the variables.
+# shellcheck shell=bash
 # Bugs to plant in siw, one for each of the contract's three main rules.
+: "${siw?}" "${parentheses?}"  # The caller sets these.
 
 complete_read_when_sent() {
   edit "$siw/siw_qp_tx.c" siw_qp_sq_process 'case SIW_OP_READ_LOCAL_INV:' \

@@ -1,4 +1,5 @@
-# shellcheck shell=bash disable=SC2154  # expect.bash sets $scratch.
+# shellcheck shell=bash
+# Gives the tests a kernel tree, whether they were given a folder or an archive.
 
 # unpacked TREE: prints its path or, for an archive, that of the part which the
 # tests need.
@@ -7,7 +8,7 @@ unpacked() {
     echo "$1"
     return
   fi
-  mkdir "$scratch/original"
+  mkdir "${scratch:?}/original"
   # Of the rest, configuring needs only the Kconfig files.
   tar -xf "$1" -C "$scratch/original" --strip-components=1 --wildcards \
     --no-wildcards-match-slash '*/Makefile' '*/Kbuild' '*/arch/x86' \

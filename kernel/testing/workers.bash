@@ -1,8 +1,9 @@
-# shellcheck shell=bash disable=SC2034,SC2154  # tree_test.sh shares the variables.
+# shellcheck shell=bash
 # A search of kernel code gives the same on any number of processes and ranks,
 # and after a kill. This is for tree_test.sh.
+: "${here?}" "${cqcheck?}" "${tree?}" "${kernel?}" "${output?}"  # The caller sets these.
 
-# It starts again several times, and finds both hangs and other causes.
+# This search restarts several times, and finds both hangs and other causes.
 shared=(check siw "${kernel[@]}" --set wrs=2 --set reads=false --set drain=true)
 
 # outcome_of COMMAND...: sets $outcome to its counts, races, coverage and traces.
@@ -16,7 +17,7 @@ outcome_of() {
   )
 }
 
-# agrees COMMAND...
+# agrees COMMAND...: its outcome is that of one process.
 agrees() {
   outcome_of "$@"
   [[ $outcome == "$alone" ]] ||
