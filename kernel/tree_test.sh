@@ -322,7 +322,7 @@ exits 1 "$cqcheck" replay one-cpu.trace "${kernel[@]}"
 
 stage 'the harness of the manual'
 # shellcheck disable=SC2016  # These are Markdown's backquotes.
-sed -n '/^```c$/,/^```$/{/^```/!p}' "$here/../docs/kernel.md" >manual.c
+sed -n '/^```c$/,/^```$/{/^```$/q;/^```/!p}' "$here/../docs/harness.md" >manual.c
 exits 0 "$cqcheck" check manual.c "${kernel[@]}"
 
 stage 'mailed patches'

@@ -29,8 +29,9 @@
 
 static void post_from_handler(void);
 
-// A poll whose index has passed the ring's end gives billions, each in a new
-// state. No real consumer would survive so many.
+// A poll whose index has passed the ring's end gives billions of completions,
+// each in a new state. No real consumer would survive that, so a few are a
+// crash.
 static __always_inline void count_stray_completion(void) {
   static int count;
   if (++count == 4) {
@@ -90,10 +91,12 @@ static void report_modified(struct queue_pair* pair, enum target target,
   }
 }
 
-// For each thread, since its drain began.
+// For each thread, whether the device has failed a modify since its drain
+// began.
 static bool was_refused_by_firmware[CQ_MAX_THREADS + 1];
 
-// A drain moves the QP to ERR from within the core.
+// Wraps the driver's modify_qp, since a drain moves the QP to ERR from within
+// the core, where the consumer could not see it.
 static int modify_qp(struct ib_qp* qp, struct ib_qp_attr* attr, int mask,
                      struct ib_udata* udata) {
   struct queue_pair* pair = find_pair(qp);
@@ -236,7 +239,7 @@ static int begin_drain(enum cq_side side) {
   return cq_own_failed_commands();
 }
 
-// No drain can do its job if a living device fails the drain's own command.
+// A drain may return early if a live device fails the drain's own command.
 static bool may_give_up(int earlier_failures) {
   return (was_refused_by_firmware[cq_self()] ||
           cq_own_failed_commands() != earlier_failures) &&

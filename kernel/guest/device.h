@@ -1,5 +1,6 @@
-// What a hardware device is made of: registers, DMA, interrupts and firmware.
-// nic.h builds an RDMA NIC on these, and docs/kernel-hardware.md shows both.
+// The parts of a hardware device: registers, DMA, interrupts and firmware.
+// nic.h builds an RDMA NIC on these, and docs/harness.md shows both. Any other
+// device can use this header alone.
 
 #ifndef CQCHECK_KERNEL_GUEST_DEVICE_H_
 #define CQCHECK_KERNEL_GUEST_DEVICE_H_
@@ -10,6 +11,11 @@ struct pci_dev;
 
 // ---- Registers. ----
 
+// readl(), writeq(), their relaxed forms, ioread32(), __iowrite64_copy(),
+// memcpy_toio() and their kin call these. Other threads may run before and
+// after, and a copy is one step. Like any thread, `write` may not yet see a
+// store that the driver has not ordered before it.
+//
 // Neither may block. Where one is null, reads give 0 or writes do nothing.
 struct cq_registers {
   u64 (*read)(u64 offset, int bytes);
@@ -31,6 +37,10 @@ void cq_set_bar(struct pci_dev* device, int bar, void __iomem* start,
                 u64 bytes);
 
 // ---- DMA. A bus address is not the CPU's address of the same memory. ----
+//
+// dma_alloc_coherent() aligns to the power of two of pages that holds the size,
+// and a dma_pool as it was asked to. Either may fail, and is only as long as
+// was asked for. There can be 32 streaming mappings, which never fail.
 
 // The memory that the device reads or writes now. It breaks memory-safe unless
 // all of that is mapped.
@@ -43,10 +53,11 @@ void* cq_dma_unchecked(u64 bus_address);
 void cq_limit_coherent_memory(size_t bytes);
 
 // In cq_setup() only. Declares no-free-before-stop, which is broken if the
-// driver frees or unmaps a range of which `is_in_use` says so.
+// driver frees or unmaps a range for which `is_in_use` returns true.
 void cq_watch_dma(bool (*is_in_use)(u64 bus_address, size_t bytes));
 
-// ---- Interrupts. ----
+// ---- Interrupts. There can be 8, each unshared and first requested in the
+// set-up. ----
 
 // The handler that request_irq() was given runs at some later time, in a thread
 // of its own. Interrupts that come before it starts are merged. In the set-up,
@@ -61,19 +72,19 @@ void cq_interrupt(int irq);
 // its reply is lost, or -ENODEV if the device is dead.
 int cq_run_command(int (*run)(void*), void* argument);
 // The same for a command that destroys something. A driver has no way to cope
-// if that fails, so it does only without the assumption teardown-succeeds.
+// if that fails, so it fails only without the assumption teardown-succeeds.
 int cq_run_teardown(int (*run)(void*), void* argument);
 
 // In cq_setup() only. Declares the bound failed_commands, and returns it.
 int cq_failing_commands(int for_check, int for_fuzz);
-// Whether any more may, by that bound.
+// Whether that bound lets another command fail.
 bool cq_commands_may_fail(void);
 
 // From now on commands fail, registers read as all ones and ignore writes, and
 // no interrupt is raised.
 void cq_kill_device(void);
 bool cq_device_is_dead(void);
-// Whether it is dead, or a command has failed.
+// Whether the device is dead, or a command has failed.
 bool cq_device_has_failed(void);
 // How many commands have failed in this thread, other than by a death.
 int cq_own_failed_commands(void);

@@ -44,8 +44,8 @@ FUNCTION __fentry__
   jnz 1b
   ret
 
-// (address, bytes, what it does), for an access that is not checked. The
-// checker always hears of a store to bits that may be unset.
+// cq_track(address, bytes, what it does) is for an access that is not checked.
+// A store to bits that may be unset always traps.
 FUNCTION cq_track
   cmpb $0, CQ_TRACKING
   jne 1f
@@ -68,7 +68,7 @@ FUNCTION cq_track
   mov $CQ_AT_UNCHECKED, %r8d
   jmp cq_trap
 
-// (what it orders)
+// cq_barrier(what it orders)
 FUNCTION cq_barrier
   cmpb $0, CQ_REORDERS
   jne 1f
@@ -81,7 +81,7 @@ FUNCTION cq_barrier
   .endr
   jmp cq_trap
 
-// (how, its node), after a copy or an atomic of the tree's.
+// cq_wrote(how, its node) follows a copy or an atomic of the tree's.
 FUNCTION cq_wrote
   cmpb $0, CQ_REORDERS
   jne 1f
@@ -122,7 +122,8 @@ FUNCTION cq_loop
 spins:
   .asciz "spins"
 
-// (to, value, bytes) and (to, from, bytes). Their callers report the accesses.
+// cq_fill(to, value, bytes) and cq_move(to, from, bytes). Their callers report
+// the accesses.
 FUNCTION cq_fill
   mov %rdx, %rcx
   mov %esi, %eax
@@ -143,7 +144,7 @@ FUNCTION cq_move
   loop 1b
   ret
 
-// For what a harness ignores.
+// The body of each CQ_IGNORE().
 FUNCTION cq_return_zero
   xor %eax, %eax
   ret

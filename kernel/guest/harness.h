@@ -1,8 +1,32 @@
-// What a harness is written with; docs/kernel.md shows how. A harness is kernel
-// C, compiled against the tree's headers, that defines cq_setup(). Its own
-// loads and stores are never scheduling points, though they count in races.
-// They are never reordered, and each is a barrier: a load for later loads, and
-// a store for all.
+// The calls with which a harness is written; docs/harness.md shows how. A
+// harness is kernel C, compiled against the tree's headers, that defines
+// cq_setup(). Its own loads and stores are never checked and never scheduling
+// points, though they count in races. They are never reordered, and each is a
+// barrier: a load for later loads, and a store for all.
+//
+// Comments in the harness say what to compile. Paths are those in the tree.
+//
+//   cqcheck-source: PATH [if present]
+//       Compiles a file, with the include paths of its Makefile.
+//   cqcheck-config: OPTION
+//       Turns on a configuration option.
+//   cqcheck-extern: NAME... in PATH
+//       Lets the harness use a static definition of that file, or replace it
+//       even for callers in the same file.
+//   cqcheck-shrink: CONSTANT... in HEADER
+//       Lets cq_shrink() lower a constant, for the files in that header's
+//       folder. The constant must not size an array.
+//
+// Every harness has the properties memory-safe, no-deadlock (through locks,
+// flush_work() and its kin), no-warning, no-crash (a BUG or a division by zero)
+// and eventually-completes. Its setting switch_at says where the tree's code
+// has scheduling points:
+// - locks: at locks, waits, wake-ups, work queues, frees and
+//   kthread_should_stop().
+// - atomics: also at atomics, bit operations, READ_ONCE() and WRITE_ONCE().
+// - accesses: also at each load, store, memcpy() and memset(), and within
+//   __set_bit() and its kin.
+// - races: the same, but `check` skips the orders that cannot matter.
 
 #ifndef CQCHECK_KERNEL_GUEST_HARNESS_H_
 #define CQCHECK_KERNEL_GUEST_HARNESS_H_
@@ -15,7 +39,8 @@
 struct ib_device;
 struct ib_qp;
 
-// Builds the initial state. It runs alone, and must not block.
+// Builds the initial state. It runs alone, and must not block. No allocation or
+// command fails during it.
 void cq_setup(void);
 
 long cq_trap(long trap, long a, long b, long c, long d);
@@ -25,7 +50,8 @@ long cq_trap(long trap, long a, long b, long c, long d);
 // ---- Standing in for the kernel. ----
 
 // Defines a function without regard to its prototype, which may differ between
-// trees. Parameters at the end can be left out.
+// trees. Parameters at the end can be left out. The definition wins over
+// cqcheck's own, and over the tree's for callers in other files.
 #define CQ_DEFINE(type, name, parameters)       \
   type cq_defined_##name parameters asm(#name); \
   type cq_defined_##name parameters
@@ -33,19 +59,22 @@ long cq_trap(long trap, long a, long b, long c, long d);
 // Gives a function of this file a second name.
 #define CQ_ALIAS(name, target) asm(".globl " #name "\n.set " #name ", " #target)
 
-// Defines a function that does nothing and returns 0.
+// Defines a function that does nothing and returns 0. It fills in no output
+// parameter, so a caller that reads one uses uninitialised memory.
 #define CQ_IGNORE(name)                                                \
   asm(".pushsection .text." #name ", \"ax\"\n.globl " #name "\n" #name \
       ": jmp cq_return_zero\n.popsection")
 
 // ---- In cq_setup() only. ----
 
+// `describe` shows what the harness checks, and what it leaves out.
 #define cq_summary(text) CQ_TRAP(SUMMARY, text, 0, 0, 0)
 #define cq_leaves_out(text) CQ_TRAP(LEAVES_OUT, text, 0, 0, 0)
 // What these settings leave out, as a sentence that the verdict must state.
 #define cq_caveat(text) CQ_TRAP(CAVEAT, text, 0, 0, 0)
 
-// These declare something for --set, and return its value.
+// These declare a setting for --set, and return its value. `for_check` and
+// `for_fuzz` are its defaults for those commands.
 #define cq_parameter(...) \
   ((int)CQ_TRAP(PARAMETER, (&(struct cq_parameter){__VA_ARGS__}), 0, 0, 0))
 #define cq_bound(name, help, min, max, for_check, for_fuzz) \
@@ -66,18 +95,20 @@ long cq_trap(long trap, long a, long b, long c, long d);
 // Further settings for a fuzz with no --set, such as "posters=2 srq=true". They
 // get a share of its time.
 #define cq_also_fuzz(settings) CQ_TRAP(ALSO_FUZZ, settings, 0, 0, 0)
-// These settings have large rings, so `fuzz` makes runs long enough to fill and
-// wrap them. Such a run seldom takes any value of a choice but the first.
+// Says that the current settings have large rings, so that `fuzz` makes runs
+// long enough to fill and wrap them. Such a run seldom takes any value of a
+// choice but the first.
 #define cq_long_runs() CQ_TRAP(LONG_RUNS, 0, 0, 0, 0)
 
-// Declares a safety property for cq_check(), and what exercises it.
+// Declares a safety property, and returns its number for cq_check().
+// `situation` says what exercises it.
 #define cq_property(name, rule, situation) \
   ((int)CQ_TRAP(PROPERTY, name, rule, situation, 0))
 // The same for one of the contract's, whose rule is known.
 #define cq_contract_property(name) cq_property(name, NULL, NULL)
 
-// These settings keep the property of this name from being exercised. Without
-// this, a check that never exercises it is inconclusive.
+// Says that the current settings keep the property of this name from being
+// exercised. Without this, a check that never exercises it is inconclusive.
 #define cq_rule_out(name) CQ_TRAP(RULE_OUT, name, 0, 0, 0)
 
 // Shows an integer of the state in reports, and steers the fuzzer by it.
@@ -119,24 +150,32 @@ long cq_trap(long trap, long a, long b, long c, long d);
 // A WARN in this function is no violation. `describe` says so.
 #define cq_expect_warning(function) CQ_TRAP(EXPECT_WARNING, function, 0, 0, 0)
 
-// A thread that must return in the end.
+// Starts a thread that must return in the end. There are at most 24 threads,
+// with those of the kthreads, interrupts, timers and workers. A kthread too
+// must be made in the set-up.
 void cq_thread(const char* name, void (*function)(void*), void* argument);
-// One that need not, such as a device. It begins at its first scheduling point.
+// Starts a thread that need not return, such as a device. It begins at its
+// first scheduling point. A timer normally fires only when all threads are
+// blocked, so an idle daemon must wait in cq_await() or poll with cq_idle().
 void cq_daemon(const char* name, void (*function)(void*), void* argument);
-// A thread to run queued work, tasklets and irq_poll handlers, one at a time.
-// Spare ones are added as needed, but this has a name, and saves states.
+// Starts a thread to run queued work, tasklets and irq_poll handlers, one at a
+// time. Workers called `spare` are added as needed, but this one has a name and
+// keeps its item, which saves states. Each item that the set-up queues needs
+// one.
 void cq_worker(const char* name);
 // Each kthread made after this runs alone until it first waits, as if it had
-// been started long ago. `describe` says so.
+// been started long ago. Otherwise it races with the others from its first
+// line. `describe` says so.
 void cq_start_kthreads_early(void);
 
-// These declare the bounds early_timers and failed_allocations, with other
-// defaults than the usual ones, and return them. See docs/kernel-primitives.md.
+// These declare the bounds early_timers and failed_allocations with other
+// defaults than docs/kernel-reference.md gives, and return their values. A
+// harness's own allocations are zeroed, never fail, and are no leak.
 int cq_early_timers(int for_check, int for_fuzz);
 int cq_failing_allocations(int for_check, int for_fuzz);
 // Keeps a cause that follows a failed allocation apart from one that does not.
 void cq_tag_failed_allocations(void);
-// A wait's timeout expires as a timer does, and not at any moment.
+// Makes a wait's timeout expire as a timer does, and not at any moment.
 void cq_long_timeouts(void);
 // The same for the delay of a delayed work.
 void cq_long_delays(void);
@@ -145,7 +184,8 @@ void cq_watch_for_leaks(void);
 
 // Starts the generic consumer, which makes a CQ and an RC QP, calls `connect`
 // to bring that to RTS, and tells the contract all that it sees. It needs the
-// core's verbs.c and cq.c. consumer.h has one that does much more.
+// core's verbs.c and cq.c. This is cq_start_consumer_with() of consumer.h, with
+// no reports and with every optional ability lacking.
 void cq_start_consumer(struct ib_device* device,
                        void (*connect)(struct ib_qp*));
 
@@ -160,16 +200,17 @@ extern const char* cq_set_up_error;
 
 // A scheduling point, and a full barrier.
 #define cq_yield(what) CQ_TRAP(POINT, what, 0, 0, CQ_IN_PRIMITIVES)
-// One that orders only this: 0, CQ_ORDERS_STORES or CQ_ORDERS_LOADS.
+// A scheduling point that orders only 0, CQ_ORDERS_STORES or CQ_ORDERS_LOADS.
 #define cq_yield_ordering(what, orders) \
   CQ_TRAP(POINT, what, 0, 0, CQ_IN_PRIMITIVES + 2 * (CQ_ORDERS_ALL - (orders)))
-// One that lasts until `ready(argument)`, which must change nothing, is true.
+// Waits until `ready(argument)`, which must change nothing, is true.
 static inline void cq_await(const char* what, bool (*ready)(void*),
                             void* argument) {
   CQ_TRAP(WAIT, what, ready, argument, 0);
 }
 
 // Each of `count` values, at most 32, is explored. Returns an index of `names`.
+// Traces reserve the choice names "in" and "until".
 #define cq_choose(name, names, count) \
   ((int)CQ_TRAP(CHOOSE, name, names, count, 0))
 #define cq_maybe(name) cq_choose(name, NULL, 2)
@@ -182,6 +223,7 @@ int cq_choose_routine(const char* name, const char* const* names, u32 allowed,
 // A cq_maybe() whose values are both routine.
 #define cq_either(name) ((int)CQ_TRAP(CHOOSE, name, NULL, 2, 3))
 
+// Breaks the property unless `holds`. `clause` becomes the cause.
 #define cq_check(property, holds, clause) \
   CQ_TRAP(CHECK, property, !!(holds), clause, 0)
 // Breaks memory-safe unless the object may be touched.
@@ -189,16 +231,18 @@ int cq_choose_routine(const char* name, const char* const* names, u32 allowed,
   CQ_TRAP(ACCESS, pointer, sizeof(*(pointer)), 0, CQ_AT_NONE)
 #define cq_touch_bytes(start, bytes, effects) \
   ((bytes) != 0 ? CQ_TRAP(ACCESS, start, bytes, effects, CQ_AT_NONE) : 0)
-// Fills these bytes with garbage, which the tree's code must not use.
+// Fills these bytes with garbage, which the tree's code must not use. This is
+// for a stand-in that allocates for the driver.
 void cq_make_uninitialised(void* start, size_t bytes);
 // For a loop that polls. Timers get their turn, and jiffies need not move.
 void cq_idle(void);
 // These call `handler` in this thread, as an interrupt.
 void cq_hardirq(void (*handler)(void*), void* argument);
 void cq_softirq(void (*handler)(void*), void* argument);
-// Breaks no-leak unless all that is watched has been freed.
+// Call this after a teardown. It waits for deferred frees, and then breaks
+// no-leak for each watched allocation that is left.
 void cq_check_leaks(void);
-// A line under the step, when a trace is shown.
+// Adds a line under the step, when a trace is shown.
 #define cq_note(text) CQ_TRAP(NOTE, text, 0, 0, 0)
 // Ends the run with exit code 2: the harness cannot go on.
 #define cq_give_up(reason) CQ_TRAP(GIVE_UP, reason, 0, 0, 0)

@@ -1,7 +1,11 @@
-// The generic RDMA NIC. It runs WQEs, writes CQEs, flushes and interrupts,
+// The simulated RDMA NIC. It runs WQEs, writes CQEs, flushes and interrupts,
 // reports all that to the contract, and checks the driver. A harness gives it
 // the layouts, and tells it of the driver's commands and doorbells.
-// docs/kernel-hardware.md shows how.
+// docs/harness.md shows how.
+//
+// A message may arrive whenever a receive is posted. A drain may add one empty
+// WQE to its queue, as its marker. Where the driver may flush in software, each
+// doorbell of a stopped queue may add up to a whole ring.
 
 #ifndef CQCHECK_KERNEL_GUEST_NIC_H_
 #define CQCHECK_KERNEL_GUEST_NIC_H_
@@ -15,11 +19,11 @@ struct cq_ring {
   u64 start;  // A bus address; or, with `pages`, an offset into those.
   u32 slots;
   u32 slot_bytes;
-  const u64* pages;  // Bus addresses, which must last as long as the ring.
+  const u64* pages;  // Bus addresses. Copy the list if the driver frees it.
   u32 page_bytes;
 };
 
-// No check is made, so a wait's condition can use it.
+// The slot's memory. No check is made, so a wait's condition can use this.
 void* cq_slot(const struct cq_ring* ring, u32 position);
 // The same, for a slot that the device writes now. It is cleared.
 void* cq_fill_slot(const struct cq_ring* ring, u32 position);
@@ -27,21 +31,22 @@ void* cq_fill_slot(const struct cq_ring* ring, u32 position);
 void cq_read_ring(const struct cq_ring* ring, u32 position, u32 offset,
                   void* to, u32 bytes);
 
-// From which an owner bit is made.
+// An owner bit is usually made from this.
 static inline bool cq_is_odd_lap(const struct cq_ring* ring, u32 position) {
   return position / ring->slots % 2;
 }
 
 // ---- The NIC's objects. A harness may read any field. ----
 
-// A WQE, as the harness has decoded it. The NIC compares it with the request.
+// A WQE, as the harness has decoded it. The NIC compares it with the request. A
+// driver may signal and fence more than it is asked to.
 struct cq_wqe {
   u32 position;  // Set by the NIC, as is a default of 1 for `slots`.
   u16 slots;
   u8 opcode;  // An enum ib_wr_opcode. For a receive, the NIC sets what arrives.
   bool is_unknown;  // It has no opcode that the NIC can run.
   bool is_padding;  // It is the driver's own, such as a NOP.
-  bool signaled;
+  bool signaled;    // By the WQE, or by its QP's sq_sig_all.
   bool fenced;
   bool is_inline;
   u32 length;  // Of inline data; or else cq_add_sge() sets it.
@@ -58,8 +63,11 @@ struct cq_wqe {
   bool is_scattered;
 };
 
+// `address` is a CPU address, and serves only to tell the requests apart.
 void cq_add_sge(struct cq_wqe* wqe, u64 address, u32 length, u32 lkey);
 
+// Here and in a queue, `record` may also be a shared index. Like the ring, it
+// is watched for no-free-before-stop.
 struct cq_nic_cq {
   u32 number;
   struct cq_ring ring;
@@ -72,7 +80,7 @@ struct cq_nic_cq {
   bool exists, is_armed, owes_event;
 };
 
-// How the NIC learns that a queue has a WQE.
+// How the NIC learns that a queue has a WQE. The last two need is_posted().
 enum cq_notice {
   CQ_BY_INDEX,   // From cq_nic_announce().
   CQ_BY_MEMORY,  // From is_posted(), at any time.
@@ -95,7 +103,7 @@ struct cq_nic_queue {
     u32 flush_end;
     u8 state;  // An enum cq_queue_state.
     bool is_awake, is_busy, flushes_once, is_stopped_by_driver;
-    struct cq_wqe wqe;  // The one with which it is busy.
+    struct cq_wqe wqe;  // The WQE in progress, if `is_busy`.
     const struct cq_request* request;
     u64 checksum;
   } progress;
@@ -115,7 +123,8 @@ struct cq_nic_qp {
 
 // ---- Describing a NIC. ----
 
-// Each of these is assumed only if the harness says why.
+// Each of these is assumed only if the harness says why, in `assumes`.
+// docs/kernel-reference.md says what the NIC may do without it.
 enum cq_nic_assumption {
   CQ_MODIFY_STOPS,
   CQ_RESET_STOPS,
@@ -126,7 +135,7 @@ enum cq_nic_assumption {
   CQ_NIC_ASSUMPTIONS
 };
 
-// What it flushes once a QP has stopped.
+// What the NIC flushes once a QP has stopped.
 enum cq_flush_style {
   CQ_FLUSHES_ALL,  // Every WQE, later ones too.
   // Those that were announced by then, and what the driver asks for.
@@ -144,9 +153,12 @@ struct cq_nic {
   void (*read_wqe)(struct cq_nic_qp* qp, enum cq_side side,
                    struct cq_nic_queue* queue, struct cq_wqe* wqe);
   // Writes a CQE at cq_nic_next_cqe(). For a receive, wqe->length has arrived.
+  // Without `signals_all`, an unsignaled send that succeeds has none. The
+  // status is SUCCESS, WR_FLUSH_ERR, or one of the four under `vague_statuses`.
   void (*write_cqe)(struct cq_nic_qp* qp, enum cq_side side,
                     const struct cq_wqe* wqe, enum ib_wc_status status);
-  // An armed CQ has a CQE: writes an event, and calls cq_interrupt().
+  // An armed CQ has a CQE. Writes an event with cq_fill_slot(), and any index
+  // that the NIC publishes, and calls cq_interrupt().
   void (*write_event)(struct cq_nic_cq* cq);
 
   // All that follows may be left out.
@@ -161,9 +173,9 @@ struct cq_nic {
   // Errors for which write_cqe() has only a near match, each as a BIT(). There
   // are LOC_PROT_ERR, LOC_QP_OP_ERR, REM_ACCESS_ERR and RETRY_EXC_ERR.
   u32 vague_statuses;
-  // It writes a CQE for a send that succeeds, even if that is unsignaled.
+  // The NIC writes a CQE for a send that succeeds, even if that is unsignaled.
   bool signals_all;
-  // After a RESET it goes on from the last WQE that was announced, not from 0.
+  // After a RESET the NIC goes on from the last announced WQE, not from 0.
   bool reset_keeps_positions;
   // Writes an asynchronous event: IB_EVENT_QP_FATAL, for a fault that is no
   // request's own, or IB_EVENT_QP_LAST_WQE_REACHED. Gives the bound `faults`.
@@ -189,8 +201,9 @@ struct cq_nic {
 void cq_start_nic(const struct cq_nic* nic);
 
 // Call it after the probe, in place of cq_start_consumer_with(). It fills in
-// what the RDMA core would of the device, and sets `reports`. By default,
-// `connect` is cq_connect(), and each datagram gets an AH before `prepare`.
+// what the RDMA core would of the device, and sets `reports` and
+// `after_receives`. By default, `connect` is cq_connect(), and each datagram
+// gets an AH before `prepare`.
 void cq_start_consumer_on_nic(const struct cq_consumer* consumer);
 
 // Takes a RoCE QP from RESET to RTS. The device must have an interface.
@@ -201,6 +214,7 @@ void cq_nic_serve(struct cq_nic_qp* qp);
 
 // ---- For the harness's firmware. An object is zero but for its number. ----
 
+// Then set a CQ's `ring`, and the `ring` and `cq` of each of a QP's queues.
 struct cq_nic_cq* cq_nic_create_cq(u32 number);
 struct cq_nic_qp* cq_nic_create_qp(u32 number);
 // These give null if there is none.
@@ -236,7 +250,8 @@ void cq_nic_flush_now(struct cq_nic_qp* qp, enum cq_side side);
 // A doorbell, for a queue that is noticed by index; or for one that is woken.
 void cq_nic_announce(struct cq_nic_queue* queue, u32 index, u32 modulus);
 void cq_nic_wake(struct cq_nic_qp* qp, enum cq_side side);
-// `has_unpolled` says whether the driver's index is behind cq->written.
+// `has_unpolled` says whether the driver's index is behind cq->written. It is
+// false if the NIC is not told that index.
 void cq_nic_arm(struct cq_nic_cq* cq, bool has_unpolled);
 
 // ---- For write_cqe(). ----

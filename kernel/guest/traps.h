@@ -7,13 +7,13 @@
 // Kernel code is not position-independent, so all of it lies below 2 GB.
 // The checker's stack pointer and program counter, while kernel code runs.
 #define CQ_GATE 0x20000000
-// Not 0 if the checker wants to hear of accesses that it does not check.
+// Not 0 if even the accesses that are not checked must trap.
 #define CQ_TRACKING (CQ_GATE + 16)
 // How many more times this step may go round a loop.
 #define CQ_LOOPS_LEFT (CQ_GATE + 24)
 // Which bits of the value that was last loaded are unset.
 #define CQ_LOADED_UNSET (CQ_GATE + 32)
-// Not 0 if the checker wants to hear of barriers.
+// Not 0 if barriers must trap.
 #define CQ_REORDERS (CQ_GATE + 40)
 // For each 16 bytes of code, how many words of stack its function takes.
 #define CQ_FRAME_SIZES 0x20100000
@@ -31,15 +31,15 @@
 #define CQ_STACKS 0x24000000
 #define CQ_HEAPS 0x25000000
 #define CQ_HEAPS_END 0x29b00000
-// Each symbol that nobody defines gets a stretch of these, all unmapped.
+// Each undefined symbol gets a range of addresses from here, all unmapped.
 #define CQ_UNMODELLED 0x32000000
 #define CQ_UNMODELLED_STRIDE 0x10000
 #define CQ_END 0x40000000
 // This far above each byte of a state is the mask of its bits that are unset.
 #define CQ_UNSET_OFFSET 0x1e000000
 
-// Each needs a bit in a lock's word, and one in a set of duties. The set-up
-// runs as one more thread, with this number.
+// Each thread needs a bit in a lock's word, and one in a set of duties. The
+// set-up runs as one more thread, with this number.
 #define CQ_MAX_THREADS 24
 
 // The values of switch_at.
@@ -47,7 +47,7 @@
 #define CQ_AT_ATOMICS 1
 #define CQ_AT_ACCESSES 2
 #define CQ_AT_RACES 3
-// An access may also be no scheduling point at any; and not even be checked.
+// An access may also never be a scheduling point, or not even be checked.
 #define CQ_AT_NONE 4
 #define CQ_AT_UNCHECKED 5
 
@@ -66,7 +66,7 @@
 #define CQ_TESTS_SIGN 512
 #define CQ_COPIES 1024      // It is a store, and CQ_TRAP_COPIES_UNSET follows.
 #define CQ_PRIVATE 2048     // No other thread can reach the variable.
-#define CQ_IN_HARNESS 4096  // So it is a barrier too.
+#define CQ_IN_HARNESS 4096  // A harness's access is a barrier too.
 #define CQ_MOST_REFERENCES (1 << 30)
 
 // What a barrier orders. The first two together make a full one.
@@ -81,7 +81,7 @@
 #define CQ_WROTE_BYTES 0
 #define CQ_WROTE_SUM 1
 #define CQ_WROTE_BITS 2
-#define CQ_WROTE_AT_ONCE 3  // It has a result, and cannot be.
+#define CQ_WROTE_AT_ONCE 3  // It has a result, so it is never delayed.
 
 // The low bits of a node in the graph of dependencies, unless it is an
 // instruction's.
@@ -94,9 +94,9 @@
 #define CQ_TRAP_LOAD 1    // The same, without CQ_READS; returns the value.
 #define CQ_TRAP_STORE 2   // The same, with the value, and then its mask.
 #define CQ_TRAP_UPDATE 3  // A store of what a load with CQ_UPDATES gave.
-// What, the function to show or 0, whether it spins, and whether it is a
-// stand-in's. It is a full barrier, as a wait is, less any CQ_ORDERS_* that is
-// doubled and added to the last.
+// The arguments are a description, the function to show or 0, whether the
+// thread spins, and whether the point is a stand-in's. Like a wait, it is a
+// full barrier, less any CQ_ORDERS_* that is doubled and added to the last.
 #define CQ_TRAP_POINT 4
 #define CQ_TRAP_WAIT 5  // what, ready(), its argument, holders() or 0
 
@@ -186,10 +186,9 @@
 #define CQ_THREAD_DAEMON 1
 #define CQ_THREAD_KTHREAD 2
 #define CQ_THREAD_EARLY 3  // It has run until it waits, in the first state.
-#define CQ_THREAD_SPARE \
-  4  // It comes last, and is blocked until it is called on.
+#define CQ_THREAD_SPARE 4  // It comes last, and waits for CQ_TRAP_CALLS_ON.
 
-// The most that the consumer may post in one run; and a number that none has.
+// The most requests in one run, and a number that no request has.
 #define CQ_MAX_REQUESTS 4096
 #define CQ_NO_REQUEST 0xffff
 

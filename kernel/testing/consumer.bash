@@ -1,5 +1,6 @@
-# shellcheck shell=bash disable=SC2154  # tree_test.sh sets the variables.
+# shellcheck shell=bash
 # The generic consumer and the contract, for tree_test.sh.
+: "${here?}" "${cqcheck?}" "${kernel?}"  # The caller sets these.
 
 # shellcheck source=kernel/testing/siw_edits.bash
 source "$here/testing/siw_edits.bash"
@@ -149,8 +150,8 @@ same() { [[ -n $2 && $2 == "$3" ]] || fail "$1: $(diff <(echo "$2") <(echo "$3")
 "$cqcheck" describe mana --json >kit.json
 "$cqcheck" describe "${faulty[@]:1}" --json --set poller=own --set queries=1 --set resets=1 \
   --set destroy=true >ours.json
-manual=$here/../docs/kernel-consumer.md
-rules=$(sed -n '/^## Properties/,/^## W/p' "$here/../docs/contract.md" | cut -s -d'|' -f2 | quoted)
+manual=$here/../docs/kernel-reference.md
+rules=$(sed -n '/^## Properties/,/^## /p' "$here/../docs/contract.md" | cut -s -d'|' -f2 | quoted)
 same 'some rule of the contract is never judged' "$rules" \
   "$(jq -r '.properties[] | select(.checked) | .name' ours.json | sort | comm -12 - <(echo "$rules"))"
 our_settings=$(sed -n 's/^ *\(BOUND\|FEATURE\|ONE_OF\)(\([a-z_]*\),.*/\2/p' \
@@ -158,10 +159,10 @@ our_settings=$(sed -n 's/^ *\(BOUND\|FEATURE\|ONE_OF\)(\([a-z_]*\),.*/\2/p' \
 kit_settings=$(perl -0777 -ne 'print "$1\n" while /cq::\w*(?:Parameter|Option|Feature)\(\s*"(\w+)"/g' \
   "$here/../model/verbs/options.h" | sort)
 same 'the manual lists other settings' "$our_settings" \
-  "$(sed -n '/^## Settings/,/^## /p' "$manual" | cut -s -d'|' -f2 | quoted)"
+  "$(sed -n "/^## The consumer's settings/,/^## /p" "$manual" | cut -s -d'|' -f2 | quoted)"
 same 'the kit has settings that the manual does not account for' \
   "$(comm -13 <(echo "$our_settings") <(echo "$kit_settings"))" \
-  "$(sed -n "/^## Beside a model's/,/^## /p" "$manual" | cut -s -d'|' -f2 | quoted)"
+  "$(sed -n "/^Only a model's consumer has/,/^\$/p" "$manual" | quoted)"
 meanings() {
   jq -c --arg names "$(comm -12 <(echo "$our_settings") <(echo "$kit_settings"))" \
     '.parameters[] | select(.name | IN($names | split("\n")[])) |

@@ -1,4 +1,4 @@
-// For coverage.bash.
+// Calls the driver of covered.c.txt, for coverage.bash.
 //
 // cqcheck-source: drivers/infiniband/covered.c
 #include "kernel/guest/harness.h"

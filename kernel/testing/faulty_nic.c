@@ -253,7 +253,7 @@ static long turn;
 
 static bool is_turn(void* player) { return turn == (long)player; }
 
-// With two of these, no hang is a stuck state.
+// With two threads that take turns for ever, a hang is a loop and never stuck.
 static void take_turns(void* player) {
   for (;;) {
     cq_await("takes its turn", is_turn, player);

@@ -6,7 +6,7 @@
 
 void start_scenario(void);
 
-// It wins over ours, whatever its prototype.
+// A harness's definition wins over cqcheck's, whatever its prototype.
 CQ_DEFINE(long, down_killable, (void)) { return 7; }
 
 void cq_setup(void) {

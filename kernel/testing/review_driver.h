@@ -1,3 +1,5 @@
+// The calls of the toy driver that the tests of `review` patch.
+
 #ifndef CQCHECK_KERNEL_TESTING_REVIEW_DRIVER_H_
 #define CQCHECK_KERNEL_TESTING_REVIEW_DRIVER_H_
 

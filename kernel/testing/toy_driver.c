@@ -248,7 +248,7 @@ static int complete_as_kthread(void* unused) {
 
 static void stop_kthread(void) { kthread_stop(kthread); }
 
-// It misses a request that comes between its two tests.
+// This misses a request that comes between its two tests.
 static int serve_until_stopped(void* unused) {
   complete(&completion);
   do {

@@ -1,3 +1,5 @@
+// The scenarios that toy_driver.c offers to toy_harness.c.
+
 #ifndef CQCHECK_KERNEL_TESTING_TOY_DRIVER_H_
 #define CQCHECK_KERNEL_TESTING_TOY_DRIVER_H_
 

@@ -42,7 +42,7 @@ static const enum ib_wr_opcode opcodes[CALLS] = {
     IB_WR_ATOMIC_FETCH_AND_ADD, IB_WR_REG_MR,        IB_WR_LOCAL_INV,
     IB_WR_RDMA_READ_WITH_INV,   IB_WR_SEND_WITH_INV};
 
-// A thread that posts. It lives on that thread's stack.
+// The state of a thread that posts, which lives on that thread's stack.
 struct poster {
   u16 next;  // Its requests are those from here to `end`.
   u16 end;
@@ -129,7 +129,7 @@ static enum call next_call(const struct poster* poster, bool is_first) {
   const struct queue_pair* pair = pair_of(poster->stream);
   u32 options = is_first ? qp_calls(poster) : BIT(STOP);
   if (poster->next < poster->end && !poster->is_closing) {
-    // Neither can wait for room.
+    // A poster cannot wait for room to send in SQD, or within a handler.
     const bool may_wait = set.depth != 0 && (poster->is_in_sqd ||
                                              (!is_first && set.handler_posts));
     options |= (may_wait ? 0 : send_calls(poster->stream)) |

@@ -51,8 +51,8 @@ static void allow_errors(struct request* request, u32 errors) {
 
 static int unconfirmed_faults;  // The requests that have `may_fault`.
 
-// A flawed request excuses an error in its QP only if it is accepted. That is
-// taken to be so if the driver shows an error before the post returns.
+// A flawed request excuses an error in its QP only if its post is accepted. If
+// the driver shows an error before the post returns, that counts as accepted.
 static void confirm_faults(void) {
   for (struct request* request = requests; unconfirmed_faults > 0; ++request) {
     if (request->may_fault) {
@@ -73,7 +73,7 @@ static u32 status_bits(enum ib_wc_status status) {
 static u32 foreseen_errors(const struct cq_request* facts) {
   switch (facts->flaw) {
     case CQ_NO_FLAW:
-      // Only iWARP has it.
+      // Only iWARP need support a READ that invalidates.
       return facts->opcode == IB_WR_RDMA_READ_WITH_INV &&
                      !rdma_protocol_iwarp(harness.device, 1)
                  ? ~0U
@@ -122,7 +122,7 @@ static void report_post(struct request* request) {
   request->life = pair_of(request->stream)->life;
   request->must_fail =
       facts->flaw == CQ_BAD_LKEY || facts->flaw == CQ_BAD_OPCODE;
-  // One that cannot succeed is owed a completion, signaled or not.
+  // A request that cannot succeed is owed a completion, signaled or not.
   request->number =
       report(POSTED, request->stream, facts->side,
              facts->signaled || request->must_fail, traits_of(facts));
@@ -150,7 +150,8 @@ static struct request* reported(const struct cq_request* facts) {
   struct request* request = (struct request*)facts;
   if (harness.reports == CQ_NO_REPORTS) {
     cq_give_up(
-        "its device reports, so set `reports` in its struct cq_consumer");
+        "the device reports, but its struct cq_consumer does not set "
+        "`reports`");
   }
   if (request != NULL && request->stage == IN_SRQ) {
     report_post(request);
@@ -161,12 +162,12 @@ static struct request* reported(const struct cq_request* facts) {
 static struct queue_pair* reported_pair(const struct ib_qp* qp) {
   reported(NULL);
   if (find_pair(qp) == NULL) {
-    cq_give_up("it reports on a QP that is not the consumer's");
+    cq_give_up("the device reports on a QP that is not the consumer's");
   }
   return find_pair(qp);
 }
 
-// A failure from before a RESET is no fault of the QP's next life.
+// A failure from before a RESET is no fault of the QP after it.
 static void report_failure(struct request* request) {
   if (is_current(request)) {
     report_on(FAILED, request, 0);

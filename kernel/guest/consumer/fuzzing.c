@@ -8,10 +8,10 @@ static const char* const short_settings[] = {
     "handler_posts=true frees=true cq_pool=true sqd=true",
 };
 
-// IPoIB, NVMe and NFS have 128 requests or commands by default; iSER and QP1's
-// receive queue have 512. With no drain and no RESET, no ring of the second has
-// an entry to spare. The last wraps small rings often, and then tears them
-// down.
+// Long runs, unless the harness lacks CQ_FULL_QUEUES or CQ_DEEP_QUEUES. IPoIB,
+// NVMe and NFS have 128 requests or commands by default; iSER and QP1's receive
+// queue have 512. With no drain and no RESET, no ring of the second has an
+// entry to spare. The last wraps small rings often, and then tears them down.
 static const char* const long_settings[] = {
     "wrs=2048 depth=128 more_lengths=8 resets=0",
     "wrs=4096 depth=512 more_lengths=8 resets=0 drain=false shared_cq=false "
@@ -31,7 +31,7 @@ static u32 longest_allowed(void) {
   return cq_has_long_runs() ? SZ_512K / set.wrs : U32_MAX;
 }
 
-// So must a command for each request that is flushed, as in hns.
+// The heap must also hold a command for each flushed request, as in hns.
 enum { MOST_LATE_POSTS = 512 };
 
 static void declare_fuzzing(void) {

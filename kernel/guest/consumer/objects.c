@@ -44,7 +44,7 @@ void cq_require_success(const char* call, long result) {
   cq_give_up(reason);
 }
 
-// Once the device has failed, any call may.
+// Once the device has failed, any call may fail too.
 static bool has_succeeded(const char* call, long result) {
   if (IS_ERR_VALUE(result) && !cq_device_has_failed()) {
     cq_require_success(call, result);
@@ -83,7 +83,7 @@ static void handle_cq_event(struct ib_cq* cq, void* side);
 
 // There is room for the drains' markers, and for a completion too many. With
 // `depth`, hardware gets only what a real consumer needs, so that its CQs wrap:
-// room for all that the queues hold, in each life.
+// room for all that the queues hold, once more for each RESET.
 static int cq_entries(void) {
   const int ample = 2 * set.wrs + 2 * (set.resets + 1);
   if (set.depth == 0 ||
@@ -163,7 +163,7 @@ static void make_qp(struct queue_pair* pair) {
   }
 }
 
-// Mapping a region needs it, and some trees have it in lib/.
+// Mapping a region needs this, and some trees have it in lib/.
 CQ_DEFINE(struct scatterlist*, sg_next, (struct scatterlist * entry)) {
   return sg_is_last(entry)        ? NULL
          : sg_is_chain(entry + 1) ? sg_chain_ptr(entry + 1)
@@ -202,7 +202,7 @@ static void make_objects(void) {
   }
   pd = made(ib_alloc_pd, harness.device, 0);
   if (set.srq) {
-    // Its drain gives up after a minute.
+    // The drain of an SRQ gives up after a minute.
     cq_long_timeouts();
     struct ib_srq_init_attr attr = srq_attributes();
     srq = made(ib_create_srq, pd, &attr);
@@ -243,7 +243,7 @@ static void make_spare_qp(struct ib_pd* own_pd, struct ib_cq* cq) {
 
 // No allocation fails in the set-up, so only these take the paths that unwind.
 static void make_and_destroy_spares(void) {
-  // A whole CQ of the pool's is not to be had without making more.
+  // Asking for a whole CQ's worth of entries makes the pool grow.
   const int entries = set.cq_pool ? cqs[CQ_SEND]->cqe : cq_entries();
   struct ib_pd* own_pd = tried(ib_alloc_pd, harness.device, 0);
   if (own_pd == NULL) {

@@ -99,7 +99,7 @@ static const char* status_name(enum ib_wc_status status) {
              ?: "another status";
 }
 
-// An error that nothing explains is for error-has-cause.
+// An error that nothing explains is left to error-has-cause.
 static void judge_bad_status(struct request* request,
                              enum ib_wc_status status) {
   const bool is_error = status != IB_WC_WR_FLUSH_ERR;
@@ -167,7 +167,7 @@ static void judge_refusal(struct request** list, int count, int bad,
                           int error) {
   cq_check(refusal_is_accurate, bad < count,
            "bad_wr is not a request of the refused list");
-  // With no bad_wr to go by, it is the flawed request or the first.
+  // With no bad_wr to go by, blame the flawed request, or else the first.
   if (bad == count) {
     while (--bad > 0 && list[bad]->facts.flaw == CQ_NO_FLAW) {
     }

@@ -1,5 +1,9 @@
-// Polling a CQ that the core does not poll: what a short poll shows, and the
-// poller that arms its CQs and sleeps.
+// The pollers for CQs that the core does not poll.
+//
+// With poller=own, the CQ's handler wakes a thread, which empties and arms the
+// CQ in either order, and sleeps. Once no thread can run and no timer is
+// pending, it polls once more. A completion that comes of that breaks
+// no-lost-wakeup.
 
 static bool is_polling, is_poller_paused;
 
@@ -23,7 +27,7 @@ static bool has_poller(void) {
     for (int stream = 0; stream < max(set.qps, set.posters); ++stream) \
       if (cqs[side] == (cq))
 
-// To be read before a poll, and given to end_poll().
+// Read this before a poll, and give it to end_poll().
 static int life_at_poll(void) { return set.resets > 0 ? pairs[0].life : 0; }
 
 // Returns whether the CQ may hold more. A short poll has emptied it.
@@ -45,7 +49,7 @@ static bool end_poll(struct ib_cq* cq, int life, int budget, int completions) {
 // ---- The consumer's own poller. ----
 
 static bool has_event[2], is_in_handler[2];
-// It has polled in its sleep, once nothing else could happen any more.
+// The poller has made its last poll, after everything else had come to rest.
 static bool has_looked;
 
 static u8 may_wake(void* unused) {
@@ -119,7 +123,8 @@ static void look_while_asleep(void) {
   }
 }
 
-// So that a poll may show which completions a RESET has left behind.
+// May wake the poller after a RESET, so that a poll shows which completions the
+// RESET has left behind.
 static void prompt_poller(void) {
   if (set.poller == OWN && cq_maybe("wakes_poller")) {
     for_each_cq(side) { has_event[side] = true; }

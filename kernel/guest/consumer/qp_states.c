@@ -72,8 +72,8 @@ static void await_sq_drained(void) {
   cq_await("waits for SQ_DRAINED", is_quiet, NULL);
 }
 
-// It sets all that ib_modify_qp_is_ok() lets it, but for paths and keys, to the
-// values that they have.
+// Sets each attribute that ib_modify_qp_is_ok() allows, but for paths and keys,
+// to the value that it has.
 static noinline void modify_attributes(bool is_in_sqd) {
   struct ib_qp_attr attr = {};
   int mask =

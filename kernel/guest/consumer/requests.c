@@ -6,14 +6,14 @@
 #define report(event, stream, side, a, b) \
   CQ_TRAP(EVENT, CQ_EVENT_##event, 2 * (stream) + (side), a, b)
 
-// As the contract has them.
+// These match the contract's enums.
 enum status { SUCCEEDED, FLUSHED, ERRED };
 enum target { TO_RESET, TO_RTS, TO_ERR };
 
 enum stage {
   UNUSED,
   BUILT,
-  IN_SRQ,  // The contract hears of it once it is taken.
+  IN_SRQ,  // It is reported to the contract once a QP takes it.
   POSTED,
   REFUSED,
   COMPLETED,
@@ -41,7 +41,7 @@ static struct request* requests;
 
 static void handle_completion(struct ib_cq* cq, struct ib_wc* wc);
 
-// For each request, unless it has one that is freed.
+// Each request's ib_cqe, unless `frees` gives it an allocated one.
 static const struct ib_cqe lasting_cqes[CQ_MAX_REQUESTS] = {
     [0 ... CQ_MAX_REQUESTS - 1] = {handle_completion}};
 
@@ -117,7 +117,8 @@ static bool is_in_queue_of(const struct request* one,
   return one->stream == other->stream && one->facts.side == other->facts.side;
 }
 
-// The one before it in its queue and stream; null if that has completed too.
+// The request before this in its queue and stream, or null if that has
+// completed.
 static struct request* uncompleted_before(struct request* request) {
   for (struct request* earlier = request; earlier-- != requests;) {
     if (earlier->stage != UNUSED && is_in_queue_of(earlier, request)) {
@@ -201,7 +202,8 @@ static bool awaits_fetch(const struct request* request, int stream,
            is_current(request)));
 }
 
-// Of those in its queue, as far as `last`.
+// Counts the requests that the device has yet to fetch, up to `last` in its
+// queue.
 static int count_unfetched(const struct request* last) {
   int count = 0;
   for (int i = fetched_to[last->stream][last->facts.side]; &requests[i] <= last;

@@ -10,7 +10,7 @@ enum {
 enum poller { SOFTIRQ, WORKQUEUE, DIRECT, OWN };
 enum transport { RC, UD, GSI };
 
-// Beside those of enum cq_ability.
+// Two more abilities, beside those of enum cq_ability.
 enum { CONNECTED = CQ_ALL_ABILITIES + 1, ON_NIC = 2 * CONNECTED };
 
 static struct cq_consumer harness;
@@ -45,7 +45,8 @@ static const char* const transport_names[] = {"rc", "ud", "gsi"};
     }                                                            \
   }
 
-// One whose ability is lacking is not declared, and keeps its first default.
+// A setting whose ability is lacking is not declared, and keeps its default for
+// `check`.
 static const struct setting {
   int* value;
   u32 needs;
@@ -251,7 +252,7 @@ static const struct setting* setting_at(const char* text, char end) {
 static const struct setting* find_setting(const char* text, char end) {
   const struct setting* setting = setting_at(text, end);
   if (setting == NULL) {
-    cq_give_up("it names a setting that the consumer does not have");
+    cq_give_up("the harness names a setting that the consumer does not have");
   }
   return setting;
 }
@@ -291,8 +292,8 @@ static bool is_able(u32 needs) { return (needs & harness.lacks) == 0; }
 
 bool cq_has_long_runs(void) { return set.wrs > MOST_IN_SHORT_RUN; }
 
-// Copies `words` but for those that name a setting which is lacking, and go on
-// with `ending`.
+// Copies `words`, leaving out each lacking setting whose name is followed by
+// `ending`.
 static const char* without_lacking(const char* words, const char* ending,
                                    char* kept, size_t room) {
   char* end = kept;
@@ -381,8 +382,8 @@ int cq_consumer_setting(const char* name) {
   return *find_setting(name, '\0')->value;
 }
 
-// Two posters' requests are two streams, so neither knows if all are
-// unsignaled.
+// Returns a set of CQ_SEES_*. CQEs are not judged for two posters on one QP,
+// since neither's stream shows whether all the QP's sends are unsignaled.
 static int what_is_seen(void) {
   const bool sees_cqes =
       harness.reports == CQ_SOFTWARE_DEVICE ||
@@ -400,7 +401,7 @@ static void rule_out_unless(bool may_arise, const char* property) {
   }
 }
 
-// The device may bring about more than these settings do.
+// These properties need not be exercised, though the device may exercise them.
 static void rule_out_properties(void) {
   const bool sends = set.wrs >= 1 && (set.writes || set.reads || set.sends);
   const bool overlaps = sends && set.wrs > set.posters && set.depth != 1;

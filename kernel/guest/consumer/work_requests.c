@@ -116,7 +116,7 @@ static noinline int build_list(struct poster* poster, enum call call,
   return count;
 }
 
-// It is beyond the list unless `wr` points at one of `wrs`.
+// The index of `wr` in `wrs`, or one beyond the list if it is not there.
 #define place_in(wrs, wr)                          \
   (((u64)(wr) - (u64)(wrs)) % sizeof(*(wrs)) == 0  \
        ? ((u64)(wr) - (u64)(wrs)) / sizeof(*(wrs)) \

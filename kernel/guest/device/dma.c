@@ -167,8 +167,8 @@ static struct mapping* find_mapping(u32 start, size_t bytes) {
   return NULL;
 }
 
-// It has no bounds to check, since a driver may map all of a page that it has
-// only part of.
+// No bounds are checked, since a driver may map all of a page that it has only
+// part of.
 STAND_IN(dma_addr_t, dma_map_page_attrs,
          (struct device * device, struct page* page, size_t offset,
           size_t bytes, enum dma_data_direction direction,
@@ -226,8 +226,8 @@ CQ_IGNORE(__dma_sync_single_for_device);
 CQ_IGNORE(dma_set_mask);
 CQ_IGNORE(dma_set_coherent_mask);
 
-// It is true of all that may be so on some machine, since dma_map_single() then
-// refuses it.
+// This is true of any memory that may come from vmalloc() on some machine, so
+// that dma_map_single() refuses it.
 STAND_IN(bool, is_vmalloc_addr, (const void* address)) {
   return CQ_TRAP(MADE_BY, address, 0, 0, 0) & CQ_FROM_VMALLOC;
 }

@@ -35,7 +35,8 @@ static void call_handler(void* argument) {
       line->handler(line->irq, line->cookie) == IRQ_WAKE_THREAD;
 }
 
-// A probe may wait for one, and the set-up cannot block.
+// In the set-up the handler runs at once, since a probe may wait for an
+// interrupt and the set-up cannot block.
 void cq_interrupt(int irq) {
   struct line* line = find_line(irq);
   if (line == NULL || !line->is_requested || cq_device_is_dead()) {
@@ -98,14 +99,14 @@ static bool is_between_handlers(void* line) {
   return line == NULL || !((struct line*)line)->is_running;
 }
 
-// One that is raised, and has not begun, may still come afterwards.
+// An interrupt whose handler has not begun may still come afterwards.
 STAND_IN(void, synchronize_irq, (unsigned irq)) {
   might_sleep();
   cq_await("waits for an interrupt's handler", is_between_handlers,
            find_line(irq));
 }
 
-// Null, with a complaint, unless it has been requested.
+// Warns and returns null unless the interrupt has been requested.
 static struct line* requested_line(int irq) {
   cq_yield("changes an interrupt");
   struct line* line = find_line(irq);

@@ -35,8 +35,9 @@ static const struct cq_registers* registers_at(const volatile void* address,
   return regions[index].registers;
 }
 
-// Others may run on both sides, or what the driver does next would seem to be
-// done by the time that the device acts. Any barrier is the caller's.
+// Allow a switch before and after the access. Otherwise what the driver does
+// next would seem to be done by the time that the device acts. Any barrier is
+// the caller's.
 #define ACCESS(what, access)                  \
   do {                                        \
     cq_yield_ordering(what " a register", 0); \

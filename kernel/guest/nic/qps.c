@@ -19,7 +19,7 @@ struct cq_nic_qp* cq_nic_find_qp(u32 number) {
   return NULL;
 }
 
-// A driver may make a QP anew after each RESET, and that keeps its threads.
+// A driver may make a QP anew after each RESET. The new one keeps the threads.
 struct cq_nic_qp* cq_nic_create_qp(u32 number) {
   struct cq_nic_qp* place = NULL;
   cq_nic_destroy_qp(cq_nic_find_qp(number));
@@ -181,8 +181,8 @@ void cq_nic_flush_to(struct cq_nic_qp* qp, enum cq_side side, u32 index,
 void cq_nic_announce(struct cq_nic_queue* queue, u32 index, u32 modulus) {
   struct cq_progress* progress = &queue->progress;
   const u32 end = position_of(index, modulus, progress->announced);
-  // A flush may have gone past what was announced. One in software makes room
-  // that the NIC does not know of, but never more than a ring at a time.
+  // A flush may have gone past what was announced. A flush in software makes
+  // room that the NIC does not know of, but never more than a ring at a time.
   const bool fits =
       (int)(end - progress->next) <= (int)queue->ring.slots ||
       (progress->state == CQ_STOPPED && nic->flushes != CQ_FLUSHES_ALL &&
@@ -234,7 +234,7 @@ static bool queue_overlaps(const struct cq_nic_queue* queue, u64 start,
          queue->record - start < bytes;
 }
 
-// A QP in RESET follows none of its addresses.
+// The NIC touches none of the memory of a QP in RESET.
 static bool is_in_use(u64 start, size_t bytes) {
   bool is_used = false;
   for_each_nic_cq(cq) {

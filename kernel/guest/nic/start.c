@@ -39,7 +39,8 @@ void cq_start_nic(const struct cq_nic* description) {
     cq_expect_warning("__ib_drain_rq");
     cq_expect_warning("__ib_drain_srq");
   }
-  // Many a command needs memory, so a driver has bugs that only this shows.
+  // Many commands need memory, so keep the bugs that follow a failed allocation
+  // apart from the others.
   cq_tag_failed_allocations();
 }
 
@@ -113,7 +114,7 @@ static struct cq_nic_qp* nic_qp_of(struct ib_qp* qp) {
                                                : qp->qp_num);
 }
 
-// It has a PD of its own, since it outlives the consumer's.
+// The AH has a PD of its own, since it outlives the consumer's.
 static void make_far_end_handle(void) {
   struct rdma_ah_attr path = cq_path_to(far_end);
   struct ib_pd* pd = ib_alloc_pd(given.device, 0);

@@ -1,7 +1,7 @@
 // How far a run has got round the NIC's rings, for `fuzz` to steer by and show.
 
-// By the driver's word, when each CQ's latest CQE was written. It would split a
-// search's states, so only long runs keep it.
+// How far the driver said that it had polled, when each CQ's latest CQE was
+// written. This would split a search's states, so only long runs keep it.
 static struct {
   const struct cq_nic_cq* cq;
   u32 polled;

@@ -22,8 +22,9 @@ STAND_IN(void, __kcsan_check_access,
   if (type & KCSAN_ACCESS_ATOMIC) {
     before_access(address, bytes, writes, CQ_AT_ATOMICS);
   } else if (writes && bytes == sizeof(long)) {
-    // __set_bit() and its kin follow with one instruction, which another CPU
-    // can come between the halves of. So it gets the word as it was loaded.
+    // __set_bit() and its kin follow with one instruction, but another CPU can
+    // come between its load and its store. So store the word back as it was
+    // loaded, which loses any update in between.
     const long loaded = CQ_TRAP(LOAD, address, bytes, 0, CQ_AT_ACCESSES);
     CQ_TRAP(STORE, address, bytes, loaded, CQ_AT_ACCESSES);
   } else {

@@ -1,5 +1,5 @@
 // The kernel's primitives, as one unit, since its headers take seconds to read.
-// Each file may use those before it.
+// Each file may use those before it. testing/primitives/ has their tests.
 
 #define CQ_IN_STAND_IN 1
 

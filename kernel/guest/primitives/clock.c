@@ -1,10 +1,11 @@
 // jiffies, and conversions of time.
 //
 // The clock moves only when a timer fires or a sleep ends. If it moved for
-// ever, no search of a loop would end. So its first few steps are exact. After
-// those it has a few long ones, as any timer may be late, which get a loop past
-// its deadline; and then it stands still. Sleeps leave the long ones to a
-// thread, which may wait, so that an early loop cannot use them all up.
+// ever, no search of a loop would end. So only its first 4 steps are exact.
+// Each later one multiplies the time that has passed by at least 64, as any
+// timer may be late, which gets a loop past its deadline. At LAST_JIFFY it
+// stands still. A sleep leaves a long step to the thread `jiffies`, which may
+// take it later, so that an early loop cannot use them all up.
 
 #include <linux/jiffies.h>
 #include <linux/ktime.h>
@@ -13,7 +14,7 @@
 #include "kernel/guest/primitives/stand_in.h"
 
 enum { EXACT_STEPS = 4, LATENESS = 64 };
-// Its nanoseconds still fit in a ktime_t.
+// In nanoseconds, this still fits in a ktime_t.
 #define LAST_JIFFY BIT(32)
 
 // A harness that defines jiffies keeps the clock to itself.

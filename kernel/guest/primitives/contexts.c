@@ -28,7 +28,7 @@ static struct affinity {
   u8 cpu;   // If there are any, its CPU plus 1; or 0 until it asks.
 } affinities[CQ_MAX_THREADS + 1];
 
-// Null unless there are two CPUs. A call by name would link them always.
+// Null unless there are two CPUs. A call by name would always link their code.
 static int (*ask_for_cpu)(void);
 
 struct context {
@@ -36,8 +36,8 @@ struct context {
   bool irqs_off;
   u8 cpu;  // The one that it occupies, plus 1.
   struct cpu_use interrupted;
-  // The addresses of those that it holds, oldest first and then zeros. An odd
-  // one is held as a reader. Any beyond these are left out.
+  // The addresses of the spinlocks that the thread holds, oldest first and then
+  // zeros. An odd one is held as a reader. Any beyond these are left out.
   u32 spinlocks[8];
 };
 static_assert(sizeof(struct context) <= CQ_CONTEXT_BYTES);
@@ -211,7 +211,7 @@ static void may_sleep(void) {
 
 STAND_IN(void, __might_sleep, (const char* file, int line)) { may_sleep(); }
 
-// Before the thread waits for the lock.
+// Warns if an interrupt wants a lock whose holder has not masked it.
 static void check_holders(const void* address, bool shared) {
   const u32 lock = (long)address;
   const enum interrupt kind = in_hardirq() ? HARDIRQ : SOFTIRQ;
@@ -246,7 +246,7 @@ static void replace_spinlock(u32 from, u32 to) {
   *place = to;
 }
 
-// After a handler or a work item, which must leave these as it found them.
+// Warns if a handler or a work item has not left the masks as it found them.
 static void restore_context(u32 count, bool irqs_off) {
   const struct context* context = my_context();
   if (context->preempt_count != count || context->irqs_off != irqs_off) {

@@ -1,8 +1,15 @@
 // Which CPU a thread is on, and per-CPU data.
 //
-// A thread is on no CPU until it asks. If it is atomic, it then keeps that CPU
-// to itself until it no longer is, but for the interrupts that it has not
-// masked. Code that never asks has one CPU, and pays nothing.
+// A thread is on no CPU until it asks, so code that never asks has one CPU and
+// pays nothing. A thread that asks is on:
+// - Either CPU, while it is preemptible. After cq_no_preemption(), it moves
+//   only when it waits or yields.
+// - A CPU of its own, while it is atomic. It stands still while an interrupt
+//   that it has not masked runs there.
+// - One CPU throughout, after migrate_disable() or in work on a bound queue.
+// - The CPU that kthread_bind() or queue_work_on() named.
+// - In a tasklet or bound work, the CPU of the thread that queued it, if that
+//   had asked and could not move.
 
 #include <linux/cpumask.h>
 #include <linux/percpu.h>
@@ -103,7 +110,7 @@ STAND_IN(struct task_struct*, kthread_create_on_cpu,
 static struct cpu_waiter {
   u32 ahead;
   u8 allowed;     // A set of CPUs.
-  u8 interrupts;  // The kind that it is, as a set.
+  u8 interrupts;  // The kind of interrupt that it is, as a set.
   bool holds_spinlock;
 } cpu_waiters[CQ_MAX_THREADS];
 
@@ -116,7 +123,7 @@ static u32 cpus_for(const struct cpu_waiter* waiter) {
     }
     spinning |= cpus[cpu].admits & CPU_SPINS ? BIT(cpu) : 0;
   }
-  // They may be spinning for this thread, which then had a CPU all along.
+  // The CPUs may be spinning for this thread, which then had one all along.
   if (waiter->holds_spinlock && (waiter->allowed & ~spinning) == 0) {
     return waiter->allowed;
   }
@@ -133,7 +140,7 @@ static bool has_cpu(void* argument) {
   return cpus_for(waiter) != 0;
 }
 
-// Returns those that the thread can have.
+// Returns the set of CPUs that the thread can have.
 static u32 wait_for_cpu(u32 allowed) {
   struct cpu_waiter waiter = {
       .allowed = allowed,

@@ -1,5 +1,6 @@
-// hrtimers. One that is active borrows an ordinary timer, so its deadline is
-// rounded up to a jiffy, as in a kernel without high resolution.
+// hrtimers. An active one borrows an ordinary timer, so its deadline is rounded
+// up to a jiffy, as in a kernel without high resolution. Its handler is a
+// hardirq, unless its mode is a soft one.
 
 #include <linux/hrtimer.h>
 #include <linux/version.h>
@@ -112,7 +113,7 @@ STAND_IN(void, hrtimer_setup,
 }
 #endif
 
-// Its base is null until it is initialised.
+// Faults unless the timer is initialised, since its base is null until then.
 static void reach_hrtimer(struct hrtimer* timer) {
   cq_touch(timer);
   cq_touch((char*)timer->base);

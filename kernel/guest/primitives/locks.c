@@ -14,7 +14,7 @@
 
 #include "kernel/guest/primitives/stand_in.h"
 
-// Lies over the start of every kind of lock, which is 0 when it is free.
+// This overlays the start of every kind of lock, which is 0 when it is free.
 struct lock {
   u32 has_writer : 1;                // Where an rwsem's assertions look.
   u32 holders : CQ_MAX_THREADS + 1;  // A set of threads.
@@ -48,8 +48,8 @@ static long blockers(void* argument) {
   const struct waiter* waiter = argument;
   const long holders =
       waiter->shared && !waiter->lock->has_writer ? 0 : waiter->lock->holders;
-  // Those ahead wait for the holders too. To name them as well would make a
-  // deadlock's cause depend on the order of the queue.
+  // The waiters ahead wait for the holders too. To name them as well would make
+  // a deadlock's cause depend on the order of the queue.
   const long threads = holders ?: waiter->ahead;
   if (threads != 0) {
     report_lock(waiter->lock, WAITS, 0);

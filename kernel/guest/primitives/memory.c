@@ -75,7 +75,7 @@ struct kmem_cache {
 
 static bool has_caches;
 
-// It lies in the gap before the object, and is null for kmalloc()'s.
+// An object's cache is kept in the gap before it, and is null for kmalloc()'s.
 static struct kmem_cache** cache_of(const void* object) {
   return (struct kmem_cache**)object - 2;
 }
@@ -134,7 +134,7 @@ ALLOCATOR(__kvmalloc_node, (size_t bytes, gfp_t flags, int node))
 ALLOCATOR(kvmalloc_node, (size_t bytes, gfp_t flags, int node))
 #endif
 {
-  // It turns to vmalloc() only for more than a page.
+  // kvmalloc() turns to vmalloc() only for more than a page.
   return allocate(bytes, flags,
                   bytes > PAGE_SIZE ? CQ_FROM_EITHER : CQ_FROM_KMALLOC);
 }

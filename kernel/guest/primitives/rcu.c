@@ -73,12 +73,12 @@ static void run_callbacks(void* argument) {
   }
 }
 
-// The set-up's callbacks wait for it to end, since it makes the workers.
+// The set-up's callbacks are queued only at its end, when the workers exist.
 static void schedule_callbacks(void) {
   cq_enqueue(callback_lists[cq_self()], run_callbacks, NULL, false);
 }
 
-// Set if the set-up leaves any. A call by name would link all this always.
+// Set if the set-up leaves callbacks. A call by name would always link RCU.
 static void (*schedule_first_callbacks)(void);
 
 static void add_callback(void (*function)(void*), void* argument) {

@@ -82,7 +82,7 @@ static bool is_unscheduled(void* poll) {
   return !(((struct irq_poll*)poll)->state & POLL_SCHEDULED);
 }
 
-// It stays off by seeming to be scheduled.
+// A disabled poll keeps its SCHED bit, so that it cannot be scheduled.
 STAND_IN(void, irq_poll_disable, (struct irq_poll * poll)) {
   cq_yield("irq_poll_disable");
   cq_touch(poll);
@@ -110,8 +110,8 @@ STAND_IN(void, irq_poll_enable, (struct irq_poll * poll)) {
 // For each thread, the tasklet whose TASKLET_SCHEDULED it waits to take.
 static struct tasklet_struct* doomed_tasklets[CQ_MAX_THREADS + 1];
 
-// A killer that waits gets the bit, so that a tasklet which schedules itself
-// cannot starve it. To lose that race is the same as to come later.
+// A waiting tasklet_kill() gets the bit, so that a tasklet which schedules
+// itself cannot starve it. Losing that race is the same as coming later.
 static void unschedule(struct tasklet_struct* tasklet) {
   for (int thread = 0; thread < thread_count; ++thread) {
     if (doomed_tasklets[thread] == tasklet) {

@@ -7,18 +7,18 @@
 
 enum { MAX_SECTIONS = 4 };
 
-// For each thread, those that it is in.
+// The read-side sections that each thread is in.
 static struct srcu_section {
   struct srcu_struct* domain;
   u32 awaited_by;  // A set of threads.
 } srcu_sections[(CQ_MAX_THREADS + 1) * MAX_SECTIONS];
 
-// The set-up's are left out.
+// This skips the set-up's sections.
 #define for_each_section(section)                    \
   for (struct srcu_section* section = srcu_sections; \
        section < srcu_sections + thread_count * MAX_SECTIONS; ++section)
 
-// Its counters are null until it is initialised, and after its clean-up.
+// Faults unless the domain is initialised and has not been cleaned up.
 static void reach_domain(const char* what, struct srcu_struct* domain) {
   cq_yield(what);
   cq_touch(domain);
@@ -50,7 +50,7 @@ static int index_of(const struct srcu_section* section) {
   return (section - srcu_sections) % 2;
 }
 
-// The thread's first in the domain that has the index, or with -1 any index.
+// The thread's first section in the domain with this index; -1 matches any.
 static struct srcu_section* own_section(const struct srcu_struct* domain,
                                         int index) {
   for (int i = 0; i < MAX_SECTIONS; ++i) {

@@ -17,10 +17,11 @@
 
 #define CONSTANT(type, name, ...) const type cq_##name asm(#name) = __VA_ARGS__
 
+// Breaks no-warning, with this cause.
 #define complain(clause) CQ_TRAP(WARN, clause, 0, 0, 0)
 
-// Breaks no-warning if the tree's code has never set this. It must then be
-// read.
+// Breaks no-warning if the tree's code has never set this field. The caller
+// must go on to read it.
 #define use_field(field) \
   (cq_touch(&(field)), CQ_TRAP(USES_MEMORY, &(field), sizeof(field), 0, 0))
 

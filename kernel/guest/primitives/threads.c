@@ -21,7 +21,8 @@ static int thread_count;
 static bool stops_kthreads;
 static bool kthreads_start_early;
 
-// The processor's part of a task_struct is large, and no driver's business.
+// The processor's part of a task_struct is left out. It is large, and no driver
+// uses it.
 static struct task {
   char bytes[offsetof(struct task_struct, thread)];
 } __aligned(64) tasks[CQ_MAX_THREADS + 1];

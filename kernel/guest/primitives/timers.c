@@ -88,7 +88,8 @@ static long threads_running(void* timer) {
 
 static bool is_not_running(void* timer) { return threads_running(timer) == 0; }
 
-// The places of those that this thread may fire. None runs beside itself.
+// The set of pending timers that this thread may fire, by their places in the
+// list. No timer runs beside itself.
 static u32 firable_timers(bool is_early) {
   const struct pending_timer* first = pending_timers;
   u32 set = 0;

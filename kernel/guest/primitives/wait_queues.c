@@ -5,8 +5,9 @@
 
 #include "kernel/guest/primitives/stand_in.h"
 
-// On the queue's own list, which waitqueue_active() reads. The caller's entry
-// is not used, since a search pays for each stack that threads share.
+// A sleeper is linked on the queue's own list, which waitqueue_active() reads.
+// The caller's entry is not used, since a search pays for each stack that
+// threads share.
 struct sleeper {
   struct list_head link;
   bool exclusive;
@@ -101,14 +102,13 @@ STAND_IN(long, prepare_to_wait_event,
   return 0;
 }
 
-// ---- Entries that their callers add and remove, and that have a function.
-// ----
+// ---- Entries that have a function, and that callers add and remove. ----
 
 static bool is_sleeper(const struct list_head* link) {
   return (unsigned long)((char*)link - (char*)sleepers) < sizeof(sleepers);
 }
 
-// The first at or after `link`, or null.
+// The first entry at or after `link` that is no sleeper, or null.
 static struct wait_queue_entry* next_entry(struct wait_queue_head* queue,
                                            struct list_head* link) {
   while (is_sleeper(link)) {

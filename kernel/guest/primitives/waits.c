@@ -61,7 +61,7 @@ struct timed_wait {
 };
 
 static struct timed_wait timed_waits[CQ_MAX_THREADS];
-// Null unless timeouts are long. A call by name would link the timers always.
+// Null unless timeouts are long. A call by name would always link the timers.
 static void (*arm_timeout)(struct timer_list*, long);
 
 void cq_long_timeouts(void) {
@@ -194,7 +194,8 @@ STAND_IN(void, __init_swait_queue_head,
   INIT_LIST_HEAD(&queue->task_list);
 }
 
-// To wake or to wait is to follow this list, which is null until it is set up.
+// Faults unless the completion is initialised, since its list is null until
+// then.
 static void reach_waiters(struct completion* completion) {
   cq_touch(completion);
   cq_touch(completion->wait.task_list.next);

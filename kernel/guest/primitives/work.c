@@ -121,7 +121,7 @@ STAND_IN(bool, mod_delayed_work_on,
          (int cpu, struct workqueue_struct* queue, struct delayed_work* work,
           unsigned long delay)) {
   const bool was_pending = cq_defined_cancel_work(&work->work);
-  // It counts as pending while it is being cancelled.
+  // An item counts as pending while it is being cancelled.
   return (!add_delayed_work(cpu, queue, work, delay) &&
           !(work->work.data.counter & WORK_OFFQ_DISABLE_MASK)) ||
          was_pending;

@@ -40,7 +40,7 @@ struct flush {
 static struct worker workers[CQ_MAX_THREADS + 1];
 static struct flush flushes[CQ_MAX_THREADS + 1];
 static u32 worker_threads;
-// Those of them that the harness did not ask for. They are used last.
+// The workers that the harness did not ask for. They are used last.
 static u32 spare_threads;
 // Workers whose pending item need not wait for its run to end.
 static u32 overlapping_threads;
@@ -118,7 +118,8 @@ static long predecessors(const struct worker* worker) {
   return set;
 }
 
-// With a wider limit, any of them may make room, so none is sure to be awaited.
+// The workers to name in a deadlock. With a limit above 1, any predecessor may
+// make room, so the worker waits for none in particular.
 static long awaited_workers(const struct worker* worker) {
   return limit_of(worker) == 1 ? predecessors(worker) : 0;
 }
@@ -149,7 +150,7 @@ static void join_queue(struct worker* worker) {
   worker->pending = true;
 }
 
-// The checker passes over a spare worker until it is told this.
+// The checker skips a spare worker until this says that it has work.
 static void call_on(const struct worker* worker) {
   if (worker != NULL && (spare_threads & bit_of(worker))) {
     CQ_TRAP(CALLS_ON, worker - workers, 0, 0, 0);
@@ -167,7 +168,7 @@ static bool may_take_over(const struct worker* worker) {
          worker == free_worker(spare_threads);
 }
 
-// Null unless delays are long. A call by name would link the timers always.
+// Null unless delays are long. A call by name would always link the timers.
 static void (*arm_delay)(struct timer_list*, long);
 
 static bool has_work(void* argument) {
@@ -182,8 +183,8 @@ static bool is_bound(const struct worker* worker) {
   return worker->queue == NULL || !(worker->queue->flags & WQ_UNBOUND);
 }
 
-// Returns the item. A worker that is its own item runs one that it does not
-// own.
+// Returns the item to run. A worker whose `item` points to itself runs another
+// worker's item, beside that worker.
 static noinline void* begin_run(struct worker* worker) {
   struct worker* owner =
       worker->pending ? worker : &workers[__ffs(overlapping_threads)];

@@ -8,7 +8,8 @@
 
 enum { TABLE_SLOTS = 16 };
 
-// xa_head points to one, unless the array is empty. A free slot has no entry.
+// xa_head points to a table, unless the array is empty. A free slot has no
+// entry.
 struct table {
   struct slot {
     unsigned long index;

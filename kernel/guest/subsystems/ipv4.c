@@ -21,7 +21,7 @@ static int interface_count;
 static struct sock* tunnel;
 static udp_tunnel_encap_rcv_t tunnel_receive;
 
-// The set-up goes on whatever becomes of the allocations of the driver.
+// The set-up's own allocations must not fail, whatever the driver's do.
 static void* allocate_for_good(size_t bytes) {
   return kzalloc(bytes, GFP_KERNEL | __GFP_NOFAIL);
 }
@@ -36,7 +36,7 @@ static int* references_to(struct dst_entry* route) {
 
 struct net_device* cq_add_interface(void) {
   if (interface_count == MAX_INTERFACES) {
-    cq_give_up("it adds more than 4 interfaces");
+    cq_give_up("the harness adds more than 4 interfaces");
   }
   struct interface* interface = allocate_for_good(sizeof(*interface));
   struct net_device* device = &interface->device;
@@ -140,7 +140,7 @@ CQ_DEFINE(void, setup_udp_tunnel_sock,
 
 void cq_deliver(struct net_device* destination, struct sk_buff* skb) {
   if (tunnel_receive == NULL) {
-    cq_give_up("it delivers a packet, and no UDP tunnel has been set up");
+    cq_give_up("a packet is delivered, and no UDP tunnel has been set up");
   }
   skb->dev = destination;
   __skb_pull(skb, skb_transport_offset(skb));

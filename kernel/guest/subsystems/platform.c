@@ -16,7 +16,7 @@ const unsigned long cq_vmemmap_base asm("vmemmap_base") = __VMEMMAP_BASE_L4;
 
 const unsigned long cq_all_cpus asm("cpu_all_bits") = BIT(NR_CPUS) - 1;
 
-// Older trees count the CPUs with it.
+// Older trees count the CPUs with this.
 CQ_DEFINE(unsigned, __bitmap_weight,
           (const unsigned long* bits, unsigned size)) {
   unsigned count = 0;
@@ -37,7 +37,7 @@ CQ_DEFINE(ssize_t, strscpy, (char* to, const char* from, size_t room)) {
 }
 CQ_ALIAS(sized_strscpy, strscpy);
 
-// Drivers use it for names, which nothing here reads. It converts nothing.
+// This only copies the format. Drivers use it for names, which nothing reads.
 CQ_DEFINE(int, snprintf, (char* to, size_t room, const char* format)) {
   size_t length = 0;
   for (; length + 1 < room && format[length] != '\0'; ++length) {

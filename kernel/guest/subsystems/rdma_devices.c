@@ -19,7 +19,7 @@ static struct ib_gid_attr* gid_of_device(const struct ib_device* device) {
   return NULL;
 }
 
-// It is there if the harness compiles the core's restrack.c.
+// This is defined only if the harness compiles the core's restrack.c.
 __weak int rdma_restrack_init(struct ib_device* device);
 
 CQ_DEFINE(struct ib_device*, _ib_alloc_device, (size_t bytes)) {

@@ -21,5 +21,6 @@ CQ_DEFINE(void*, kmem_cache_alloc_lru,
 CQ_ALIAS(kmem_cache_alloc_lru_noprof, kmem_cache_alloc_lru);
 
 // The xarray hands a node to RCU just before it unlinks it. A grace period that
-// began in between would be a finding, and none of the driver's. So nodes stay.
+// began in between would be a finding, but not the driver's. So nodes are never
+// freed.
 void radix_tree_node_rcu_free(struct rcu_head* head) {}

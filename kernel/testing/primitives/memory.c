@@ -1,4 +1,4 @@
-// Memory.
+// Scenarios for the allocators.
 
 static void allocate_two(void) {
   struct item* first = block = kzalloc(sizeof(*first), GFP_KERNEL);

@@ -1,4 +1,4 @@
-// RCU.
+// Scenarios for RCU.
 
 static void read_published(void) {
   const struct item* seen = rcu_dereference_raw(published);

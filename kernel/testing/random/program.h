@@ -20,8 +20,8 @@ struct program {
   // reported. So a search that misses any has a cause too few.
   routine* epilogue;
   int daemons;  // So many of the threads, the last ones, need not end.
-  // It runs only after unlikely choices, so that the walks before a search
-  // leave the learning to the search itself.
+  // The program runs only after unlikely choices, so that the walks before a
+  // search leave the learning to the search itself.
   bool is_rare;
 };
 

@@ -13,7 +13,8 @@ unsigned long cq_set_irq_flags(unsigned long flags);
 // Newer trees would otherwise inline migrate_disable(), run queue and all.
 #define INSTANTIATE_EXPORTED_MIGRATE_DISABLE
 
-// It is set in what alloc_percpu() gives, so that nothing else can use that.
+// This bit is set in what alloc_percpu() returns, so that only the per-CPU
+// accessors can follow that pointer.
 #define CQ_PER_CPU_TAG (1L << 42)
 long cq_offset_of_cpu(unsigned cpu);
 
