@@ -1,84 +1,33 @@
 # guest/ and harnesses/ are compiled on demand, against the user's tree.
 cqcheck_library(kernel
   SOURCES
-    change.cc
-    compile/build.cc
-    changes/changed_lines.cc
-    changes/definitions.cc
-    changes/deleted_branches.cc
-    changes/function_parts.cc
-    patches/git.cc
-    patches/hunks.cc
-    compile/includes.cc
-    patches/line_diff.cc
-    compile/link.cc
-    compile/objects.cc
-    patches/overlay.cc
-    patches/patched_tree.cc
-    patches/patches.cc
-    changes/probes.cc
-    patches/range.cc
-    compile/recipe.cc
-    patches/renames.cc
-    patches/repository.cc
-    patches/revisions.cc
-    patches/series.cc
-    compile/shrink.cc
-    changes/source_text.cc
-    compile/sources.cc
-    compile/tree.cc
-    changes/users.cc
-    compile/warnings.cc
-    compile/build_tools.cc
-    coverage.cc
-    dependencies.cc
-    image.cc
-    kernel_model.cc
-    kernel_system.cc
-    run/access_log.cc
-    run/callers.cc
-    run/cause_tags.cc
-    run/cpu.cc
-    run/load_window.cc
-    run/machine.cc
-    run/machine_faults.cc
-    run/machine_services.cc
-    run/machine_waits.cc
-    run/memory.cc
-    run/program.cc
-    run/reorderer.cc
-    run/requests.cc
-    run/unset_memory.cc
-    search/expander.cc
-    search/footprint.cc
-    search/forked_expander.cc
-    search/key_codec.cc
-    search/key_export.cc
-    search/lock_order.cc
-    search/lock_queues.cc
-    search/lookahead.cc
-    search/persistent_set.cc
-    search/points.cc
-    search/races.cc
-    search/racing_windows.cc
-    search/reference_counts.cc
-    search/relations.cc
-    search/shared_memory.cc
-    search/sharing.cc
-    search/step_cache.cc
-    search/string_table.cc
-    search/successors.cc
-    search/transaction.cc
-    search/transaction_table.cc
-    search/unread_memory.cc
-    search/walks.cc
+    change.cc dependencies.cc image.cc kernel_model.cc kernel_system.cc
     stepper.cc
-    trace/current_state.cc
-    trace/folding.cc
-    trace/race_finder.cc
-    trace/reordered_pairs.cc
-    trace/runner.cc
-    trace/summary.cc
+    changes/changed_lines.cc changes/definitions.cc changes/deleted_branches.cc
+    changes/function_parts.cc changes/probes.cc changes/source_text.cc
+    changes/users.cc
+    compile/build.cc compile/build_tools.cc compile/includes.cc compile/link.cc
+    compile/objects.cc compile/recipe.cc compile/shrink.cc compile/sources.cc
+    compile/tree.cc compile/warnings.cc
+    patches/git.cc patches/hunks.cc patches/line_diff.cc patches/overlay.cc
+    patches/patched_tree.cc patches/patches.cc patches/range.cc
+    patches/renames.cc patches/repository.cc patches/revisions.cc
+    patches/series.cc
+    run/access_log.cc run/callers.cc run/cause_tags.cc run/cpu.cc
+    run/declarations.cc run/load_window.cc run/machine.cc run/machine_faults.cc
+    run/machine_services.cc run/machine_waits.cc run/memory.cc run/program.cc
+    run/reorderer.cc run/requests.cc run/unset_memory.cc
+    search/expander.cc search/forked_expander.cc search/key_codec.cc
+    search/key_export.cc search/lock_order.cc search/lock_queues.cc
+    search/lookahead.cc search/persistent_set.cc search/points.cc
+    search/races.cc search/racing_windows.cc search/reference_counts.cc
+    search/relations.cc search/shared_memory.cc search/sharing.cc
+    search/step_cache.cc search/string_table.cc search/successors.cc
+    search/transaction.cc search/transaction_table.cc search/unread_memory.cc
+    search/walks.cc
+    trace/current_state.cc trace/folding.cc trace/loop_accesses.cc
+    trace/positions.cc trace/race_finder.cc trace/reordered_pairs.cc
+    trace/runner.cc trace/step_notes.cc
   DEPS cqcheck_loader cqcheck_support absl::flat_hash_map absl::inlined_vector
        absl::str_format nlohmann_json::nlohmann_json)
 # Reading the libraries' headers once saves most of its compile time.

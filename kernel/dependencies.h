@@ -1,6 +1,6 @@
-// Which of the tree's accesses may get their address or their value from which
-// others, through registers, calls and returns. kernel/llvm/dependencies.h
-// makes the graph.
+// Says which of the tree's accesses may get their address or their value from
+// which others, through registers, calls and returns.
+// kernel/llvm/dependencies.h makes the graph.
 
 #ifndef CQCHECK_KERNEL_DEPENDENCIES_H_
 #define CQCHECK_KERNEL_DEPENDENCIES_H_

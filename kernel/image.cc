@@ -9,9 +9,9 @@
 namespace cq::kernel {
 namespace {
 
-// Spells values out so that different ones give different bytes. A struct is
+// Serialises values so that different ones give different bytes. A struct is
 // taken apart by position, so a new member cannot be forgotten.
-class Speller {
+class ImageSerializer {
  public:
   template <typename... Values>
   void All(const Values&... values) {
@@ -62,13 +62,13 @@ std::string DigestOfImage(const Image& image) {
   const auto& [code, data, frame_sizes, symbols, enter, reordering_count,
                unmodelled, unmodelled_in_use, sources, mark_count, functions,
                changed_lines, places, dependencies] = image;
-  Speller speller;
-  speller.All(code, data, frame_sizes, symbols, enter, reordering_count,
-              unmodelled, unmodelled_in_use, sources, mark_count, functions,
-              changed_lines.has_value(),
-              changed_lines.value_or(std::vector<MarkedLine>()), places,
-              dependencies.Bytes());
-  return DigestOf(speller.bytes());
+  ImageSerializer serializer;
+  serializer.All(code, data, frame_sizes, symbols, enter, reordering_count,
+                 unmodelled, unmodelled_in_use, sources, mark_count, functions,
+                 changed_lines.has_value(),
+                 changed_lines.value_or(std::vector<MarkedLine>()), places,
+                 dependencies.Bytes());
+  return DigestOf(serializer.bytes());
 }
 
 }  // namespace cq::kernel

@@ -20,7 +20,7 @@ struct Place {
   int line = 0;
   // False in a header or a primitive, where a reader wants the caller instead.
   bool shown = false;
-  std::string field;    // That the code there is about, if that is known.
+  std::string field;    // The field that is used there, if it is known.
   std::string warning;  // The text of a WARN on that line of the tree.
 };
 
@@ -51,9 +51,10 @@ struct Image {
   std::map<std::string, uint64_t> symbols;
   uint64_t enter = 0;             // Where threads begin.
   uint64_t reordering_count = 0;  // The address of a byte of the state.
-  // In the order of their addresses.
+  // The undefined names, in the order of their addresses.
   std::vector<std::string> unmodelled;
-  // Those of them that cq_setup() leads to, if every branch could be taken.
+  // The undefined names that cq_setup() leads to, if every branch could be
+  // taken.
   std::vector<std::string> unmodelled_in_use;
   std::vector<std::string> sources;  // The harness's files in the tree.
   size_t mark_count = 0;             // At CQ_MARKS.
@@ -64,7 +65,7 @@ struct Image {
   Dependencies dependencies;
 };
 
-// Of all that it holds.
+// The digest covers every member of the image.
 std::string DigestOfImage(const Image& image);
 
 }  // namespace cq::kernel

@@ -10,10 +10,9 @@
 #include "absl/strings/str_join.h"
 #include "core/model_path.h"
 #include "kernel/changes/definitions.h"
-#include "kernel/compile/build.h"
 #include "kernel/compile/sources.h"
 #include "kernel/compile/tree.h"
-#include "kernel/kernel_system.h"
+#include "kernel/engines.h"
 #include "kernel/patches/patches.h"
 #include "kernel/run/cpu.h"
 #include "support/digest.h"
@@ -25,7 +24,8 @@ namespace {
 
 constexpr char kHarnesses[] = "kernel/harnesses";
 
-// As comments, since a driver's files seldom all belong in its harness.
+// Lists the files as comments, since a driver's files seldom all belong in its
+// harness.
 std::string FilesOfDriver(const std::filesystem::path& tree,
                           const std::string& name) {
   std::set<std::string> files;
@@ -71,7 +71,7 @@ class KernelModel final : public Model {
       return absl::InvalidArgumentError(
           "kernel code has no symbolic values; use check or fuzz");
     }
-    CQ_ASSIGN_OR_RETURN(std::shared_ptr<Program> program,
+    CQ_ASSIGN_OR_RETURN(std::shared_ptr<KernelProgram> program,
                         SetUp(image_, settings, purpose));
     program->description.load_options = load_options_;
     return NewKernelSystem(std::move(program));

@@ -44,13 +44,13 @@ class HarnessLoader {
               const std::vector<std::string>& models,
               const Settings& settings) const;
 
-  // A built-in harness, or the path of a C file. It is built at once.
-  // `source` must be the same in every call.
+  // Builds a built-in harness, or the C file at that path. `source` must be the
+  // same in every call.
   absl::StatusOr<std::unique_ptr<Model>> Load(const std::string& name,
                                               const Source& source);
 
-  // The same for any revision, as in BuildRequest. `tree` must be the same in
-  // every call.
+  // Does the same for any revision, as in BuildRequest. `tree` must be the same
+  // in every call.
   absl::StatusOr<const BuiltImage*> Build(const std::string& name,
                                           PatchedTree& tree, int revision,
                                           std::optional<int> marked_against);
@@ -59,8 +59,8 @@ class HarnessLoader {
   std::vector<std::string> Names() const;
   std::filesystem::path FileOf(const std::string& name) const;
 
-  // If `error` says that a run reached a name that nobody models, this adds all
-  // other such names, with the files that define them.
+  // If `error` says that a run reached an undefined name, this adds all other
+  // such names, with the files that define them.
   absl::Status Explained(const absl::Status& error) const;
 
   // What `cqcheck new` writes: a built-in harness, or if `from` is empty, a

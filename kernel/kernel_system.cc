@@ -1,4 +1,4 @@
-#include "kernel/kernel_system.h"
+// Presents a kernel program to the engines, as a System.
 
 #include <algorithm>
 #include <functional>
@@ -7,7 +7,6 @@
 #include <utility>
 
 #include "core/runtime/instance.h"
-#include "kernel/coverage.h"
 #include "kernel/engines.h"
 #include "kernel/search/successors.h"
 #include "kernel/search/walks.h"
@@ -35,9 +34,38 @@ std::vector<std::string> ReductionsOf(const Races& races, bool reorders) {
   return names;
 }
 
+// Says which functions and changed lines have run.
+void ReadMarks(const KernelProgram& program, CodeFacts& code) {
+  const auto is_set = [&](uint64_t mark) {
+    return program.marks[mark - CQ_MARKS] != 0;
+  };
+  const auto is_met = [&](const MarkedLine::Need& need) {
+    return std::ranges::any_of(need, [&](const MarkedLine::Use& use) {
+      return std::ranges::all_of(use, is_set);
+    });
+  };
+  const Image& image = *program.image;
+  for (const MarkedFunction& function : image.functions) {
+    (is_set(function.mark) ? code.reached : code.unreached_functions)
+        .insert({function.file, function.name});
+  }
+  if (!image.changed_lines) {
+    return;
+  }
+  std::vector<SourceLocation>& changed = code.changed_lines.emplace();
+  for (const MarkedLine& line : *image.changed_lines) {
+    changed.push_back({line.file, line.line});
+    if (!std::ranges::all_of(line.needs, is_met)) {
+      code.unreached_lines.push_back({line.file, line.line});
+    }
+  }
+  std::ranges::sort(changed);
+  std::ranges::sort(code.unreached_lines);
+}
+
 class KernelSystem final : public System {
  public:
-  explicit KernelSystem(std::shared_ptr<const Program> program)
+  explicit KernelSystem(std::shared_ptr<const KernelProgram> program)
       : program_(std::move(program)) {}
 
   const Description& description() const override {
@@ -111,7 +139,7 @@ class KernelSystem final : public System {
   }
 
  private:
-  const std::shared_ptr<const Program> program_;
+  const std::shared_ptr<const KernelProgram> program_;
   mutable std::mutex mutex_;
   mutable std::unique_ptr<Races> races_;
   // A search, and so its keys, last as long as any expander does.
@@ -121,7 +149,7 @@ class KernelSystem final : public System {
 }  // namespace
 
 std::unique_ptr<System> NewKernelSystem(
-    std::shared_ptr<const Program> program) {
+    std::shared_ptr<const KernelProgram> program) {
   return std::make_unique<KernelSystem>(std::move(program));
 }
 

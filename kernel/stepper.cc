@@ -1,3 +1,6 @@
+// Steps a kernel program in place for the fuzzer, and reads the variables and
+// rings that the harness watches.
+
 #include <xxhash.h>
 
 #include <algorithm>
@@ -19,7 +22,7 @@ FieldReader ReaderOf(const uint64_t& reading, uint64_t mask = UINT64_MAX) {
 
 class KernelStepper final : public Stepper, private StepHandler {
  public:
-  explicit KernelStepper(std::shared_ptr<const Program> program)
+  explicit KernelStepper(std::shared_ptr<const KernelProgram> program)
       : program_(std::move(program)),
         machine_(*program_),
         readings_(program_->watches.size() + 1),
@@ -35,7 +38,7 @@ class KernelStepper final : public Stepper, private StepHandler {
                              is_watch ? kWatchedValues - 1 : UINT64_MAX)});
     }
     for (size_t i = 0; i < ring_readings_.size(); ++i) {
-      const Program::Ring& ring = program_->rings[i];
+      const KernelProgram::Ring& ring = program_->rings[i];
       const bool is_measured = ring.produced.address != ring.consumed.address;
       const int period = 1 << std::min<uint64_t>(8 * ring.consumed.bytes, 30);
       gauges_.push_back({.name = ring.name,
@@ -131,10 +134,10 @@ class KernelStepper final : public Stepper, private StepHandler {
       readings_[i] = program_->watches[i].Read();
     }
     for (size_t i = 0; i < ring_readings_.size(); ++i) {
-      const Program::Ring& ring = program_->rings[i];
+      const KernelProgram::Ring& ring = program_->rings[i];
       RingReading& reading = ring_readings_[i];
       reading.head = ring.consumed.Read();
-      // It is negative while one of the two has been reset.
+      // The difference is negative while one of the two has been reset.
       const uint64_t size =
           (ring.produced.Read() - reading.head) &
           UINT64_MAX >>
@@ -153,7 +156,8 @@ class KernelStepper final : public Stepper, private StepHandler {
     return listener_->Choose(choice);
   }
 
-  // Most stores could be delayed. An old load shows most after a new one.
+  // Nearly any store could be delayed, so the fuzzer is told to do that rarely.
+  // An old load is likeliest to show after a load that saw a new value.
   bool Reorders(Reordering reordering) override {
     const Reorderer& reorderer = machine_.reorderer;
     if (reordering == Reordering::kOldLoad) {
@@ -175,12 +179,12 @@ class KernelStepper final : public Stepper, private StepHandler {
     listener_->Violated(static_cast<int>(index), fatal);
   }
 
-  const std::shared_ptr<const Program> program_;
+  const std::shared_ptr<const KernelProgram> program_;
   Machine machine_;
   InnermostCallers callers_{*program_->image};
   std::string mark_;
   Reorderer::Windows marked_windows_;
-  int thread_ = 0;  // That takes the step.
+  int thread_ = 0;  // The thread that takes the step.
   uint32_t rarity_ = 0;
   std::string hashed_;
   std::vector<uint64_t> readings_;
@@ -194,7 +198,7 @@ class KernelStepper final : public Stepper, private StepHandler {
 }  // namespace
 
 std::unique_ptr<Stepper> NewKernelStepper(
-    std::shared_ptr<const Program> program) {
+    std::shared_ptr<const KernelProgram> program) {
   return std::make_unique<KernelStepper>(std::move(program));
 }
 

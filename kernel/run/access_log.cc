@@ -86,7 +86,7 @@ absl::InlinedVector<uint32_t, 2> LockSets::Excluding(uint32_t one,
   return common;
 }
 
-void LockSets::NoteStore(Region region, Memory& memory) {
+void LockSets::NoteStore(MemoryRegion region, Memory& memory) {
   for (auto entry = locks_.upper_bound(region.begin - sizeof(uint32_t));
        entry != locks_.end() && entry->first < region.end; ++entry) {
     auto& [address, lock] = *entry;
@@ -122,7 +122,8 @@ void AccessLog::Begin(int thread) {
   is_after_barrier = false;
   LocksChanged();
   const Frame& frame = *memory_.frame(thread);
-  own_ = IsAccess(frame) ? Region{frame.a, frame.a + frame.b} : Region();
+  own_ = IsAccess(frame) ? MemoryRegion{frame.a, frame.a + frame.b}
+                         : MemoryRegion();
   live_from_ = memory_.LiveFrom(thread);
 }
 
@@ -153,7 +154,7 @@ void AccessLog::Add(uint64_t address, uint64_t bytes, int effects) {
   }
 }
 
-void AccessLog::Add(Region region, AccessKind kind) {
+void AccessLog::Add(MemoryRegion region, AccessKind kind) {
   if (region.begin < region.end) {
     if (kind == AccessKind::kWrite) {
       lock_sets_.NoteStore(region, memory_);

@@ -1,4 +1,4 @@
-// What one step of a thread does to memory, and when two such things conflict.
+// Logs the memory accesses of one step, and defines when two accesses conflict.
 
 #ifndef CQCHECK_KERNEL_RUN_ACCESS_LOG_H_
 #define CQCHECK_KERNEL_RUN_ACCESS_LOG_H_
@@ -8,16 +8,16 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
-#include "kernel/run/knowledge_gate.h"
+#include "kernel/run/learning_gate.h"
 #include "kernel/run/memory.h"
 
 namespace cq::kernel {
 
 enum class AccessKind : uint8_t {
-  kTouch,  // It needs the memory to exist, whatever that holds.
+  kTouch,  // The memory has to exist, but its value does not matter.
   kRead,   // A store of the value that is already there counts as one.
   kWrite,
-  kLifetime,  // The memory comes into being, or ceases to be.
+  kLifetime,  // The memory is allocated or freed, or a stack frame moves.
   kAcquire,
   kRelease,
   kLockWait,
@@ -25,7 +25,7 @@ enum class AccessKind : uint8_t {
   kGet,
   kPut,
   kSign,
-  kNone,  // Its order matters only as far as the other accesses say.
+  kNone,  // Never conflicts. It only records what the step depends on.
 };
 
 // Whether the order of two accesses to the same bytes can matter. Operations on
@@ -40,19 +40,19 @@ inline bool IsLockOperation(AccessKind kind) {
 struct Access {
   uint32_t address = 0;
   uint32_t bytes = 0;
-  uint32_t locks = 0;  // Those held: see LockSets.
+  uint32_t locks = 0;  // The locks that are held: see LockSets.
   AccessKind kind = AccessKind::kTouch;
-  uint16_t effects = 0;  // CQ_READS and its kin, as the code gave them.
-  // It is the load, store or free at which the step began. Only those are the
-  // driver's own, and can be called races.
+  uint16_t effects = 0;  // Flags such as CQ_READS, from the trap.
+  // True for the load, store or free at which the step began. Only these are
+  // the driver's own accesses, and are reported as races.
   bool is_own = false;
   bool is_shared = false;         // An acquisition as a reader.
-  bool is_after_barrier = false;  // After one for stores, in its step.
-  // It is a delayed store, or a load that is made in advance.
+  bool is_after_barrier = false;  // It follows a write barrier in its step.
+  // True for a delayed store, or a load that is made in advance.
   bool is_moved = false;
   uint64_t before = 0;  // What a store of up to 8 bytes replaced.
-  uint64_t unset_before =
-      0;  // Its mask; for more bytes, whether any was unset.
+  // The mask of `before`; for more bytes, whether any was unset.
+  uint64_t unset_before = 0;
 
   bool Overlaps(uint64_t begin, uint64_t end) const {
     return address < end && begin < address + bytes;
@@ -63,16 +63,16 @@ struct Access {
 class LockSets {
  public:
   // With a gate, what it learns takes effect only with Adopt().
-  explicit LockSets(KnowledgeGate* gate = nullptr) : gate_(gate) {}
+  explicit LockSets(LearningGate* gate = nullptr) : gate_(gate) {}
 
   uint32_t Add(const ThreadRecord::Locks& locks);
-  // Those that both sets hold, at most one of them as a reader.
+  // Returns the locks that both sets hold, at most one of them as a reader.
   absl::InlinedVector<uint32_t, 2> Excluding(uint32_t one,
                                              uint32_t other) const;
 
-  // Before a store. A lock that is overwritten while it is held may then have
-  // two holders, so Excluding() no longer counts it.
-  void NoteStore(Region region, Memory& memory);
+  // Call this before a store. A lock that is overwritten while it is held may
+  // then have two holders, so Excluding() no longer counts it.
+  void NoteStore(MemoryRegion region, Memory& memory);
 
   int lesson_count() const { return lesson_count_; }
   void Adopt();
@@ -87,7 +87,7 @@ class LockSets {
     bool excludes = true;
   };
 
-  KnowledgeGate* gate_;
+  LearningGate* gate_;
   std::map<uint32_t, Lock> locks_;  // By address.
   absl::flat_hash_map<ThreadRecord::Locks, uint32_t> numbers_ = {{{}, 0}};
   std::vector<ThreadRecord::Locks> sets_ = std::vector<ThreadRecord::Locks>(1);
@@ -99,17 +99,16 @@ class AccessLog {
   AccessLog(Memory& memory, LockSets& lock_sets)
       : memory_(memory), lock_sets_(lock_sets) {}
 
-  // Before a step, or a question about whether the thread can take one.
+  // Call this before a step, or before asking if the thread can take one.
   void Begin(int thread);
-  // These come before the access itself.
+  // Call these before the access is made.
   void Add(uint64_t address, uint64_t bytes, int effects);
-  void Add(Region region, AccessKind kind);
+  void Add(MemoryRegion region, AccessKind kind);
   // The latest store has been delayed.
   void TakeBackStore();
   void LocksChanged();
   uint32_t locks() const { return locks_; }
-  // Settles which stores changed anything, and adds the stack that came or
-  // went.
+  // Settles which stores changed anything, and logs the change in stack depth.
   void End();
 
   std::vector<Access> accesses;
@@ -122,7 +121,7 @@ class AccessLog {
   LockSets& lock_sets_;
   int thread_ = 0;
   uint32_t locks_ = 0;
-  Region own_;
+  MemoryRegion own_;
   uint64_t live_from_ = 0;
 };
 

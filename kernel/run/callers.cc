@@ -25,7 +25,7 @@ std::span<const Place> PlacesAt(const Image& image, Site site) {
                                       : std::span<const Place>();
 }
 
-// Its fields are those of a lock, a list or an atomic_t.
+// The fields that such code uses belong to a lock, a list or an atomic_t.
 bool IsGeneric(const Place& place) {
   return std::ranges::any_of(
       std::array{"include/linux/", "include/asm", "arch/", "kernel/guest/"},

@@ -19,7 +19,7 @@ using Callers = absl::InlinedVector<const Place*, 8>;
 // Follows the frames of the state in memory.
 Callers CallersAt(const Image& image, Site site, size_t most);
 
-// The driver's field that the code there is about, or an empty string.
+// The driver's field that the code at `site` uses, or an empty string.
 std::string FieldAt(const Image& image, Site site);
 
 // The innermost call that a C file other than the primitives' makes, if the
@@ -42,8 +42,8 @@ class InnermostCallers {
 
  private:
   const Image& image_;
-  absl::flat_hash_map<uint64_t, const Place*>
-      shown_;  // By address; may be null.
+  // By address. An entry may be null.
+  absl::flat_hash_map<uint64_t, const Place*> shown_;
 };
 
 }  // namespace cq::kernel

@@ -20,7 +20,7 @@ int TraitsOf(const FlatLedger& ledger, uint64_t queue, uint64_t number) {
   return traits != nullptr ? *traits : 0;
 }
 
-// It gives only the rarest trait, or one bug would have dozens of causes.
+// Names only the rarest trait, or one bug would have dozens of causes.
 std::string RequestText(int traits) {
   constexpr std::array kKinds = {"RECV",   "WRITE",           "READ",    "SEND",
                                  "atomic", "local operation", "datagram"};
@@ -68,8 +68,8 @@ std::string TagOfQueue(const FlatLedger& ledger, uint64_t queue) {
   if (!traits) {
     return "";
   }
-  // To lose what a dead device had begun is another bug than to lose a later
-  // post.
+  // Losing a request that a dead device had begun is a different bug from
+  // losing a later post.
   const auto& qp = ledger.qps[queue / 2];
   const bool is_begun = qp.dead && (*traits & FlatLedger::kStarted) != 0;
   return WithHistory(

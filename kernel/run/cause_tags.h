@@ -12,7 +12,7 @@
 
 namespace cq::kernel {
 
-// Each `frame` is that of a CQ_TRAP_EVENT, which the monitor has just heard of.
+// Each `frame` is that of a CQ_TRAP_EVENT, which the monitor has just seen.
 
 // Keeps what a later tag needs. `number` is what the monitor returned.
 void NoteTraits(FlatLedger& ledger, const Frame& frame, int64_t number);

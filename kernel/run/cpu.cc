@@ -5,8 +5,6 @@
 
 #include <algorithm>
 
-#include "kernel/guest/traps.h"
-
 namespace cq::kernel {
 namespace {
 

@@ -26,9 +26,9 @@ inline bool IsAccess(const Frame& frame) {
   return frame.trap <= CQ_TRAP_UPDATE;
 }
 
-// Of an access: the least switch_at at which it is a scheduling point.
+// For an access, the least switch_at at which it is a scheduling point.
 inline int LevelOf(const Frame& frame) { return static_cast<int>(frame.d); }
-// Of an access: its node among the dependencies, or 0 outside the tree's code.
+// For an access, its node among the dependencies, or 0 outside the tree's code.
 inline uint32_t NodeOf(const Frame& frame) { return frame.d >> 32; }
 
 // A point in kernel code, and the chain of frames that led to it.
@@ -39,14 +39,14 @@ struct Site {
 
 inline Site SiteOf(const Frame& frame) { return {frame.pc, frame.rbp}; }
 
-// What kernel code did that the processor refused.
+// The processor exceptions that kernel code has raised.
 struct Faults {
   // The WARNs that were stepped over. The caller sets and clears these.
   std::span<const uint64_t> warning_addresses;  // Sorted.
   int warning_count = 0;
   std::array<Site, 16> warnings;
 
-  // Of the fault that stopped it.
+  // The fault that stopped the thread.
   int signal = 0;
   uint64_t address = 0;
   Site site;

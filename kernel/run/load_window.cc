@@ -1,7 +1,6 @@
 #include "kernel/run/load_window.h"
 
 #include <algorithm>
-#include <cstring>
 #include <span>
 
 namespace cq::kernel {
@@ -9,12 +8,12 @@ namespace {
 
 constexpr uint64_t kWordBytes = sizeof(uint64_t);
 
-uint64_t FirstWordOf(Region region) {
+uint64_t FirstWordOf(MemoryRegion region) {
   return region.begin - region.begin % kWordBytes;
 }
 
 // Those bits of the word at `address` that lie in the region.
-uint64_t BitsIn(Region region, uint64_t address) {
+uint64_t BitsIn(MemoryRegion region, uint64_t address) {
   const uint64_t below = std::max(region.begin, address) - address;
   const uint64_t above =
       address + kWordBytes - std::min(region.end, address + kWordBytes);
@@ -22,7 +21,7 @@ uint64_t BitsIn(Region region, uint64_t address) {
 }
 
 template <typename Words>
-auto WordsIn(Words& words, Region region) {
+auto WordsIn(Words& words, MemoryRegion region) {
   const auto address = [](const auto& word) { return word.address; };
   const auto first =
       std::ranges::lower_bound(words, FirstWordOf(region), {}, address);
@@ -56,7 +55,7 @@ void LoadWindow::DropEmptyWords() {
       words_, [](const Word& word) { return (word.known | word.fresh) == 0; });
 }
 
-bool LoadWindow::Remember(Region region) {
+bool LoadWindow::Remember(MemoryRegion region) {
   bool lacked = false;
   for (uint64_t at = FirstWordOf(region); at < region.end; at += kWordBytes) {
     Word& word = Add(at);
@@ -69,7 +68,7 @@ bool LoadWindow::Remember(Region region) {
   return lacked;
 }
 
-void LoadWindow::Forget(Region region) {
+void LoadWindow::Forget(MemoryRegion region) {
   for (Word& word : WordsIn(words_, region)) {
     word.known &= ~BitsIn(region, word.address);
     word.value &= word.known;
@@ -77,9 +76,9 @@ void LoadWindow::Forget(Region region) {
   }
 }
 
-bool LoadWindow::KeepOnly(std::span<const Region> regions) {
+bool LoadWindow::KeepOnly(std::span<const MemoryRegion> regions) {
   std::vector<uint64_t> kept(words_.size());
-  for (const Region& region : regions) {
+  for (const MemoryRegion& region : regions) {
     for (const Word& word : WordsIn(words_, region)) {
       kept[&word - words_.data()] |= BitsIn(region, word.address);
     }
@@ -96,7 +95,7 @@ bool LoadWindow::KeepOnly(std::span<const Region> regions) {
   return had_others;
 }
 
-bool LoadWindow::Differs(Region region) const {
+bool LoadWindow::Differs(MemoryRegion region) const {
   return std::ranges::any_of(WordsIn(words_, region), [&](const Word& word) {
     const uint64_t changed =
         (word.value ^ *At<uint64_t>(word.address)) |
@@ -105,7 +104,7 @@ bool LoadWindow::Differs(Region region) const {
   });
 }
 
-void LoadWindow::Overlay(Region region, char* bytes, char* masks) const {
+void LoadWindow::Overlay(MemoryRegion region, char* bytes, char* masks) const {
   for (const Word& word : WordsIn(words_, region)) {
     const uint64_t bits = word.known & BitsIn(region, word.address);
     for (uint64_t i = 0; i < kWordBytes; ++i) {
@@ -118,13 +117,13 @@ void LoadWindow::Overlay(Region region, char* bytes, char* masks) const {
   }
 }
 
-void LoadWindow::MarkFresh(Region region) {
+void LoadWindow::MarkFresh(MemoryRegion region) {
   for (uint64_t at = FirstWordOf(region); at < region.end; at += kWordBytes) {
     Add(at).fresh |= BitsIn(region, at);
   }
 }
 
-bool LoadWindow::IsFresh(Region region) const {
+bool LoadWindow::IsFresh(MemoryRegion region) const {
   return std::ranges::any_of(WordsIn(words_, region), [&](const Word& word) {
     return (word.fresh & BitsIn(region, word.address)) != 0;
   });

@@ -1,8 +1,10 @@
-// What a thread's loads may still return: the bytes as they were at its last
-// read barrier, or at its own last access to them if that is later.
+// Holds the old values that a thread's loads may still return: the bytes as
+// they were at its last read barrier. The thread's own later access to a byte
+// drops it, so that the thread never sees that byte go back in time.
 //
-// It also has what the thread has learnt since that barrier, which is called
-// fresh. A load whose address comes from something fresh cannot be old.
+// The window also marks as fresh what the thread has read anew since that
+// barrier, and what it has computed from that. A load whose address comes from
+// something fresh cannot be old, which preserves address dependencies.
 
 #ifndef CQCHECK_KERNEL_RUN_LOAD_WINDOW_H_
 #define CQCHECK_KERNEL_RUN_LOAD_WINDOW_H_
@@ -23,20 +25,20 @@ class LoadWindow {
   void Clear();
   bool has_bytes() const;
 
-  // Takes from memory those bytes of the region that it lacks. Returns whether
-  // there were any.
-  bool Remember(Region region);
-  void Forget(Region region);
-  // Forgets all but the bytes of these. Returns whether there were others.
-  bool KeepOnly(std::span<const Region> regions);
+  // Copies from memory the bytes of the region that the window lacks. Returns
+  // whether there were any.
+  bool Remember(MemoryRegion region);
+  void Forget(MemoryRegion region);
+  // Forgets all bytes outside `regions`. Returns whether there were others.
+  bool KeepOnly(std::span<const MemoryRegion> regions);
 
-  // Whether memory has changed from the bytes that it has.
-  bool Differs(Region region) const;
+  // Whether memory now differs from the window's bytes.
+  bool Differs(MemoryRegion region) const;
   // Puts those bytes over a copy of the region, and over a copy of its masks.
-  void Overlay(Region region, char* bytes, char* masks) const;
+  void Overlay(MemoryRegion region, char* bytes, char* masks) const;
 
-  void MarkFresh(Region region);
-  bool IsFresh(Region region) const;
+  void MarkFresh(MemoryRegion region);
+  bool IsFresh(MemoryRegion region) const;
   void MarkFresh(uint32_t node);
   bool DependsOnFresh(uint32_t node, const Dependencies& dependencies) const;
 
@@ -48,7 +50,7 @@ class LoadWindow {
   bool has_raced = false;
 
  private:
-  // The last four have a bit for each of memory's.
+  // The last four members have one bit for each bit of the word in memory.
   struct Word {
     uint64_t address = 0;
     uint64_t known = 0;

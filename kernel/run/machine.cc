@@ -13,7 +13,7 @@ namespace cq::kernel {
 namespace {
 
 constexpr int kSetUpThread = Memory::kSetUpThread;
-constexpr int kQuestionStack = CQ_MAX_THREADS + 1;
+constexpr int kConditionStack = CQ_MAX_THREADS + 1;
 constexpr int kMaxTrapsInStep = 10'000'000;
 constexpr uint64_t kLoopsInStep = 4096;
 // A loop that takes locks is then one step too, and each round is costly.
@@ -23,7 +23,7 @@ std::mutex turn;
 constinit Memory the_memory;
 uint64_t use_count = 0;
 
-// CQ_READS and its kin, for a trap that is an access.
+// Returns flags such as CQ_READS, for a trap that is an access.
 int EffectsOf(const Frame& frame) {
   switch (frame.trap) {
     case CQ_TRAP_LOAD:
@@ -41,7 +41,7 @@ bool Writes(const Frame& frame) {
   return (EffectsOf(frame) & (CQ_WRITES | CQ_WILL_WRITE)) != 0;
 }
 
-// Where each access is a step.
+// Whether the trap is a scheduling point at switch_at=accesses.
 bool IsPoint(const Frame& frame) {
   return IsAccess(frame) ? LevelOf(frame) <= CQ_AT_ACCESSES
                          : frame.trap <= CQ_TRAP_WAIT;
@@ -60,8 +60,8 @@ void KeepMasks(const Frame& frame) {
   }
 }
 
-// Serves the functions that say whether a thread may go on.
-class Questioner final : public StepHandler {
+// Runs a wait's condition, which may neither choose nor break a property.
+class ConditionHandler final : public StepHandler {
  public:
   int64_t Choose(const abi::Choice& /*choice*/) override {
     throw std::logic_error("the condition of a cq_await() makes a choice");
@@ -120,29 +120,29 @@ Frame* Machine::NewFrame(int stack, uint64_t function,
   return the_memory.frame(stack) = frame;
 }
 
-void Machine::Boot(StepHandler& witness) {
+void Machine::Boot(StepHandler& handler) {
   the_memory.Clear();
   NewFrame(kSetUpThread, program_.image->symbols.at("cq_boot"), 0);
-  Run(kSetUpThread, kSetUpThread, Until::kEnd, witness);
+  Run(kSetUpThread, kSetUpThread, StopAt::kEnd, handler);
 }
 
-void Machine::Start(int thread, const Frame& request, StepHandler& witness) {
+void Machine::Start(int thread, const Frame& request, StepHandler& handler) {
   NewFrame(thread, request.b, request.c);
   Run(thread, thread,
-      request.d == CQ_THREAD_EARLY ? Until::kWait : Until::kPoint, witness);
+      request.d == CQ_THREAD_EARLY ? StopAt::kWait : StopAt::kPoint, handler);
   const Frame* frame = the_memory.frame(thread);
   Memory::record(thread).lacks_barrier =
       program_.reorderings != 0 && frame != nullptr &&
       (Reorderer::OrdersOf(*frame) & CQ_ORDERS_LOADS) == 0;
 }
 
-std::optional<int64_t> Machine::Ask(int thread, uint64_t function,
-                                    uint64_t argument) {
-  Questioner questioner;
-  NewFrame(kQuestionStack, function, argument);
+std::optional<int64_t> Machine::RunCondition(int thread, uint64_t function,
+                                             uint64_t argument) {
+  ConditionHandler handler;
+  NewFrame(kConditionStack, function, argument);
   const bool was_reordering = std::exchange(is_reordering_, false);
   *At<bool>(CQ_TRACKING) = true;
-  const bool ends = Run(kQuestionStack, thread, Until::kEnd, questioner);
+  const bool ends = Run(kConditionStack, thread, StopAt::kEnd, handler);
   is_reordering_ = was_reordering;
   SetTracking();
   return ends ? std::optional(result_) : std::nullopt;
@@ -163,7 +163,8 @@ int Machine::Readiness(int thread) {
     return frame != nullptr ? 1 : 0;
   }
   // A bool is only the low byte of its register.
-  return static_cast<uint8_t>(Ask(thread, frame->b, frame->c).value_or(1));
+  return static_cast<uint8_t>(
+      RunCondition(thread, frame->b, frame->c).value_or(1));
 }
 
 bool Machine::IsEnabled(int thread, bool others_may_run) {
@@ -184,57 +185,57 @@ bool Machine::IsEnabled(int thread, bool others_may_run) {
   return all_wait;
 }
 
-bool Machine::Step(int thread, StepHandler& witness) {
+bool Machine::Step(int thread, StepHandler& handler) {
   Heartbeat();
   chosen_.clear();
   chosen_cpu_.reset();
   Exercise(program_.no_warning);
   Exercise(program_.no_crash);
-  // Without a log, the rest of a run is faster once it can have no more.
+  // Without a log, skip the reorderer once the run has used up its bound.
   is_reordering_ = program_.reorderings != 0 &&
                    (log != nullptr || Reorderer::IsUnderWay(thread) ||
                     reorderer.IsWithinBound());
   if (!is_reordering_) {
-    return TakeStep(thread, witness);
+    return TakeStep(thread, handler);
   }
   SetTracking();
   reorderer.BeginStep(thread, log);
-  const bool goes_on = TakeStep(thread, witness);
+  const bool goes_on = TakeStep(thread, handler);
   reorderer.EndStep();
   is_reordering_ = false;
   SetTracking();
   return goes_on;
 }
 
-bool Machine::TakeStep(int thread, StepHandler& witness) {
+bool Machine::TakeStep(int thread, StepHandler& handler) {
   const Frame& frame = *the_memory.frame(thread);
   if (std::exchange(Memory::record(thread).lacks_barrier, 0) != 0) {
     return true;
   }
   if (reorderer.MustCommit(thread)) {
     if (const auto [clause, pc] = reorderer.Commit(); clause != nullptr) {
-      Report(program_.property(Rule::kMemorySafe), clause, {pc}, witness);
+      Report(program_.property(Rule::kMemorySafe), clause, {pc}, handler);
       return false;
     }
     // Only a delayed store makes a scheduling point of any other trap.
     return IsPoint(frame) ||
-           Run(thread, thread, Until::kPoint, witness, std::nullopt);
+           Run(thread, thread, StopAt::kPoint, handler, std::nullopt);
   }
   if (is_reordering_) {
     reorderer.Pass(frame);
   }
   // Memory may have been freed while the thread was set aside.
-  if (frame.trap == CQ_TRAP_WAIT && !Ask(thread, frame.b, frame.c)) {
+  if (frame.trap == CQ_TRAP_WAIT && !RunCondition(thread, frame.b, frame.c)) {
     Report(program_.property(Rule::kMemorySafe), Memory::kReturnedClause,
-           SiteOf(frame), witness);
+           SiteOf(frame), handler);
     return false;
   }
   const std::optional<int64_t> result =
-      IsAccess(frame) ? Perform(frame, witness) : 0;
-  return result && Run(thread, thread, Until::kPoint, witness, result);
+      IsAccess(frame) ? Perform(frame, handler) : 0;
+  return result && Run(thread, thread, StopAt::kPoint, handler, result);
 }
 
-bool Machine::Run(int stack, int self, Until until, StepHandler& witness,
+bool Machine::Run(int stack, int self, StopAt stop_at, StepHandler& handler,
                   std::optional<int64_t> result) {
   Frame*& frame = the_memory.frame(stack);
   const Faults& faults = LatestFaults();
@@ -244,10 +245,10 @@ bool Machine::Run(int stack, int self, Until until, StepHandler& witness,
   for (int traps = 0; traps < kMaxTrapsInStep; ++traps) {
     frame = result ? Resume(frame, *result) : frame;
     if (faults.warning_count != 0) [[unlikely]] {
-      ReportWarnings(witness);
+      ReportWarnings(handler);
     }
     if (frame == nullptr) [[unlikely]] {
-      ReportFault(witness);
+      ReportFault(handler);
       return false;
     }
     if (!edges.empty()) {
@@ -261,34 +262,37 @@ bool Machine::Run(int stack, int self, Until until, StepHandler& witness,
       reorderer.Pass(*frame);
     }
     if (IsAccess(*frame)) {
-      if (until == Until::kPoint && LevelOf(*frame) <= level &&
+      if (stop_at == StopAt::kPoint && LevelOf(*frame) <= level &&
           frame->a >= CQ_VARIABLES && frame->a < CQ_UNMODELLED) {
         return true;
       }
-      result = Perform(*frame, witness);
+      result = Perform(*frame, handler);
       if (!result ||
-          (stack == kQuestionStack && the_memory.HasReturned(frame->a))) {
+          (stack == kConditionStack && the_memory.HasReturned(frame->a))) {
         return false;
       }
     } else if (frame->trap == CQ_TRAP_SELF) {
       result = self;
     } else if (frame->trap == CQ_TRAP_POINT) {
-      if (until != Until::kPoint) {
+      if (stop_at != StopAt::kPoint) {
         *At<uint64_t>(CQ_LOOPS_LEFT) = kLoopsInStep;
       } else if (program_.preempts || frame->d % 2 == 0) {
         return true;
       }
     } else if (frame->trap == CQ_TRAP_WAIT) {
-      if (until != Until::kEnd) {
+      if (stop_at != StopAt::kEnd) {
         return true;
       }
-      if (stack == kQuestionStack || !IsEnabled(stack)) {
-        GiveUp("it blocks where no other thread can run", SiteOf(*frame));
+      if (stack == kConditionStack || !IsEnabled(stack)) {
+        GiveUp(
+            "it blocks in the set-up or in the condition of a cq_await(), "
+            "where no other thread can run",
+            SiteOf(*frame));
       }
     } else if (frame->trap == CQ_TRAP_EXIT) {
       result_ = static_cast<int64_t>(std::exchange(frame, nullptr)->a);
       return true;
-    } else if (result = Serve(self, *frame, witness); !result) {
+    } else if (result = Serve(self, *frame, handler); !result) {
       return false;
     }
   }
@@ -297,7 +301,7 @@ bool Machine::Run(int stack, int self, Until until, StepHandler& witness,
 }
 
 std::optional<int64_t> Machine::Perform(const Frame& frame,
-                                        StepHandler& witness) {
+                                        StepHandler& handler) {
   const bool is_checked = LevelOf(frame) != CQ_AT_UNCHECKED;
   if (is_reordering_) {
     reorderer.Prepare(frame, EffectsOf(frame));
@@ -308,7 +312,7 @@ std::optional<int64_t> Machine::Perform(const Frame& frame,
   if (log != nullptr) {
     log->Add(frame.a, frame.b, EffectsOf(frame));
     log->Add(is_checked || follows_commit ? Memory::MarksOf(frame.a, frame.b)
-                                          : Region(),
+                                          : MemoryRegion(),
              AccessKind::kNone);
   }
   if (is_checked || follows_commit) {
@@ -317,13 +321,13 @@ std::optional<int64_t> Machine::Perform(const Frame& frame,
     if (const char* misuse = the_memory.Misuse(frame.a, frame.b, Writes(frame)))
         [[unlikely]] {
       RequireModelled(frame.a, SiteOf(frame));
-      Report(property, misuse, SiteOf(frame), witness);
+      Report(property, misuse, SiteOf(frame), handler);
       fault_is_logged = misuse == Memory::kFreedClause || frame.a < CQ_GATE;
       return std::nullopt;
     }
   }
   if (const std::optional<Reorderer::Value> other =
-          is_reordering_ ? reorderer.Make(frame, EffectsOf(frame), witness)
+          is_reordering_ ? reorderer.Make(frame, EffectsOf(frame), handler)
                          : std::nullopt) {
     *At<uint64_t>(CQ_LOADED_UNSET) = other->unset;
     return other->bytes;
@@ -337,7 +341,7 @@ std::optional<int64_t> Machine::Perform(const Frame& frame,
     if (is_reordering_ && NodeOf(frame) != 0) {
       reorderer.Wrote(CQ_WROTE_BYTES, NodeOf(frame),
                       LevelOf(frame) == CQ_AT_NONE ? Site() : SiteOf(frame),
-                      witness);
+                      handler);
     }
   }
   return value;

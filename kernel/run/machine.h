@@ -1,6 +1,5 @@
 // Runs a program's threads, one step at a time, and serves their traps. A step
-// does what its thread was about to do, and runs on to the next scheduling
-// point.
+// takes its thread from one scheduling point to the next.
 
 #ifndef CQCHECK_KERNEL_RUN_MACHINE_H_
 #define CQCHECK_KERNEL_RUN_MACHINE_H_
@@ -26,28 +25,29 @@ namespace cq::kernel {
 
 // The choice by which a step names its function. It has only ever one value.
 inline constexpr char kFunctionChoice[] = "in";
-// That by which a folded step says where it ends.
+// The choice by which a folded step says where it ends.
 inline constexpr char kUntilChoice[] = "until";
 
 class Machine {
  public:
-  explicit Machine(const Program& program)
+  explicit Machine(const KernelProgram& program)
       : reorderer(program, memory()), program_(program) {}
 
-  // All machines share one memory, and take turns. All that follows belongs
-  // inside this call, and the state is garbage until it is loaded. A harness
+  // All machines share one memory, and take turns. Call the other methods only
+  // inside `call`, where the state is garbage until it is loaded. A harness
   // that cannot go on throws, and that is an Internal error.
   absl::Status Use(absl::FunctionRef<void()> call);
   static Memory& memory();
+  const Image& image() const { return *program_.image; }
   // Counts calls of Use(), so that a caller can tell if another has intervened.
   static uint64_t uses();
 
-  // After an exception has ended a step, and has been caught within Use().
+  // Call this after catching, within Use(), an exception that ended a step.
   void AbandonStep();
 
   // Runs cq_setup(), and then brings each thread to its first point.
-  void Boot(StepHandler& witness);
-  void Start(int thread, const Frame& request, StepHandler& witness);
+  void Boot(StepHandler& handler);
+  void Start(int thread, const Frame& request, StepHandler& handler);
 
   // 0 if the thread is blocked or has ended; CQ_IF_ALL_WAIT or CQ_AT_ANY_TIME;
   // or else true.
@@ -56,16 +56,16 @@ class Machine {
   // counts as blocked, and the answer depends on no other thread.
   bool IsEnabled(int thread, bool others_may_run = false);
   // The thread must be enabled. False if a fatal violation ends the run.
-  bool Step(int thread, StepHandler& witness);
+  bool Step(int thread, StepHandler& handler);
 
   // Reports a deadlock, and returns the pending duties.
-  DutySet Observe(StepHandler& witness);
+  DutySet Observe(StepHandler& handler);
 
-  // The parts of Observe(), for a caller that remembers some of them.
-  // For each thread, the set of those that it is blocked by.
+  // The parts of Observe(), for a caller that remembers some of them. For each
+  // thread, the set of threads that block it.
   using Holders = std::array<uint32_t, CQ_MAX_THREADS>;
-  uint32_t HoldersOf(int thread);  // Which must not be enabled.
-  // The set of those that wait for themselves. This reads no state.
+  uint32_t HoldersOf(int thread);  // The thread must be blocked.
+  // Returns the threads that wait in a cycle. This reads no state.
   uint32_t Deadlocked(const Holders& holders);
   DutySet RequestDuties();  // This reads only the ledger.
   // From two sets of threads: those that have not ended, and those in work.
@@ -77,7 +77,7 @@ class Machine {
   // The Cause::tag of every hang in this state.
   std::string HangTag() const;
 
-  // Of a thread that has not ended: where it is, and what it is about to do.
+  // These say where a live thread is, and what it is about to do.
   Callers CallersOf(int thread, size_t most = SIZE_MAX) const;
   static Site SiteOfThread(int thread);
   std::string Intent(int thread) const;
@@ -94,37 +94,38 @@ class Machine {
   Reorderer reorderer;
 
  private:
-  // Where a run stops.
-  enum class Until : uint8_t { kPoint, kWait, kEnd };
+  // Where Run() stops.
+  enum class StopAt : uint8_t { kPoint, kWait, kEnd };
 
   Frame* NewFrame(int stack, uint64_t function, uint64_t argument) const;
-  bool TakeStep(int thread, StepHandler& witness);
-  // `self` is the thread that the code takes itself for. With no `result`, the
-  // trap at which it stands has yet to be served.
-  bool Run(int stack, int self, Until until, StepHandler& witness,
+  bool TakeStep(int thread, StepHandler& handler);
+  // `self` is the thread that the code sees as the current one. With no
+  // `result`, the trap at which it stands has yet to be served.
+  bool Run(int stack, int self, StopAt stop_at, StepHandler& handler,
            std::optional<int64_t> result = 0);
   void SetTracking();
-  // Null if it reads a variable whose function has returned. What lies there is
-  // no part of the state.
-  std::optional<int64_t> Ask(int thread, uint64_t function, uint64_t argument);
+  // Calls a wait's condition on a spare stack. Returns null if that reads a
+  // variable whose function has returned, which is no part of the state.
+  std::optional<int64_t> RunCondition(int thread, uint64_t function,
+                                      uint64_t argument);
   // These give null if a fatal violation ends the run.
-  std::optional<int64_t> Perform(const Frame& frame, StepHandler& witness);
+  std::optional<int64_t> Perform(const Frame& frame, StepHandler& handler);
   std::optional<int64_t> Serve(int self, const Frame& frame,
-                               StepHandler& witness);
-  std::optional<int64_t> Free(const Frame& frame, StepHandler& witness);
+                               StepHandler& handler);
+  std::optional<int64_t> Free(const Frame& frame, StepHandler& handler);
   int64_t Allocate(int self, const Frame& frame) const;
-  void FollowUnset(const Frame& frame, StepHandler& witness);
-  void CheckLeaks(int property, StepHandler& witness);
+  void FollowUnset(const Frame& frame, StepHandler& handler);
+  void CheckLeaks(int property, StepHandler& handler);
   void NoteLock(int self, const Frame& frame) const;
-  int64_t Choose(const Frame& frame, StepHandler& witness);
-  int64_t Judge(const Frame& frame, StepHandler& witness);
+  int64_t Choose(const Frame& frame, StepHandler& handler);
+  int64_t Judge(const Frame& frame, StepHandler& handler);
   bool IsExpectedWarning(Site site) const;
-  void ReportWarnings(StepHandler& witness);
-  void ReportFault(StepHandler& witness);
-  void Report(int property, const char* clause, Site site, StepHandler& witness,
+  void ReportWarnings(StepHandler& handler);
+  void ReportFault(StepHandler& handler);
+  void Report(int property, const char* clause, Site site, StepHandler& handler,
               const std::string& tag = "");
-  // Null if the run has met none.
-  const Program::Mishap* FirstMishap() const;
+  // Null if none has happened in this run.
+  const KernelProgram::Mishap* FirstMishap() const;
   // Adds the first mishap that the run has met, and the harness's phrases.
   std::string WithCircumstances(std::string tag) const;
   [[noreturn]] void GiveUp(const std::string& reason, Site site) const;
@@ -134,10 +135,10 @@ class Machine {
   }
   DutySet Pending(Wait wait);
 
-  const Program& program_;
-  bool is_reordering_ = false;       // The reorderer hears of this step.
+  const KernelProgram& program_;
+  bool is_reordering_ = false;       // The reorderer follows this step.
   int64_t result_ = 0;               // Of the function that last ended.
-  std::vector<const char*> chosen_;  // In this step, as is the next.
+  std::vector<const char*> chosen_;  // The names of this step's choices.
   std::optional<int64_t> chosen_cpu_;
 };
 

@@ -15,19 +15,19 @@ bool Machine::IsExpectedWarning(Site site) const {
                             PlaceAt(*program_.image, site).function) > 0;
 }
 
-void Machine::ReportWarnings(StepHandler& witness) {
+void Machine::ReportWarnings(StepHandler& handler) {
   Faults& faults = LatestFaults();
   for (const Site& site : std::span(faults.warnings)
                               .first(std::exchange(faults.warning_count, 0))) {
     // Its function may have returned since, so its frame says nothing.
     const Site place{site.pc};
     if (!IsExpectedWarning(place)) {
-      Report(program_.no_warning, "a WARN fires", place, witness);
+      Report(program_.no_warning, "a WARN fires", place, handler);
     }
   }
 }
 
-void Machine::ReportFault(StepHandler& witness) {
+void Machine::ReportFault(StepHandler& handler) {
   const Faults& faults = LatestFaults();
   Site site = faults.site;
   const bool is_in_code = site.pc - CQ_CODE <= program_.image->code.size();
@@ -42,16 +42,16 @@ void Machine::ReportFault(StepHandler& witness) {
            overflows           ? "a stack overflows"
            : misuse != nullptr ? misuse
                                : "data is called as a function",
-           site, witness);
+           site, handler);
   } else {
     Report(program_.no_crash,
            faults.signal == SIGFPE ? "a division fails" : "a BUG fires", site,
-           witness);
+           handler);
   }
 }
 
-const Program::Mishap* Machine::FirstMishap() const {
-  for (const Program::Mishap& mishap : program_.mishaps) {
+const KernelProgram::Mishap* Machine::FirstMishap() const {
+  for (const KernelProgram::Mishap& mishap : program_.mishaps) {
     if (log != nullptr) {
       log->Add(mishap.variable.address, mishap.variable.bytes, CQ_READS);
     }
@@ -66,7 +66,7 @@ std::string Machine::WithCircumstances(std::string tag) const {
   const auto add = [&](const std::string& phrase) {
     tag += tag.empty() ? phrase : ", " + phrase;
   };
-  if (const Program::Mishap* mishap = FirstMishap()) {
+  if (const KernelProgram::Mishap* mishap = FirstMishap()) {
     add(mishap->variable.name);
   }
   std::ranges::for_each(program_.tag_phrases, add);
@@ -74,13 +74,13 @@ std::string Machine::WithCircumstances(std::string tag) const {
 }
 
 void Machine::Report(int property, const char* clause, Site site,
-                     StepHandler& witness, const std::string& tag) {
+                     StepHandler& handler, const std::string& tag) {
   const std::vector<PropertyInfo>& properties = program_.description.properties;
   if (property < 0 || property >= std::ssize(properties)) {
     GiveUp(clause, site);
   }
   const Place& place = PlaceAt(*program_.image, site);
-  witness.Violated(
+  handler.Violated(
       {{properties[property].name, clause, place.function,
         WithCircumstances(property == program_.no_warning ? place.warning
                                                           : tag)},

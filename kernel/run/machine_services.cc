@@ -1,4 +1,4 @@
-// How the machine serves the traps that are no scheduling points.
+// How the machine serves the traps that are not scheduling points.
 
 #include <algorithm>
 #include <bit>
@@ -33,11 +33,11 @@ int64_t Machine::Allocate(int self, const Frame& frame) const {
   return static_cast<int64_t>(object);
 }
 
-std::optional<int64_t> Machine::Free(const Frame& frame, StepHandler& witness) {
+std::optional<int64_t> Machine::Free(const Frame& frame, StepHandler& handler) {
   if (const uint64_t bytes =
           log != nullptr ? Memory::ObjectBytes(frame.a) : 0) {
     // The marks on either side say where the object begins and ends.
-    const Region marks = Memory::MarksOf(frame.a, bytes);
+    const MemoryRegion marks = Memory::MarksOf(frame.a, bytes);
     log->Add({marks.begin - 1, marks.end + 1}, AccessKind::kNone);
     log->Add({frame.a, frame.a + bytes}, AccessKind::kLifetime);
     log->accesses.back().is_own = true;
@@ -45,13 +45,13 @@ std::optional<int64_t> Machine::Free(const Frame& frame, StepHandler& witness) {
   const int allocator = Memory::AllocatorOf(frame.a);
   if (const char* misuse = memory().Free(frame.a, frame.b)) {
     Report(program_.property(Rule::kMemorySafe), misuse, SiteOf(frame),
-           witness);
+           handler);
     return std::nullopt;
   }
   return allocator;
 }
 
-void Machine::CheckLeaks(int property, StepHandler& witness) {
+void Machine::CheckLeaks(int property, StepHandler& handler) {
   Exercise(property);
   for (int heap = 0; heap < Memory::kHeaps; ++heap) {
     if (log != nullptr) {
@@ -63,7 +63,7 @@ void Machine::CheckLeaks(int property, StepHandler& witness) {
       if (log != nullptr) {
         log->Add({AddressOf(&origin), object + 1}, AccessKind::kTouch);
       }
-      Report(property, "an allocation is never freed", {origin}, witness);
+      Report(property, "an allocation is never freed", {origin}, handler);
     }
   }
 }
@@ -93,7 +93,7 @@ void Machine::NoteLock(int self, const Frame& frame) const {
   }
 }
 
-void Machine::FollowUnset(const Frame& frame, StepHandler& witness) {
+void Machine::FollowUnset(const Frame& frame, StepHandler& handler) {
   switch (frame.trap) {
     case CQ_TRAP_FILLS_UNSET:
       memory().unset().Fill(frame.a, frame.b, frame.c);
@@ -104,20 +104,20 @@ void Machine::FollowUnset(const Frame& frame, StepHandler& witness) {
     case CQ_TRAP_USES_MEMORY:
       if (UnsetMemory::Any(frame.a, frame.b) &&
           CallFromTree(*program_.image, SiteOf(frame)) != 0) {
-        Report(program_.no_warning, kUnsetClause, SiteOf(frame), witness);
+        Report(program_.no_warning, kUnsetClause, SiteOf(frame), handler);
       }
       break;
     default:
-      Report(program_.no_warning, kUnsetClause, {frame.a, frame.rbp}, witness);
+      Report(program_.no_warning, kUnsetClause, {frame.a, frame.rbp}, handler);
       break;
   }
 }
 
 std::optional<int64_t> Machine::Serve(int self, const Frame& frame,
-                                      StepHandler& witness) {
+                                      StepHandler& handler) {
   switch (frame.trap) {
     case CQ_TRAP_CHOOSE:
-      return Choose(frame, witness);
+      return Choose(frame, handler);
     case CQ_TRAP_ALLOCATE:
       return Allocate(self, frame);
     case CQ_TRAP_CALLS_ON:
@@ -137,16 +137,16 @@ std::optional<int64_t> Machine::Serve(int self, const Frame& frame,
       return program_.preempts ? 1 : 0;
     case CQ_TRAP_CHOOSE_CPU:
       if (!chosen_cpu_) {
-        chosen_cpu_ = Choose(frame, witness);
+        chosen_cpu_ = Choose(frame, handler);
       }
       return chosen_cpu_;
     case CQ_TRAP_MISHAP:
       return FirstMishap() != nullptr ? 1 : 0;
     case CQ_TRAP_LEAKS:
-      CheckLeaks(program_.harness_properties.at(frame.a), witness);
+      CheckLeaks(program_.harness_properties.at(frame.a), handler);
       return 0;
     case CQ_TRAP_FREE:
-      return Free(frame, witness);
+      return Free(frame, handler);
     case CQ_TRAP_CHECK: {
       const std::vector<int>& known = program_.harness_properties;
       const int property = frame.a < known.size() ? known[frame.a] : -1;
@@ -156,25 +156,25 @@ std::optional<int64_t> Machine::Serve(int self, const Frame& frame,
         if (log != nullptr) {
           log->Add(frame.c, std::strlen(At(frame.c)) + 1, CQ_READS);
         }
-        Report(property, At(frame.c), SiteOf(frame), witness,
+        Report(property, At(frame.c), SiteOf(frame), handler,
                frame.d != 0 ? At(frame.d) : "");
       }
       return 0;
     }
     case CQ_TRAP_WARN:
       if (frame.b == 0 || !IsExpectedWarning(SiteOf(frame))) {
-        Report(program_.no_warning, At(frame.a), SiteOf(frame), witness);
+        Report(program_.no_warning, At(frame.a), SiteOf(frame), handler);
       }
       return 0;
     case CQ_TRAP_NOTE:
-      if (witness.notes != nullptr) {
-        witness.notes->emplace_back(At(frame.a));
+      if (handler.notes != nullptr) {
+        handler.notes->emplace_back(At(frame.a));
       }
       return 0;
     case CQ_TRAP_GIVE_UP:
       GiveUp(At(frame.a), SiteOf(frame));
     case CQ_TRAP_EVENT:
-      return Judge(frame, witness);
+      return Judge(frame, handler);
     case CQ_TRAP_LOCK:
       NoteLock(self, frame);
       return 0;
@@ -182,17 +182,17 @@ std::optional<int64_t> Machine::Serve(int self, const Frame& frame,
     case CQ_TRAP_COPIES_UNSET:
     case CQ_TRAP_USES_MEMORY:
     case CQ_TRAP_USES_UNSET:
-      FollowUnset(frame, witness);
+      FollowUnset(frame, handler);
       return 0;
     case CQ_TRAP_CRASH:
-      Report(program_.no_crash, At(frame.a), SiteOf(frame), witness);
+      Report(program_.no_crash, At(frame.a), SiteOf(frame), handler);
       return std::nullopt;
     case CQ_TRAP_BARRIER:
       return 0;
     case CQ_TRAP_WROTE:
       if (is_reordering_) {
         reorderer.Wrote(static_cast<int>(frame.a), frame.b, SiteOf(frame),
-                        witness);
+                        handler);
       }
       return 0;
     case CQ_TRAP_RUNS_ON:
@@ -203,11 +203,11 @@ std::optional<int64_t> Machine::Serve(int self, const Frame& frame,
       has_fulfilled |= frame.a == 0;
       return 0;
     default:
-      return witness.Declare(frame);
+      return handler.Declare(frame);
   }
 }
 
-int64_t Machine::Choose(const Frame& frame, StepHandler& witness) {
+int64_t Machine::Choose(const Frame& frame, StepHandler& handler) {
   const char* name = At(frame.a);
   const auto count = static_cast<int64_t>(frame.c);
   if (count < 1 || count > 32) {
@@ -225,7 +225,7 @@ int64_t Machine::Choose(const Frame& frame, StepHandler& witness) {
   chosen_.push_back(name);
   routine_picks = frame.d != 0 ? static_cast<uint32_t>(frame.d) : 1;
   const uint32_t all = UINT32_MAX >> (32 - count);
-  return witness.Choose(
+  return handler.Choose(
       {.name = name,
        .type = frame.b != 0 ? ValueType::kEnum
                : count == 2 ? ValueType::kBool
@@ -238,20 +238,20 @@ int64_t Machine::Choose(const Frame& frame, StepHandler& witness) {
        .sampled = all});
 }
 
-int64_t Machine::Judge(const Frame& frame, StepHandler& witness) {
-  ContractOutcome judgement{.notes = witness.notes};
+int64_t Machine::Judge(const Frame& frame, StepHandler& handler) {
+  ContractOutcome outcome{.notes = handler.notes};
   const DutySet before = log != nullptr ? RequestDuties() : 0;
   const int64_t result =
-      JudgeEvent(Memory::ledger(), program_.reporting, frame, judgement);
+      JudgeEvent(Memory::ledger(), program_.reported, frame, outcome);
   if (log != nullptr) {
     log->Add(Memory::LedgerRegion(), AccessKind::kWrite);
     has_fulfilled |= (before & ~RequestDuties()) != 0;
   }
-  for (uint32_t rules = judgement.exercised; rules != 0; rules &= rules - 1) {
+  for (uint32_t rules = outcome.exercised; rules != 0; rules &= rules - 1) {
     Exercise(program_.rules[std::countr_zero(rules)]);
   }
-  for (const auto& [rule, clause, tag] : judgement.broken) {
-    Report(program_.property(rule), clause, SiteOf(frame), witness, tag);
+  for (const auto& [rule, clause, tag] : outcome.broken) {
+    Report(program_.property(rule), clause, SiteOf(frame), handler, tag);
   }
   return result;
 }

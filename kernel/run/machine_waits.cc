@@ -1,4 +1,4 @@
-// What the machine sees in a state: who waits for whom, and what is still owed.
+// Finds deadlocks and pending duties in the current state.
 
 #include <algorithm>
 #include <bit>
@@ -8,7 +8,7 @@
 
 namespace cq::kernel {
 
-DutySet Machine::Observe(StepHandler& witness) {
+DutySet Machine::Observe(StepHandler& handler) {
   uint32_t alive = 0;
   uint32_t working = 0;
   Holders holders = {};
@@ -31,7 +31,7 @@ DutySet Machine::Observe(StepHandler& witness) {
       thread = std::ranges::min(thread, std::countr_zero(rest), {}, rank);
     }
     Report(program_.property(Rule::kNoDeadlock),
-           "threads wait only for each other", SiteOfThread(thread), witness);
+           "threads wait only for each other", SiteOfThread(thread), handler);
   }
   return RequestDuties() | ThreadDuties(alive, working);
 }
@@ -39,7 +39,7 @@ DutySet Machine::Observe(StepHandler& witness) {
 uint32_t Machine::HoldersOf(int thread) {
   const Frame* frame = memory().frame(thread);
   return frame != nullptr && frame->trap == CQ_TRAP_WAIT && frame->d != 0
-             ? Ask(thread, frame->d, frame->c).value_or(0) &
+             ? RunCondition(thread, frame->d, frame->c).value_or(0) &
                    ((1 << CQ_MAX_THREADS) - 1)
              : 0;
 }
@@ -68,10 +68,10 @@ DutySet Machine::Pending(Wait wait) {
 }
 
 DutySet Machine::RequestDuties() {
-  ContractOutcome judgement;
-  JudgeState(Memory::ledger(), program_.reporting, judgement);
-  DutySet duties = judgement.awaits_start ? program_.start_duty : 0;
-  for (uint32_t waits = judgement.pending; waits != 0; waits &= waits - 1) {
+  ContractOutcome outcome;
+  JudgeState(Memory::ledger(), program_.reported, outcome);
+  DutySet duties = outcome.awaits_start ? program_.start_duty : 0;
+  for (uint32_t waits = outcome.pending; waits != 0; waits &= waits - 1) {
     duties |= Pending(static_cast<Wait>(std::countr_zero(waits)));
   }
   return duties;
@@ -84,7 +84,7 @@ DutySet Machine::ThreadDuties(uint32_t alive, uint32_t working) {
 
 std::string Machine::HangTag() const {
   return WithCircumstances(
-      program_.reporting.has_device ? TagOfHang(Memory::ledger()) : "");
+      program_.reported.has_device ? TagOfHang(Memory::ledger()) : "");
 }
 
 std::vector<std::string> Machine::HangNames(int duty) {

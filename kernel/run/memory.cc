@@ -27,8 +27,8 @@ bool Map(uint64_t begin, uint64_t end, int protection, int flags = MAP_FIXED) {
               0) == At(begin);
 }
 
-// Each has a mark: how many of its bytes are allocated, or kFreed. An object's
-// first mark also has its allocator, and whether it is watched.
+// Each granule has a mark: how many of its bytes are allocated, or kFreed. An
+// object's first mark also has its allocator, and whether it is watched.
 constexpr uint64_t kGranule = 16;
 constexpr uint8_t kFreed = 0xff;
 constexpr uint8_t kBytesMask = 0x1f;
@@ -162,7 +162,7 @@ bool Memory::IsWritable(uint64_t address, uint64_t bytes) const {
 }
 
 void Memory::Zero() {
-  for (const Region& region : regions()) {
+  for (const MemoryRegion& region : regions()) {
     std::memset(At(region.begin), 0, region.end - region.begin);
   }
   for (const uint64_t block : unset_.blocks()) {
@@ -186,7 +186,7 @@ void Memory::CopyToShadow() const {
   for (const uint64_t block : unset_.blocks()) {
     std::memcpy(At(block + kShadowOffset), At(block), UnsetMemory::kBlockBytes);
   }
-  for (const Region& region : regions()) {
+  for (const MemoryRegion& region : regions()) {
     std::memcpy(At(region.begin + kShadowOffset), At(region.begin),
                 region.end - region.begin);
   }
@@ -205,7 +205,7 @@ bool Memory::IsOnStack(uint64_t address) {
          address + 16 <= StackTop(static_cast<int>(thread));
 }
 
-// Each stack and each region follows its bounds.
+// Each stack and each region is saved as its bounds and then its bytes.
 void Memory::Save(std::string& state) const {
   state.clear();
   Regions all = regions();
@@ -219,7 +219,7 @@ void Memory::Save(std::string& state) const {
       all.push_back({block, block + UnsetMemory::kBlockBytes});
     }
   }
-  for (const Region& region : all) {
+  for (const MemoryRegion& region : all) {
     state.append(reinterpret_cast<const char*>(&region), sizeof(region));
     state.append(At(region.begin), region.end - region.begin);
   }
@@ -228,7 +228,7 @@ void Memory::Save(std::string& state) const {
 void Memory::Load(std::string_view state) {
   Zero();
   while (!state.empty()) {
-    Region region;
+    MemoryRegion region;
     state.remove_prefix(
         state.copy(reinterpret_cast<char*>(&region), sizeof(region)));
     state.remove_prefix(
@@ -242,11 +242,11 @@ void Memory::Load(std::string_view state) {
   }
 }
 
-Region Memory::HeaderOf(int heap) {
+MemoryRegion Memory::HeaderOf(int heap) {
   return {AddressOf(&Header(heap)), StartOf(heap)};
 }
 
-Region Memory::MarksOf(uint64_t address, uint64_t bytes) {
+MemoryRegion Memory::MarksOf(uint64_t address, uint64_t bytes) {
   const uint64_t heap = HeapAt(address);
   const uint64_t offset = address - StartOf(heap);
   if (heap >= kHeaps || offset >= kMaxHeapBytes || bytes == 0) {
@@ -264,7 +264,7 @@ uint64_t Memory::ObjectBytes(uint64_t address) {
   return bytes;
 }
 
-uint64_t Memory::Allocate(int heap, const Request& request) {
+uint64_t Memory::Allocate(int heap, const Allocation& request) {
   const uint64_t bytes = request.bytes;
   if (bytes == 0) {
     return kEmptyObject;
@@ -302,7 +302,7 @@ uint64_t Memory::Allocate(int heap, const Request& request) {
   return object;
 }
 
-Region Memory::MarksOfHeap(int heap) {
+MemoryRegion Memory::MarksOfHeap(int heap) {
   return MarksOf(StartOf(heap), Header(heap).bytes);
 }
 

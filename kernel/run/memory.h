@@ -6,7 +6,8 @@
 //
 //   ... marks | header | objects ...
 //
-// Freed memory is never used again, so every use after free is seen.
+// Freed memory is never used again, so every use after free is seen. The price
+// is that states which differ only in what they have freed stay apart.
 
 #ifndef CQCHECK_KERNEL_RUN_MEMORY_H_
 #define CQCHECK_KERNEL_RUN_MEMORY_H_
@@ -34,11 +35,11 @@ struct DelayedStore {
   uint32_t address;  // 0 if there is none.
   uint32_t pc;
   uint16_t bytes;
-  uint16_t how;    // CQ_WROTE_BYTES or its kin.
+  uint16_t how;    // A CQ_WROTE_*.
   uint32_t age;    // In steps.
   uint64_t value;  // Or what it adds.
-  uint64_t
-      mask;  // The bits that are unset; or, of bits, those that it changes.
+  // The bits that are unset; for CQ_WROTE_BITS, the bits that it changes.
+  uint64_t mask;
 };
 
 // A load that has given an old value, which its thread may be given again.
@@ -62,16 +63,16 @@ struct ThreadRecord {
   std::array<DelayedStore, 2> delayed;         // Oldest first.
   OldLoad old_load;
   uint32_t window;  // A search's number for the thread's LoadWindow.
-  // It begins at an access, so its first barrier is a step of its own.
+  // The thread begins at an access, so its first barrier is a step of its own.
   uint32_t lacks_barrier;
 };
 
-struct Region {
+struct MemoryRegion {
   uint64_t begin = 0;
   uint64_t end = 0;
 
   uint64_t size() const { return end - begin; }
-  auto operator<=>(const Region&) const = default;
+  auto operator<=>(const MemoryRegion&) const = default;
 };
 
 class Memory {
@@ -81,7 +82,7 @@ class Memory {
   static constexpr uint64_t kMaxHeapBytes = 2 << 20;
   static constexpr uint64_t kStackBytes = 64 << 10;
   static constexpr int kSetUpThread = CQ_MAX_THREADS;
-  // Beside the threads': one for the set-up, and one for asking questions.
+  // One for each thread, one for the set-up, and one for waits' conditions.
   static constexpr int kStacks = CQ_MAX_THREADS + 2;
   static constexpr int kHeaps = CQ_MAX_THREADS + 1;
   // Each region has room for a copy of itself, this much higher.
@@ -91,9 +92,9 @@ class Memory {
   static constexpr char kReturnedClause[] =
       "a variable is touched whose function has returned";
 
-  using Regions = absl::InlinedVector<Region, kHeaps + 1>;
+  using Regions = absl::InlinedVector<MemoryRegion, kHeaps + 1>;
 
-  // Makes `image` the one that is loaded. If it was not, the state is garbage.
+  // Loads `image`. If another was loaded before, the state is garbage.
   absl::Status Install(const std::shared_ptr<const Image>& image);
   // The state in which nothing has run.
   void Clear();
@@ -104,8 +105,8 @@ class Memory {
   Regions regions() const;
   UnsetMemory& unset() { return unset_; }
   static FlatLedger& ledger() { return *At<FlatLedger>(kLedger); }
-  // It lies just below the variables, with its entries.
-  static Region LedgerRegion() {
+  // The ledger lies just below the variables, with its entries.
+  static MemoryRegion LedgerRegion() {
     return {LedgerStart(ledger().capacity), CQ_DATA};
   }
   static void MakeLedger(uint64_t requests);
@@ -135,7 +136,7 @@ class Memory {
     return frames_[thread] != nullptr ? AddressOf(frames_[thread] + 1)
                                       : StackTop(thread);
   }
-  // Whether it is on a stack, below all that is live there.
+  // Whether `address` is on a stack, below all that is live there.
   bool HasReturned(uint64_t address) const {
     const int stack = StackAt(address);
     return stack >= 0 && address < LiveFrom(stack);
@@ -148,27 +149,27 @@ class Memory {
   void Save(std::string& state) const;
   void Load(std::string_view state);
 
-  struct Request {
+  struct Allocation {
     uint64_t bytes = 0;
     uint64_t alignment = 0;  // Beyond what kmalloc() promises.
-    uint8_t allocator = 0;   // CQ_FROM_KMALLOC or its kin.
-    // If it is not 0, Watched() lists the object. It is kept just before that.
+    uint8_t allocator = 0;   // A CQ_FROM_*.
+    // If not 0, it is stored just before the object, which Watched() lists.
     uint64_t origin = 0;
   };
-  static uint64_t Allocate(int heap, const Request& request);
+  static uint64_t Allocate(int heap, const Allocation& request);
   // The heap's live objects that have an origin.
   static std::vector<uint64_t> Watched(int heap);
   static uint64_t& OriginOf(uint64_t object) {
     return At<uint64_t>(object)[-1];
   }
   // All the marks of a heap.
-  static Region MarksOfHeap(int heap);
-  static Region HeaderOf(int heap);
-  // What says whether these bytes are allocated. Empty outside the heaps.
-  static Region MarksOf(uint64_t address, uint64_t bytes);
+  static MemoryRegion MarksOfHeap(int heap);
+  static MemoryRegion HeaderOf(int heap);
+  // The marks that say if these bytes are allocated. Empty outside the heaps.
+  static MemoryRegion MarksOf(uint64_t address, uint64_t bytes);
   // The size, rounded up, of the live or freed object at `address`; or 0.
   static uint64_t ObjectBytes(uint64_t address);
-  // CQ_FROM_KMALLOC or its kin, for a live object; or 0.
+  // Returns a CQ_FROM_* for a live object; or 0.
   static int AllocatorOf(uint64_t address);
   // The same for any address within one. A stack may come from either.
   static int AllocatorAround(uint64_t address);

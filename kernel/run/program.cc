@@ -4,10 +4,9 @@
 #include <cstdlib>
 #include <cstring>
 #include <stdexcept>
-#include <utility>
 
-#include "absl/strings/ascii.h"
 #include "absl/strings/str_cat.h"
+#include "kernel/run/declarations.h"
 #include "kernel/run/machine.h"
 #include "support/status_macros.h"
 
@@ -61,29 +60,11 @@ Reductions WantedReductions() {
           .walks = skipped != "walks"};
 }
 
-std::string TextAt(uint64_t address) { return address != 0 ? At(address) : ""; }
-
-std::string WordAt(uint64_t address, const char* kind) {
-  std::string word = TextAt(address);
-  word = word.substr(0, word.find('/'));
-  if (word.empty() || !std::ranges::all_of(word, [](char letter) {
-        return absl::ascii_isalnum(letter) || letter == '_' || letter == '-';
-      })) {
-    throw std::invalid_argument(absl::StrCat("the name of a ", kind, ", '",
-                                             word, "', is not one word"));
-  }
-  return word;
-}
-
-PropertyInfo InfoOf(const RuleInfo& rule) {
-  return {rule.name, rule.kind, rule.rule, rule.situation};
-}
-
-// Hears what the set-up declares.
-class Declarer final : public StepHandler {
+// Runs the set-up, and fills in the program from what it declares.
+class SetUpHandler final : public StepHandler {
  public:
   // Without a configuration, each parameter has its default.
-  Declarer(Program& program, const Configuration* configuration)
+  SetUpHandler(KernelProgram& program, const Configuration* configuration)
       : program_(program),
         description_(program.description),
         configuration_(configuration),
@@ -99,10 +80,8 @@ class Declarer final : public StepHandler {
     return machine_.Use([&] {
       machine_.Boot(*this);
       program_.reorderings = program_.folds_steps() ? reorderings : 0;
-      StateOrdering();
-      ListProperties();
-      ListUncheckedRules();
-      ExcuseProperties();
+      AddOrderingCaveat();
+      ListProperties(program_, own_properties_, ruled_out_);
       for (int thread = 0; thread < program_.threads(); ++thread) {
         machine_.Start(thread, starts_[thread], *this);
       }
@@ -129,7 +108,7 @@ class Declarer final : public StepHandler {
         AddThread(frame);
         break;
       case CQ_TRAP_PARAMETER:
-        return Declare(ParameterOf(*At<cq_parameter>(frame.a)));
+        return Declare(ParameterOf(*At<cq_parameter>(frame.a), description_));
       case CQ_TRAP_ASSUMPTION:
         return Grants(*At<cq_assumption>(frame.a)) ? 1 : 0;
       case CQ_TRAP_PROPERTY:
@@ -196,7 +175,7 @@ class Declarer final : public StepHandler {
       case CQ_TRAP_PINS_WORK:
         return program_.reductions.pinned_work ? 1 : 0;
       case CQ_TRAP_CONSUMER:
-        program_.reporting = {true, frame.a != 0, frame.b};
+        program_.reported = {true, frame.a != 0, frame.b};
         Memory::MakeLedger(frame.c);
         break;
       case CQ_TRAP_DEFAULT_SEARCH:
@@ -243,7 +222,7 @@ class Declarer final : public StepHandler {
 
   void AddRing(const cq_watched_ring& ring) {
     const auto watch = [](const auto& variable) {
-      return Program::Watch{
+      return KernelProgram::Watch{
           .address = reinterpret_cast<uintptr_t>(variable.address),
           .bytes = std::min<uint64_t>(variable.bytes, 8)};
     };
@@ -253,45 +232,14 @@ class Declarer final : public StepHandler {
   }
 
   void ReadFirstValues() {
-    for (Program::Mishap& mishap : program_.mishaps) {
+    for (KernelProgram::Mishap& mishap : program_.mishaps) {
       mishap.at_first = mishap.variable.Read();
     }
-    for (Program::Ring& ring : program_.rings) {
+    for (KernelProgram::Ring& ring : program_.rings) {
       ring.entries = ring.size.Read();
     }
     std::erase_if(program_.rings,
                   [](const auto& ring) { return ring.entries == 0; });
-  }
-
-  ParameterInfo ParameterOf(const cq_parameter& given) const {
-    ParameterInfo parameter{
-        .name = WordAt(AddressOf(given.name), "parameter"),
-        .help = TextAt(AddressOf(given.help)),
-        .kind = given.is_feature != 0 ? ParameterKind::kFeature
-                                      : ParameterKind::kBound,
-        .type = given.is_feature != 0    ? ValueType::kBool
-                : given.names != nullptr ? ValueType::kEnum
-                                         : ValueType::kInteger,
-        .min = given.min,
-        .max = given.max,
-        .check_default = given.check_default,
-        .fuzz_default = given.fuzz_default,
-        .prove_default = given.check_default};
-    if (given.was_zero != 0) {
-      parameter.before = 0;
-    }
-    for (int i = 0; given.names != nullptr && i <= given.max; ++i) {
-      parameter.names.push_back(WordAt(AddressOf(given.names[i]), "value"));
-    }
-    const auto [low, high] =
-        std::minmax(given.check_default, given.fuzz_default);
-    if (low < given.min || high > given.max ||
-        IndexOf(description_.parameters, parameter.name) >= 0) {
-      throw std::invalid_argument(
-          "the parameter '" + parameter.name +
-          "' is declared twice, or has a default out of its range");
-    }
-    return parameter;
   }
 
   int64_t Declare(const ParameterInfo& parameter) {
@@ -303,104 +251,13 @@ class Declarer final : public StepHandler {
   }
 
   bool Grants(const cq_assumption& given) {
-    static_assert(static_cast<Evidence>(CQ_STATED) == Evidence::kStated &&
-                  static_cast<Evidence>(CQ_INFERRED) == Evidence::kInferred &&
-                  static_cast<Evidence>(CQ_UNKNOWN) == Evidence::kUnknown);
-    const std::string name = WordAt(AddressOf(given.name), "assumption");
-    const auto refuse = [&](const char* fault) {
-      throw std::invalid_argument("the assumption '" + name + "' " + fault);
-    };
-    if (IndexOf(description_.assumptions, name) >= 0) {
-      refuse("is declared twice");
-    }
-    if (given.evidence < CQ_STATED || given.evidence > CQ_UNKNOWN) {
-      refuse("needs CQ_STATED, CQ_INFERRED or CQ_UNKNOWN as its evidence");
-    }
-    if (given.guarantee == nullptr || given.otherwise == nullptr) {
-      refuse("must say what it guarantees, and what may happen otherwise");
-    }
-    description_.assumptions.push_back(
-        {name, static_cast<Evidence>(given.evidence), given.guarantee,
-         given.otherwise, TextAt(AddressOf(given.source))});
+    description_.assumptions.push_back(AssumptionOf(given, description_));
+    const std::string& name = description_.assumptions.back().name;
     return configuration_ == nullptr ||
            std::ranges::count(configuration_->settings.without, name) == 0;
   }
 
-  static PropertyInfo PropertyOf(const Frame& frame) {
-    const std::string name = WordAt(frame.a, "property");
-    if (frame.b != 0) {
-      return {name, PropertyKind::kSafety, TextAt(frame.b), TextAt(frame.c)};
-    }
-    const int rule = IndexOf(kRules, name);
-    if (rule < 0 || kRules[rule].kind != PropertyKind::kSafety) {
-      throw std::invalid_argument("the contract has no safety property '" +
-                                  name + "'");
-    }
-    return InfoOf(kRules[rule]);
-  }
-
-  int List(const PropertyInfo& property) {
-    std::vector<PropertyInfo>& properties = description_.properties;
-    if (IndexOf(properties, property.name) < 0) {
-      properties.push_back(property);
-    }
-    if (properties.size() > abi::kMaxProperties) {
-      throw std::length_error("it has too many properties");
-    }
-    return IndexOf(properties, property.name);
-  }
-
-  void List(Rule rule) {
-    const int index = static_cast<int>(rule);
-    program_.rules[index] = List(InfoOf(kRules[index]));
-  }
-
-  void ListProperties() {
-    if (program_.threads() == 0) {
-      throw std::logic_error("cq_setup() starts no thread");
-    }
-    for (size_t rule = 0; rule < kRules.size(); ++rule) {
-      if (program_.reporting.Decides(static_cast<Rule>(rule))) {
-        List(static_cast<Rule>(rule));
-      }
-    }
-    for (const PropertyInfo& property : own_properties_) {
-      program_.harness_properties.push_back(List(property));
-    }
-    List(Rule::kMemorySafe);
-    List(Rule::kNoDeadlock);
-    List(Rule::kEventuallyCompletes);
-    program_.no_warning =
-        List({"no-warning", PropertyKind::kSafety,
-              "No WARN fires, nothing uninitialised is used, and locks and "
-              "reference counts are used as the kernel allows.",
-              "a thread runs"});
-    program_.no_crash = List({"no-crash", PropertyKind::kFatal,
-                              "No BUG fires, nothing is divided by zero, and "
-                              "stray completions do not keep coming.",
-                              "a thread runs"});
-    for (size_t wait = 0; wait < kWaits.size(); ++wait) {
-      if (kWaits[wait].rule == Rule::kEventuallyCompletes) {
-        program_.duties[wait] = DutySet{1} << description_.duties.size();
-        description_.duties.push_back(
-            {program_.property(kWaits[wait].rule), kWaits[wait].clause});
-      }
-    }
-    program_.start_duty = DutySet{1} << description_.duties.size();
-    description_.duties.push_back(
-        {program_.property(Rule::kEventuallyCompletes), kUnstartedClause});
-    static_assert(std::ranges::count(kWaits, Rule::kEventuallyCompletes,
-                                     &WaitInfo::rule) +
-                      1 + CQ_MAX_THREADS <=
-                  8 * sizeof(DutySet));
-    program_.first_work_duty = static_cast<int>(description_.duties.size());
-    description_.duties.insert(description_.duties.end(), program_.threads(),
-                               {program_.property(Rule::kEventuallyCompletes),
-                                "a work item never returns"});
-    description_.leaves_out.emplace_back("Signals");
-  }
-
-  void StateOrdering() {
+  void AddOrderingCaveat() {
     if (program_.reorderings == 0) {
       description_.caveats.emplace_back(
           "A search with reorderings=0, or with no switch at each access, "
@@ -417,40 +274,7 @@ class Declarer final : public StepHandler {
         "other kinds in docs/kernel-barriers.md."));
   }
 
-  // A harness that has nothing to do with the contract lists none of them.
-  void ListUncheckedRules() {
-    if (!program_.reporting.has_consumer &&
-        std::ranges::none_of(own_properties_, [](const PropertyInfo& own) {
-          return IndexOf(kRules, own.name) >= 0;
-        })) {
-      return;
-    }
-    for (const RuleInfo& rule : kRules) {
-      PropertyInfo property = InfoOf(rule);
-      property.checked = false;
-      List(property);
-    }
-  }
-
-  void ExcuseProperties() {
-    std::vector<PropertyInfo>& properties = description_.properties;
-    for (const std::string& name : ruled_out_) {
-      const int property = IndexOf(properties, name);
-      if (property < 0) {
-        throw std::invalid_argument("it rules out '" + name +
-                                    "', which is no property");
-      }
-      properties[property].ruled_out = true;
-    }
-    // Correct code need take no lock, and need touch no memory.
-    for (const Rule rule : {Rule::kMemorySafe, Rule::kNoDeadlock}) {
-      properties[program_.property(rule)].may_never_arise = true;
-    }
-    properties[program_.property(Rule::kEventuallyCompletes)].may_never_arise =
-        program_.must_end == 0;
-  }
-
-  Program& program_;
+  KernelProgram& program_;
   Description& description_;
   const Configuration* const configuration_;
   Machine machine_;
@@ -461,9 +285,8 @@ class Declarer final : public StepHandler {
 
 }  // namespace
 
-uint64_t Program::Watch::Read() const {
-  // A copy of a fixed size needs no call, and the fuzzer makes one at each
-  // step.
+uint64_t KernelProgram::Watch::Read() const {
+  // A copy of a fixed size needs no call, and the fuzzer reads at each step.
   if (bytes == sizeof(uint32_t)) {
     uint32_t word = 0;
     std::memcpy(&word, At(address), sizeof(word));
@@ -476,15 +299,15 @@ uint64_t Program::Watch::Read() const {
 
 // A harness declares its parameters by running, so it runs once to learn them
 // and again with their values.
-absl::StatusOr<std::shared_ptr<Program>> SetUp(
+absl::StatusOr<std::shared_ptr<KernelProgram>> SetUp(
     const std::shared_ptr<const Image>& image, const Settings& settings,
     Purpose purpose) {
-  Program defaults{.image = image};
-  CQ_RETURN_IF_ERROR(Declarer(defaults, nullptr).Run());
-  auto program = std::make_shared<Program>(Program{.image = image});
+  KernelProgram defaults{.image = image};
+  CQ_RETURN_IF_ERROR(SetUpHandler(defaults, nullptr).Run());
+  auto program = std::make_shared<KernelProgram>(KernelProgram{.image = image});
   CQ_ASSIGN_OR_RETURN(program->configuration,
                       Configure(defaults.description, settings, purpose));
-  CQ_RETURN_IF_ERROR(Declarer(*program, &program->configuration).Run());
+  CQ_RETURN_IF_ERROR(SetUpHandler(*program, &program->configuration).Run());
   if (NamesOf(defaults.description.parameters) !=
       NamesOf(program->description.parameters)) {
     return absl::InternalError(

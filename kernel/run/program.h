@@ -22,8 +22,8 @@ namespace cq::kernel {
 inline constexpr char kSwitchAt[] = "switch_at";
 inline constexpr char kReorderings[] = "reorderings";
 
-// Ways to visit fewer states. Each is sound, and docs/kernel-search.md says
-// why.
+// Ways to visit fewer states. docs/kernel-search.md lists them, with the header
+// that says why each is sound.
 struct Reductions {
   bool critical_sections = true;
   bool commuting_primitives = true;
@@ -34,11 +34,13 @@ struct Reductions {
   bool reference_counts = true;
   bool racing_windows = true;
   bool own_heaps = true;
+  // A work item keeps its worker while it is idle. That loses nothing, since
+  // workers are interchangeable.
   bool pinned_work = true;
   bool walks = true;  // They only save the search from learning by itself.
 };
 
-struct Program {
+struct KernelProgram {
   struct Watch {
     std::string name;
     uint64_t address = 0;
@@ -56,15 +58,16 @@ struct Program {
     uint64_t entries = 0;  // What `size` was after the set-up.
   };
 
-  // It has come about once its variable differs from the set-up's.
+  // An event that cq_tag_after() names. It has happened once its variable
+  // differs from what the set-up left there.
   struct Mishap {
     Watch variable;  // Its name is the phrase for a tag.
     uint64_t at_first = 0;
   };
 
-  // Each thread is one action.
   // With fewer points than these, runs are short enough to read whole.
   bool folds_steps() const { return switch_at >= CQ_AT_ACCESSES; }
+  // Each thread is one action.
   int threads() const { return static_cast<int>(description.actions.size()); }
   // An index into Description::properties, or -1 if the rule is not listed.
   int property(Rule rule) const { return rules[static_cast<int>(rule)]; }
@@ -77,7 +80,7 @@ struct Program {
   bool preempts = true;  // Unless the harness calls cq_no_preemption().
   Reductions reductions;
   uint32_t must_end = 0;  // A set of threads.
-  Reporting reporting;
+  ReportedEvents reported;
   std::vector<Watch> watches;
   std::vector<Ring> rings;
   std::vector<Mishap> mishaps;
@@ -103,7 +106,7 @@ struct Program {
   mutable std::string marks;
 };
 
-absl::StatusOr<std::shared_ptr<Program>> SetUp(
+absl::StatusOr<std::shared_ptr<KernelProgram>> SetUp(
     const std::shared_ptr<const Image>& image, const Settings& settings,
     Purpose purpose);
 

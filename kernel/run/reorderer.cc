@@ -10,13 +10,15 @@
 namespace cq::kernel {
 namespace {
 
-Region RegionOf(const Frame& frame) { return {frame.a, frame.a + frame.b}; }
+MemoryRegion RegionOf(const Frame& frame) {
+  return {frame.a, frame.a + frame.b};
+}
 
-Region RegionOf(const DelayedStore& store) {
+MemoryRegion RegionOf(const DelayedStore& store) {
   return {store.address, uint64_t{store.address} + store.bytes};
 }
 
-bool Overlap(Region one, Region other) {
+bool Overlap(MemoryRegion one, MemoryRegion other) {
   return one.begin < other.end && other.begin < one.end;
 }
 
@@ -56,7 +58,8 @@ bool Reorderer::MustCommit(int thread) const {
           (OrdersOf(*memory_.frame(thread)) & CQ_ORDERS_STORES) != 0);
 }
 
-// No order of steps changes how many a run has, so this is no conflict.
+// The order of steps does not change how many reorderings a run has, so reading
+// the count is no conflict.
 bool Reorderer::IsWithinBound() const {
   const uint64_t count = program_.image->reordering_count;
   if (log_ != nullptr) {
@@ -66,9 +69,9 @@ bool Reorderer::IsWithinBound() const {
 }
 
 // Threads that share a CPU see each other's accesses in order.
-bool Reorderer::Takes(Reordering reordering, StepHandler& witness) {
+bool Reorderer::Takes(Reordering reordering, StepHandler& handler) {
   if (facts_.taken || Memory::record(thread_).cpu != 0 || !IsWithinBound() ||
-      !witness.Reorders(reordering)) {
+      !handler.Reorders(reordering)) {
     return false;
   }
   ++*At<uint8_t>(program_.image->reordering_count);
@@ -162,7 +165,7 @@ Reorderer::Misuse Reorderer::Commit() {
 }
 
 // The device sees memory as it is.
-void Reorderer::CommitUnder(Region region) {
+void Reorderer::CommitUnder(MemoryRegion region) {
   if (!is_in_device_ && std::ranges::any_of(Memory::record(thread_).delayed,
                                             [&](const DelayedStore& store) {
                                               return Overlap(region,
@@ -191,17 +194,17 @@ void Reorderer::Prepare(const Frame& frame, int effects) {
 }
 
 std::optional<Reorderer::Value> Reorderer::Make(const Frame& frame, int effects,
-                                                StepHandler& witness) {
-  const Region region = RegionOf(frame);
+                                                StepHandler& handler) {
+  const MemoryRegion region = RegionOf(frame);
   const bool writes = (effects & CQ_WRITES) != 0;
   if (frame.b == 0 || frame.a < CQ_VARIABLES ||
       !memory_.IsWritable(frame.a, frame.b)) {
-    replaced_.region = writes ? Region() : replaced_.region;
+    replaced_.region = writes ? MemoryRegion() : replaced_.region;
     return std::nullopt;
   }
   std::optional<Value> value;
   if ((effects & CQ_READS) != 0 && !is_in_device_) {
-    value = Read(frame, effects, witness);
+    value = Read(frame, effects, handler);
   }
   if (writes) {
     const uint64_t bytes = std::min(frame.b, Replaced::kMostBytes);
@@ -216,8 +219,8 @@ std::optional<Reorderer::Value> Reorderer::Make(const Frame& frame, int effects,
 }
 
 std::optional<Reorderer::Value> Reorderer::Read(const Frame& frame, int effects,
-                                                StepHandler& witness) {
-  const Region region = RegionOf(frame);
+                                                StepHandler& handler) {
+  const MemoryRegion region = RegionOf(frame);
   const uint32_t node = NodeOf(frame);
   const bool is_load = frame.trap == CQ_TRAP_LOAD;
   const bool is_copy = !is_load && LevelOf(frame) == CQ_AT_NONE;
@@ -236,12 +239,12 @@ std::optional<Reorderer::Value> Reorderer::Read(const Frame& frame, int effects,
     const uint64_t bits = UINT64_MAX >> (64 - 8 * frame.b);
     value = {store->value >> shift & bits, store->mask >> shift & bits};
   } else if (const std::optional<Value> again =
-                 may_be_old ? ReadAgain(frame, witness) : std::nullopt) {
+                 may_be_old ? ReadAgain(frame, handler) : std::nullopt) {
     return again;
   } else if (own.Differs(region)) {
     if (may_be_old && (own.has_raced || notes_stores) &&
         !own.DependsOnFresh(node, program_.image->dependencies) &&
-        Takes(Reordering::kOldLoad, witness)) {
+        Takes(Reordering::kOldLoad, handler)) {
       old_copy_.assign(At(frame.a), frame.b);
       old_copy_.append(At(frame.a + CQ_UNSET_OFFSET), frame.b);
       own.Overlay(region, old_copy_.data(), &old_copy_[frame.b]);
@@ -272,26 +275,26 @@ std::optional<Reorderer::Value> Reorderer::Read(const Frame& frame, int effects,
 // Code often reads a field twice through one pointer, and a compiler may make
 // one load of that. So the two count as one reordering.
 std::optional<Reorderer::Value> Reorderer::ReadAgain(const Frame& frame,
-                                                     StepHandler& witness) {
+                                                     StepHandler& handler) {
   const OldLoad& old = Memory::record(thread_).old_load;
   if (frame.trap != CQ_TRAP_LOAD || old.address != frame.a ||
       old.bytes != frame.b || old.node == NodeOf(frame) ||
       !program_.image->dependencies.HaveSameSources(old.node, NodeOf(frame)) ||
-      !witness.Reorders(Reordering::kOldLoad)) {
+      !handler.Reorders(Reordering::kOldLoad)) {
     return std::nullopt;
   }
   facts_.taken = Reordering::kOldLoad;
   return Value{old.value, old.unset};
 }
 
-void Reorderer::EndOldLoadUnder(Region region) {
+void Reorderer::EndOldLoadUnder(MemoryRegion region) {
   OldLoad& old = Memory::record(thread_).old_load;
   if (Overlap(region, {old.address, uint64_t{old.address} + old.bytes})) {
     old = {};
   }
 }
 
-void Reorderer::NoteWrite(Region region) {
+void Reorderer::NoteWrite(MemoryRegion region) {
   window().Forget(region);
   EndOldLoadUnder(region);
   if (!notes_stores) {
@@ -306,7 +309,7 @@ void Reorderer::NoteWrite(Region region) {
 }
 
 void Reorderer::FinishOldCopy() {
-  const Region target = replaced_.region;
+  const MemoryRegion target = replaced_.region;
   for (uint64_t i = 0; i < target.size() && !old_copy_.empty(); ++i) {
     *At(target.begin + i) = old_copy_[i];
     memory_.unset().Fill(target.begin + i, 1, old_copy_[target.size() + i]);
@@ -314,7 +317,7 @@ void Reorderer::FinishOldCopy() {
   old_copy_.clear();
 }
 
-void Reorderer::Wrote(int how, uint32_t node, Site site, StepHandler& witness) {
+void Reorderer::Wrote(int how, uint32_t node, Site site, StepHandler& handler) {
   FinishOldCopy();
   if (how == CQ_WROTE_AT_ONCE) {
     window().MarkFresh(node);
@@ -326,14 +329,14 @@ void Reorderer::Wrote(int how, uint32_t node, Site site, StepHandler& witness) {
   }
   if (how != CQ_WROTE_AT_ONCE && site.pc != 0 && replaced_.region.size() != 0 &&
       facts_.store.size() == 0) {
-    Delay(how, site, witness);
+    Delay(how, site, handler);
   }
   replaced_.region = {};
 }
 
-// Of a copy, it is the first word that changes which is delayed.
-void Reorderer::Delay(int how, Site site, StepHandler& witness) {
-  const Region all = replaced_.region;
+// For a copy, only the first word that changes is delayed.
+void Reorderer::Delay(int how, Site site, StepHandler& handler) {
+  const MemoryRegion all = replaced_.region;
   const char* const before = replaced_.bytes.data();
   const char* const end = before + std::min(all.size(), Replaced::kMostBytes);
   const char* const change = std::mismatch(before, end, At(all.begin)).first;
@@ -346,7 +349,7 @@ void Reorderer::Delay(int how, Site site, StepHandler& witness) {
   auto& delayed = Memory::record(thread_).delayed;
   auto* const slot = std::ranges::find(delayed, 0, &DelayedStore::address);
   if (!(facts_.is_silent ? may_delay_silent : may_delay) ||
-      slot == delayed.end() || !Takes(Reordering::kDelayedStore, witness)) {
+      slot == delayed.end() || !Takes(Reordering::kDelayedStore, handler)) {
     return;
   }
   const uint64_t old = WordFrom(before + offset, bytes);

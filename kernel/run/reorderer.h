@@ -1,9 +1,17 @@
 // Delays the tree's stores, and gives its loads old values, as far as barriers
-// and dependencies allow. docs/kernel-barriers.md has the rules.
+// and dependencies allow. docs/kernel-barriers.md lists the barriers.
 //
-// A delayed store lies in its thread's record, and so is part of the state. The
-// windows are not. Either every store is noted in the other threads' windows,
-// or a search fills each window in advance, with only what it will need.
+// A store is delayed by undoing it and keeping it in its thread's record, so it
+// is part of the state. The thread's own loads read it from there. It is
+// committed at the next write barrier; before the thread writes or frees those
+// bytes, which keeps stores to one place in order; and after kMostAge steps, so
+// that a polling loop does not hang for want of it.
+//
+// An old load reads from its thread's LoadWindow, which is no part of the
+// state. A replay or the fuzzer notes what every store replaces in the other
+// threads' windows. That would cost a search too many states, so it fills each
+// window at the barrier, with only the bytes that the thread will need
+// (search/racing_windows.h).
 
 #ifndef CQCHECK_KERNEL_RUN_REORDERER_H_
 #define CQCHECK_KERNEL_RUN_REORDERER_H_
@@ -23,7 +31,8 @@ namespace cq::kernel {
 // Use it only within Machine::Use().
 class Reorderer {
  public:
-  // A store is seen by then, even if its thread spins with no barrier.
+  // A store is seen after this many steps, even if its thread spins with no
+  // barrier.
   static constexpr uint32_t kMostAge = 64;
 
   struct Windows {
@@ -33,8 +42,8 @@ class Reorderer {
 
   // What the latest step did.
   struct Facts {
-    Region load;             // That could have been old.
-    Region store;            // That could have been delayed.
+    MemoryRegion load;       // A load that could have been old.
+    MemoryRegion store;      // A store that could have been delayed.
     bool is_silent = false;  // That store changes nothing.
     int orders = 0;          // CQ_ORDERS_*.
     bool orders_own_store = false;
@@ -53,7 +62,7 @@ class Reorderer {
   };
 
   // The arguments must outlive this.
-  Reorderer(const Program& program, Memory& memory)
+  Reorderer(const KernelProgram& program, Memory& memory)
       : program_(program), memory_(memory) {}
 
   static bool IsDelaying(int thread) {
@@ -70,26 +79,27 @@ class Reorderer {
   // Whether the run may have another reordering.
   bool IsWithinBound() const;
 
-  // All that follows belongs between these two.
+  // Call the methods below only between these two.
   void BeginStep(int thread, AccessLog* log);
   void EndStep();
 
   // Whether the thread has to stop before it can serve this trap.
   bool StopsAt(const Frame& frame) const;
-  // Hears a trap before it is served.
+  // Applies a trap's ordering, before the trap is served.
   void Pass(const Frame& frame);
   void Order(int orders);
-  // Lets all see the thread's delayed stores, but for one that is a misuse.
+  // Writes the thread's delayed stores to memory. One that has become a bad
+  // access is returned instead.
   Misuse Commit();
 
-  // An access comes to the first before it is logged, and to the second before
-  // it is made. That gives what a load returns, unless it is what memory has.
+  // Call Prepare() before an access is logged, and Make() before it is made.
+  // Make() returns a load's value, or null if the load reads memory as it is.
   void Prepare(const Frame& frame, int effects);
   std::optional<Value> Make(const Frame& frame, int effects,
-                            StepHandler& witness);
-  // After a store, a copy or an atomic of the tree's. It has no site if no
-  // other thread can reach the variable.
-  void Wrote(int how, uint32_t node, Site site, StepHandler& witness);
+                            StepHandler& handler);
+  // Call this after a store, a copy or an atomic of the tree's. `site` is empty
+  // if no other thread can reach the variable.
+  void Wrote(int how, uint32_t node, Site site, StepHandler& handler);
 
   const Facts& facts() const { return facts_; }
 
@@ -103,31 +113,31 @@ class Reorderer {
   struct Replaced {
     static constexpr uint64_t kMostBytes = 256;
 
-    Region region;  // All of the write.
+    MemoryRegion region;  // All of the write.
     std::array<char, kMostBytes> bytes;
     std::array<char, kMostBytes> masks;
   };
 
   LoadWindow& window() { return windows.of_thread[thread_]; }
-  void CommitUnder(Region region);
+  void CommitUnder(MemoryRegion region);
   const DelayedStore* Forwarding(const Frame& frame) const;
-  bool Takes(Reordering reordering, StepHandler& witness);
+  bool Takes(Reordering reordering, StepHandler& handler);
   std::optional<Value> Read(const Frame& frame, int effects,
-                            StepHandler& witness);
-  std::optional<Value> ReadAgain(const Frame& frame, StepHandler& witness);
-  void EndOldLoadUnder(Region region);
-  void NoteWrite(Region region);
+                            StepHandler& handler);
+  std::optional<Value> ReadAgain(const Frame& frame, StepHandler& handler);
+  void EndOldLoadUnder(MemoryRegion region);
+  void NoteWrite(MemoryRegion region);
   void FinishOldCopy();
-  void Delay(int how, Site site, StepHandler& witness);
+  void Delay(int how, Site site, StepHandler& handler);
 
-  const Program& program_;
+  const KernelProgram& program_;
   Memory& memory_;
   AccessLog* log_ = nullptr;
   int thread_ = 0;
   Facts facts_;
   bool is_in_device_ = false;
   Replaced replaced_ = {};
-  // Of the copy that is under way: whether its source is fresh, and the bytes
+  // For the copy that is under way: whether its source is fresh, and the bytes
   // and masks that it gets if it is old.
   bool copies_fresh_ = false;
   std::string old_copy_;

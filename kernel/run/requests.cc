@@ -1,6 +1,5 @@
 #include "kernel/run/requests.h"
 
-#include "kernel/guest/traps.h"
 #include "kernel/run/cause_tags.h"
 #include "properties/probing_monitor.h"
 
@@ -11,17 +10,17 @@ namespace {
 // reach. Its cost grows with the square of the open requests.
 constexpr int kMostReducedRequests = 64;
 
-class OutsideJudge {
+class OutcomeRecorder {
  public:
-  OutsideJudge(const Reporting& reporting, ContractOutcome& out)
-      : reporting_(reporting), out_(out) {}
+  OutcomeRecorder(const ReportedEvents& reported, ContractOutcome& out)
+      : reported_(reported), out_(out) {}
 
   bool Supplies(EventKinds kinds) const {
-    return kinds == 0 || (kinds == kDeviceEvents && reporting_.has_device);
+    return kinds == 0 || (kinds == kDeviceEvents && reported_.has_device);
   }
 
   void Exercise(Rule rule) const {
-    if (reporting_.Decides(rule)) {
+    if (reported_.Decides(rule)) {
       out_.exercised |= uint32_t{1} << static_cast<int>(rule);
     }
   }
@@ -29,7 +28,7 @@ class OutsideJudge {
   void Check(Rule rule, bool holds, const char* clause, const char* /*tag*/,
              Where /*where*/) const {
     Exercise(rule);
-    if (!holds && reporting_.Decides(rule)) {
+    if (!holds && reported_.Decides(rule)) {
       out_.broken.push_back({rule, clause, ""});
     }
   }
@@ -50,13 +49,13 @@ class OutsideJudge {
   static void Append(std::string& text, const char* part) { text += part; }
   static void Append(std::string& text, auto part) { AppendText(text, part); }
 
-  const Reporting& reporting_;
+  const ReportedEvents& reported_;
   ContractOutcome& out_;
 };
 
-using OutsideMonitor = ProbingMonitor<FlatStorage, OutsideJudge>;
+using HarnessMonitor = ProbingMonitor<FlatStorage, OutcomeRecorder>;
 
-void TellOfDevice(OutsideMonitor& monitor, Request request,
+void TellOfDevice(HarnessMonitor& monitor, Request request,
                   const Frame& frame) {
   const WorkQueue queue = request.queue;
   switch (frame.a) {
@@ -84,7 +83,7 @@ void TellOfDevice(OutsideMonitor& monitor, Request request,
   }
 }
 
-void TellOfProbe(OutsideMonitor& monitor, WorkQueue queue, const Frame& frame) {
+void TellOfProbe(HarnessMonitor& monitor, WorkQueue queue, const Frame& frame) {
   switch (frame.a) {
     case CQ_EVENT_SHOWS_ERROR:
       return monitor.ShowsError(queue.qp, frame.c != 0);
@@ -101,7 +100,7 @@ void TellOfProbe(OutsideMonitor& monitor, WorkQueue queue, const Frame& frame) {
   }
 }
 
-void Tell(OutsideMonitor& monitor, WorkQueue queue, const Frame& frame) {
+void Tell(HarnessMonitor& monitor, WorkQueue queue, const Frame& frame) {
   switch (frame.a) {
     case CQ_EVENT_CREATED:
       return monitor.Created(queue.qp, static_cast<int>(frame.c),
@@ -178,7 +177,7 @@ void FlatLedger::MakeRoom(uint64_t entries, uint64_t requests) {
   }
 }
 
-bool Reporting::Decides(Rule rule) const {
+bool ReportedEvents::Decides(Rule rule) const {
   const RuleInfo& info = kRules[static_cast<int>(rule)];
   switch (rule) {
     case Rule::kPollWithinBudget:
@@ -197,9 +196,9 @@ bool Reporting::Decides(Rule rule) const {
   }
 }
 
-int64_t JudgeEvent(FlatLedger& ledger, const Reporting& reporting,
+int64_t JudgeEvent(FlatLedger& ledger, const ReportedEvents& reported,
                    const Frame& frame, ContractOutcome& out) {
-  OutsideMonitor monitor(ledger, OutsideJudge(reporting, out));
+  HarnessMonitor monitor(ledger, OutcomeRecorder(reported, out));
   if (frame.b / 2 >= kLedgerQps) {
     throw std::logic_error("it reports an event of a QP that does not exist");
   }
@@ -219,10 +218,10 @@ int64_t JudgeEvent(FlatLedger& ledger, const Reporting& reporting,
   if (queue.side == Side::kSend) {
     NoteStart(ledger, frame);
   }
-  if (reporting.has_device) {
+  if (reported.has_device) {
     NoteTraits(ledger, frame, 0);
-    for (Breach& breach : out.broken) {
-      breach.tag = TagOfEvent(ledger, frame);
+    for (BrokenRule& broken : out.broken) {
+      broken.tag = TagOfEvent(ledger, frame);
     }
   }
   if (ledger.capacity <= kMostReducedRequests) {
@@ -231,11 +230,11 @@ int64_t JudgeEvent(FlatLedger& ledger, const Reporting& reporting,
   return 0;
 }
 
-void JudgeState(FlatLedger& ledger, const Reporting& reporting,
+void JudgeState(FlatLedger& ledger, const ReportedEvents& reported,
                 ContractOutcome& out) {
-  OutsideMonitor(ledger, OutsideJudge(reporting, out)).Observe(kLedgerQps);
+  HarnessMonitor(ledger, OutcomeRecorder(reported, out)).Observe(kLedgerQps);
   const uint32_t send = uint32_t{1} << static_cast<int>(Wait::kSignaledSend);
-  for (int qp = 0; reporting.has_device && qp < kLedgerQps; ++qp) {
+  for (int qp = 0; reported.has_device && qp < kLedgerQps; ++qp) {
     if ((out.pending & send) != 0 && AwaitsStart(ledger, qp)) {
       out.pending &= ~send;
       out.awaits_start = true;

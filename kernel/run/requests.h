@@ -18,7 +18,7 @@
 
 namespace cq::kernel {
 
-// And as many CQs.
+// The ledger has this many QPs, and as many CQs.
 inline constexpr int kLedgerQps = 2;
 
 // Equal ledgers have equal bytes. A queue's entries lie apart from it, so that
@@ -72,11 +72,11 @@ struct FlatStorage {
 // All zeros is the ledger of a harness with no consumer.
 struct FlatLedger : BasicLedger<FlatStorage> {
   static constexpr uint64_t kQueues = uint64_t{2} * kLedgerQps;
-  // Beside a request's CQ_TRAIT_*.
+  // These flags extend a request's CQ_TRAIT_*.
   static constexpr uint16_t kHadBadStatus = 2 * CQ_TRAIT_FLAWED;
   static constexpr uint16_t kStarted = 2 * kHadBadStatus;
 
-  // Of the entries that lie below a ledger for so many requests.
+  // The size of the entries that lie below a ledger for so many requests.
   static constexpr uint64_t EntryBytes(uint64_t requests) {
     return kQueues * requests * (sizeof(RequestRecord) + sizeof(uint16_t));
   }
@@ -91,14 +91,14 @@ struct FlatLedger : BasicLedger<FlatStorage> {
 
   uint32_t traits = 0;  // An address.
   uint16_t capacity = 0;
-  bool has_been_in_sqd = false;  // The first QP; only a tag tells of it.
+  bool has_been_in_sqd = false;  // For the first QP. Only tags use it.
 };
 
 inline constexpr char kUnstartedClause[] = "a send is never started";
 
-// What a harness tells the contract.
-struct Reporting {
-  // Whether the monitor decides the rule for it.
+// Which events a harness reports to the contract.
+struct ReportedEvents {
+  // Whether those events are enough to decide the rule.
   bool Decides(Rule rule) const;
 
   bool has_consumer = false;
@@ -106,7 +106,7 @@ struct Reporting {
   uint64_t sees = 0;  // A set of CQ_SEES_*.
 };
 
-struct Breach {
+struct BrokenRule {
   Rule rule;
   const char* clause;
   std::string tag;
@@ -117,14 +117,14 @@ struct ContractOutcome {
   uint32_t pending = 0;    // A set of Wait.
   // In place of Wait::kSignaledSend, so that the two are different hangs.
   bool awaits_start = false;
-  std::vector<Breach> broken;
+  std::vector<BrokenRule> broken;
   std::vector<std::string>* notes = nullptr;  // Null unless they are wanted.
 };
 
-// `frame` is that of a CQ_TRAP_EVENT. Returns what the trap does.
-int64_t JudgeEvent(FlatLedger& ledger, const Reporting& reporting,
+// `frame` is that of a CQ_TRAP_EVENT. Returns the trap's result.
+int64_t JudgeEvent(FlatLedger& ledger, const ReportedEvents& reported,
                    const Frame& frame, ContractOutcome& out);
-void JudgeState(FlatLedger& ledger, const Reporting& reporting,
+void JudgeState(FlatLedger& ledger, const ReportedEvents& reported,
                 ContractOutcome& out);
 
 }  // namespace cq::kernel

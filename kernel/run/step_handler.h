@@ -1,4 +1,4 @@
-// Who makes a step's choices, and hears what it breaks.
+// The callbacks through which a step gets its choices and reports violations.
 
 #ifndef CQCHECK_KERNEL_RUN_STEP_HANDLER_H_
 #define CQCHECK_KERNEL_RUN_STEP_HANDLER_H_
@@ -14,7 +14,7 @@ namespace cq::kernel {
 
 enum class Reordering : uint8_t { kDelayedStore, kOldLoad };
 
-// The choice by which a step takes one. A step that lacks it does not.
+// The name of the choice that takes a reordering. Its default is false.
 inline const char* ChoiceOf(Reordering reordering) {
   return reordering == Reordering::kOldLoad ? kOldLoadChoice
                                             : kDelayedStoreChoice;

@@ -1,7 +1,10 @@
-// Which bits of kernel code's memory are uninitialised. Each byte has a mask,
-// CQ_UNSET_OFFSET above it, which is part of the state. A mask changes only
-// with a store to its byte, or with the end of that byte's life. So the
-// conflicts of the bytes are those of the masks too.
+// Tracks which bits of kernel code's memory are uninitialised. As in KMSAN,
+// only a use of such a bit is a fault. KMSAN's own pass is not used, because it
+// would not load a mask in the same step as its value.
+//
+// Each byte has a mask, CQ_UNSET_OFFSET above it, which is part of the state. A
+// mask changes only with a store to its byte, or with the end of that byte's
+// life, so masks add no conflicts.
 
 #ifndef CQCHECK_KERNEL_RUN_UNSET_MEMORY_H_
 #define CQCHECK_KERNEL_RUN_UNSET_MEMORY_H_
@@ -39,7 +42,7 @@ class UnsetMemory {
   // The addresses, in order, of the blocks of masks that have ever been other
   // than 0. Few are, so only these need to be saved and compared.
   std::span<const uint32_t> blocks() const { return blocks_; }
-  // Before a mask of these bytes becomes other than 0.
+  // Call this before a mask of these bytes becomes other than 0.
   void AddBlocks(uint64_t address, uint64_t bytes);
 
  private:

@@ -1,3 +1,6 @@
+// Presents Successors to the search engine, and turns its chains back into the
+// named steps of a trace.
+
 #include <algorithm>
 #include <deque>
 #include <iterator>
@@ -24,7 +27,7 @@ NamedValue ReorderingAt(int offer) {
 // passed over by then.
 class KernelExpander final : public Expander, private StepHandler {
  public:
-  KernelExpander(std::shared_ptr<const Program> program,
+  KernelExpander(std::shared_ptr<const KernelProgram> program,
                  std::shared_ptr<Successors> successors)
       : program_(std::move(program)),
         successors_(std::move(successors)),
@@ -88,7 +91,7 @@ class KernelExpander final : public Expander, private StepHandler {
       for (const Step& step : steps) {
         const int thread = IndexOf(program_->description.actions, step.action);
         codec_.Unpack(state.data());
-        const Chain& chain = successors_->Chains()[thread];
+        const TransactionChain& chain = successors_->Chains()[thread];
         codec_.Load();
         wanted_ = &step;
         Run(thread, chain, SIZE_MAX);
@@ -139,10 +142,10 @@ class KernelExpander final : public Expander, private StepHandler {
 
   void InspectState(const uint64_t* state, Inspection& out) {
     codec_.Unpack(state);
-    const std::span<const Chain> chains = successors_->Chains();
+    const std::span<const TransactionChain> chains = successors_->Chains();
     reordered_.clear();
     for (int thread = 0; thread < codec_.threads(); ++thread) {
-      const Chain& chain = chains[thread];
+      const TransactionChain& chain = chains[thread];
       if (chain.length == 0 || chain.is_put_off || chain.first.is_blocked) {
         continue;
       }
@@ -163,7 +166,7 @@ class KernelExpander final : public Expander, private StepHandler {
     return state;
   }
 
-  // In the state in memory, and without its choices.
+  // Names the step in the state in memory, without its choices.
   Step NextStepOf(int thread) const {
     return {program_->description.actions[thread].name,
             {{kFunctionChoice,
@@ -179,8 +182,10 @@ class KernelExpander final : public Expander, private StepHandler {
     return label->second;
   }
 
-  // Its name depends only on the thread's stack, so it need not be run.
-  Inspection::Transition PlainTransition(int thread, const Chain& chain) {
+  // A plain step's name depends only on the thread's stack, so it need not be
+  // run.
+  Inspection::Transition PlainTransition(int thread,
+                                         const TransactionChain& chain) {
     const auto [label, added] =
         plain_labels_.try_emplace({thread, codec_.values()[thread]});
     if (added) {
@@ -193,12 +198,12 @@ class KernelExpander final : public Expander, private StepHandler {
   }
 
   // Runs a chain of transactions, and names at most so many of their steps.
-  Transaction::End Run(int thread, const Chain& chain, size_t most) {
+  Transaction::End Run(int thread, const TransactionChain& chain, size_t most) {
     named_.clear();
     causes_.clear();
     taken_.clear();
     offers_ = 0;
-    // The other transactions of a chain have none that makes a difference.
+    // In a longer chain, no reordering makes a difference.
     may_reorder_ = chain.length == 1;
     return successors_->Run(thread, chain, *this, [&] {
       if (named_.size() < most) {
@@ -207,11 +212,12 @@ class KernelExpander final : public Expander, private StepHandler {
     });
   }
 
-  void InspectThread(int thread, const Chain& chain, Inspection& out) {
+  void InspectThread(int thread, const TransactionChain& chain,
+                     Inspection& out) {
     using End = Transaction::End;
     codec_.Load();
     wanted_ = nullptr;
-    odometer_ = {};
+    enumerator_ = {};
     do {
       const End end = Run(thread, chain, 1);
       Key target = TakeState();
@@ -226,7 +232,7 @@ class KernelExpander final : public Expander, private StepHandler {
                                     ? std::optional(std::move(target))
                                     : std::nullopt,
                       .violations = causes_});
-    } while (odometer_.Advance());
+    } while (enumerator_.Advance());
   }
 
   int64_t Choose(const abi::Choice& choice) override {
@@ -234,7 +240,7 @@ class KernelExpander final : public Expander, private StepHandler {
     const size_t place =
         choices.size() - std::ranges::count_if(choices, IsReorderingChoice);
     const int64_t value = wanted_ == nullptr
-                              ? odometer_.Draw(choice)
+                              ? enumerator_.Draw(choice)
                               : ParseValue(choice.type, choice.names,
                                            wanted_->choices.at(place).value)
                                     .value_or(choice.low);
@@ -247,7 +253,7 @@ class KernelExpander final : public Expander, private StepHandler {
     const NamedValue offer = ReorderingAt(offers_++);
     if (!may_reorder_ ||
         (wanted_ == nullptr
-             ? odometer_.Draw(YesOrNo(reordering))
+             ? enumerator_.Draw(YesOrNo(reordering))
              : std::ranges::count(wanted_->choices, offer)) == 0) {
       return false;
     }
@@ -262,11 +268,11 @@ class KernelExpander final : public Expander, private StepHandler {
     causes_.push_back(violation.cause);
   }
 
-  const std::shared_ptr<const Program> program_;
+  const std::shared_ptr<const KernelProgram> program_;
   const std::shared_ptr<Successors> successors_;
   KeyCodec& codec_;
-  ChoiceEnumerator odometer_;
-  // Gives the choices, in place of the odometer.
+  ChoiceEnumerator enumerator_;
+  // If set, this gives the choices in place of the enumerator.
   const Step* wanted_ = nullptr;
   std::vector<Step> named_;
   bool may_reorder_ = false;
@@ -284,7 +290,7 @@ class KernelExpander final : public Expander, private StepHandler {
 }  // namespace
 
 std::unique_ptr<Expander> NewKernelExpander(
-    std::shared_ptr<const Program> program,
+    std::shared_ptr<const KernelProgram> program,
     std::shared_ptr<Successors> successors) {
   return std::make_unique<KernelExpander>(std::move(program),
                                           std::move(successors));

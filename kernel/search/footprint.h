@@ -3,7 +3,9 @@
 #ifndef CQCHECK_KERNEL_SEARCH_FOOTPRINT_H_
 #define CQCHECK_KERNEL_SEARCH_FOOTPRINT_H_
 
+#include <algorithm>
 #include <cstdint>
+#include <cstring>
 #include <span>
 #include <vector>
 
@@ -11,7 +13,7 @@
 
 namespace cq::kernel {
 
-// Equal ones have equal bytes.
+// Equal entries have equal bytes.
 struct FootprintEntry {
   uint32_t address = 0;
   uint32_t bytes = 0;
@@ -33,8 +35,22 @@ struct FootprintEntry {
 // In the order of their addresses.
 using Footprint = std::span<const FootprintEntry>;
 
-// Makes a Footprint of them.
-void SortEntries(std::vector<FootprintEntry>& entries);
+// Sorts the entries and drops repeats, which makes them a Footprint.
+inline void SortEntries(std::vector<FootprintEntry>& entries) {
+  const auto compare = [](const FootprintEntry& one,
+                          const FootprintEntry& other) {
+    return std::memcmp(&one, &other, sizeof(one));
+  };
+  std::ranges::sort(entries, [&](const auto& one, const auto& other) {
+    return one.address != other.address ? one.address < other.address
+                                        : compare(one, other) < 0;
+  });
+  const auto repeats =
+      std::ranges::unique(entries, [&](const auto& one, const auto& other) {
+        return compare(one, other) == 0;
+      });
+  entries.erase(repeats.begin(), repeats.end());
+}
 
 }  // namespace cq::kernel
 

@@ -37,8 +37,7 @@ Expansion ReadExpansion(WireReader& in) {
           .own_bytes = in.Number()};
 }
 
-// A step goes along with the first transition that has its label, or a later
-// one.
+// Each label's step is sent only once.
 void WriteInspection(const Inspection& inspection, const Expander& expander,
                      uint32_t& sent_labels, WireWriter& out) {
   out.Number(inspection.transitions.size());

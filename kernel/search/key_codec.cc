@@ -77,7 +77,7 @@ uint32_t KeyCodec::WithoutWindow(int thread, uint32_t stack) {
 
 void KeyCodec::Pack(std::span<const PartChange> changes, uint64_t* key) {
   auto change = changes.begin();
-  // No old value can be loaded after that, so none may tell states apart.
+  // At the bound no load can be old, so windows must not tell states apart.
   const bool closes_windows = count_part_ != 0 && ReachesBound(changes);
   for (int thread = 0; thread < threads_; ++thread) {
     const bool is_changed =
@@ -131,7 +131,7 @@ std::optional<uint32_t> KeyCodec::PartAt(uint32_t address) const {
 
 void KeyCodec::TakeChunk(uint64_t address, std::vector<PartChange>& changes) {
   if (!parts_.contains(address)) {
-    // To throw at once would leave the memory half restored.
+    // Throwing at once would leave the memory half restored.
     if (gate_.is_closed) {
       has_met_new_chunk_ = true;
       std::memcpy(At(address), Shadow(address), kChunk);
@@ -157,7 +157,8 @@ void KeyCodec::TakeChunk(uint64_t address, std::vector<PartChange>& changes) {
       {part, number == chunks_[part - kFirstChunk].initial ? 0 : number});
 }
 
-void KeyCodec::TakeChunks(Region region, std::vector<PartChange>& changes) {
+void KeyCodec::TakeChunks(MemoryRegion region,
+                          std::vector<PartChange>& changes) {
   if (!DiffersFromShadow(region.begin, region.end - region.begin)) {
     return;
   }
@@ -172,7 +173,7 @@ void KeyCodec::TakeChunks(Region region, std::vector<PartChange>& changes) {
 void KeyCodec::TakeChanges(std::vector<PartChange>& changes) {
   CollectChanges(changes);
   if (has_met_new_chunk_) {
-    throw KnowledgeGate::Closed();
+    throw LearningGate::Closed();
   }
 }
 
@@ -197,7 +198,7 @@ void KeyCodec::CollectChanges(std::vector<PartChange>& changes) {
                        tables_.AddStack(thread, memory.Stack(thread))});
     memory.SetStack(thread, loaded);
   }
-  for (const Region& region : memory.regions()) {
+  for (const MemoryRegion& region : memory.regions()) {
     for (uint64_t start = region.begin; start < region.end; start += kStretch) {
       TakeChunks({start, std::min(start + kStretch, region.end)}, changes);
     }

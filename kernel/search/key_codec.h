@@ -1,5 +1,5 @@
-// Between the state in memory and a short key that stands for it exactly; see
-// key_tables.h.
+// Converts between the state in memory and a short key that stands for it
+// exactly; see key_tables.h.
 //
 // Most steps are known without running them, so a key can be unpacked, changed
 // and packed again without touching the memory.
@@ -14,7 +14,7 @@
 #include <vector>
 
 #include "absl/container/flat_hash_map.h"
-#include "kernel/run/knowledge_gate.h"
+#include "kernel/run/learning_gate.h"
 #include "kernel/run/memory.h"
 #include "kernel/run/program.h"
 #include "kernel/search/key_tables.h"
@@ -34,7 +34,7 @@ class KeyCodec {
   static_assert(CQ_MAX_THREADS < kFirstChunk);
 
   // The arguments must outlive this.
-  KeyCodec(const Program& program, KeyTables& tables, KnowledgeGate& gate)
+  KeyCodec(const KernelProgram& program, KeyTables& tables, LearningGate& gate)
       : program_(program),
         tables_(tables),
         gate_(gate),
@@ -42,12 +42,12 @@ class KeyCodec {
 
   int threads() const { return threads_; }
 
-  // Loads and unpacks the initial state. This comes first, and whenever
-  // anything else may have changed the memory.
+  // Loads and unpacks the initial state. Call this first, and whenever anything
+  // else may have changed the memory.
   void Reset();
 
   void Unpack(const uint64_t* key);
-  // Of the unpacked state. A thread that has ended has 0.
+  // The values of the unpacked state's parts. A thread that has ended has 0.
   const std::vector<uint32_t>& values() const { return values_; }
   // Writes the key of the unpacked state with `changes`, which are in the order
   // of their parts, to words that are zero.
@@ -66,7 +66,7 @@ class KeyCodec {
   // Finds how memory differs from the loaded state, and undoes that.
   void TakeChanges(std::vector<PartChange>& changes);
 
-  // After an exception: undoes that too, and leaves no state unpacked.
+  // After an exception, undoes the changes and leaves no state unpacked.
   void DropChanges();
 
   size_t chunk_count() const { return chunks_.size(); }
@@ -91,11 +91,11 @@ class KeyCodec {
   uint32_t WithoutWindow(int thread, uint32_t stack);
   void CollectChanges(std::vector<PartChange>& changes);
   void TakeChunk(uint64_t address, std::vector<PartChange>& changes);
-  void TakeChunks(Region region, std::vector<PartChange>& changes);
+  void TakeChunks(MemoryRegion region, std::vector<PartChange>& changes);
 
-  const Program& program_;
+  const KernelProgram& program_;
   KeyTables& tables_;
-  KnowledgeGate& gate_;  // For the order of the chunks.
+  LearningGate& gate_;  // For the order of the chunks.
   const int threads_;
   bool has_met_new_chunk_ = false;  // While the gate was closed.
   std::vector<Chunk> chunks_;
@@ -106,8 +106,8 @@ class KeyCodec {
   uint32_t list_ = 0;
   std::vector<uint32_t> group_numbers_;
   std::vector<uint32_t> values_ = std::vector<uint32_t>(kFirstChunk);
-  // Those in memory, which the shadow is a copy of. Comparing the two finds
-  // every write, even one that no hook has reported.
+  // The values of the state in memory. Comparing it with its shadow finds every
+  // write, even one that no hook has reported.
   std::vector<uint32_t> loaded_ = values_;
   std::vector<uint32_t> next_list_;
 };

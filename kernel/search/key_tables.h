@@ -65,8 +65,8 @@ struct KeyTables {
     return number;
   }
 
-  // A stack has the number of its thread's LoadWindow. This replaces that, and
-  // returns it.
+  // A stack has the number of its thread's LoadWindow. This replaces the
+  // number, and returns the old one.
   static uint32_t ExchangeWindow(std::string& stack, uint32_t window) {
     uint32_t old = 0;
     if (!stack.empty()) {

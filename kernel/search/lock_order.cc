@@ -29,7 +29,7 @@ void LockOrder::Add(uint32_t outer, uint32_t point, uint32_t inner) {
   for (const auto& [first, second, where] : nestings_) {
     seen.clear();
     if (Leads(second, first, seen)) {
-      points_.Raise(where, Exposure::kRacing);
+      points_.Raise(where, ConflictLevel::kRacing);
     }
   }
 }

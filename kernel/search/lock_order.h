@@ -1,5 +1,9 @@
-// Threads that take locks in a circle can deadlock, but only if each can be set
-// aside between its two.
+// Keeps deadlocks visible when critical sections are merged.
+//
+// A critical section with no race inside is part of one transaction, which is
+// Lipton's reduction. But threads that take locks in a cycle deadlock only if
+// each is preempted between its two locks. So this records the nestings, and
+// makes each acquisition on a cycle a racing step.
 
 #ifndef CQCHECK_KERNEL_SEARCH_LOCK_ORDER_H_
 #define CQCHECK_KERNEL_SEARCH_LOCK_ORDER_H_
@@ -14,7 +18,7 @@ namespace cq::kernel {
 
 class LockOrder {
  public:
-  LockOrder(KnowledgeGate& gate, Points& points)
+  LockOrder(LearningGate& gate, Points& points)
       : gate_(gate), points_(points) {}
 
   // One transaction took `outer` at `point`, and then asked for `inner`.
@@ -24,7 +28,7 @@ class LockOrder {
  private:
   bool Leads(uint32_t from, uint32_t to, std::set<uint32_t>& seen) const;
 
-  KnowledgeGate& gate_;
+  LearningGate& gate_;
   Points& points_;
   // Outer lock, inner lock, point.
   std::set<std::tuple<uint32_t, uint32_t, uint32_t>> nestings_;

@@ -1,6 +1,8 @@
 // Says whether a thread that finds a lock held may put off joining its queue.
+// Locks have queues because, under weak fairness alone, a thread that polls
+// under a mutex would starve the others.
 //
-// To join late is the same as to wait, if the lock is only ever taken and
+// Joining late is the same as waiting, if the lock is only ever taken and
 // released: not tried, shared, overwritten or freed. But a thread outside the
 // queue can starve, so a search that finds a loop is made again with queues.
 
@@ -16,10 +18,10 @@ namespace cq::kernel {
 
 class LockQueues {
  public:
-  LockQueues(KnowledgeGate& gate, bool may_be_skipped)
+  LockQueues(LearningGate& gate, bool may_be_skipped)
       : gate_(gate), may_be_skipped_(may_be_skipped) {}
 
-  // For a new kind of access, which has passed the gate.
+  // Call this for each new kind of access, once it has passed the gate.
   void Add(const FootprintEntry& access);
   // The answer stays the same until Adopt().
   bool MayBeSkipped(uint32_t lock);
@@ -30,9 +32,9 @@ class LockQueues {
   void Adopt();
 
  private:
-  KnowledgeGate& gate_;
+  LearningGate& gate_;
   bool may_be_skipped_;
-  // Each has the numbers of words.
+  // Both hold addresses divided by the size of a lock.
   absl::flat_hash_set<uint32_t> otherwise_used_;
   absl::flat_hash_set<uint32_t> skipped_;  // In this search.
   int lesson_count_ = 0;

@@ -29,7 +29,7 @@ Lookahead::Lookahead(int threads, KeyCodec& codec, TransactionTable& table,
       joins_(joins),
       chains_(threads) {}
 
-std::span<const Chain> Lookahead::Plan() {
+std::span<const TransactionChain> Lookahead::Plan() {
   quiet_thread_ = -1;
   for (int thread = 0; thread < std::ssize(chains_); ++thread) {
     chains_[thread].cuts = 0;
@@ -61,7 +61,7 @@ std::span<const Chain> Lookahead::Plan() {
 void Lookahead::BeginIfQuiet() {
   int waiter = -1;
   for (int thread = 0; thread < std::ssize(chains_); ++thread) {
-    const Chain& chain = chains_[thread];
+    const TransactionChain& chain = chains_[thread];
     if (chain.length != 0 && !chain.first.is_blocked &&
         !chain.first.is_optional) {
       return;
@@ -74,13 +74,14 @@ void Lookahead::BeginIfQuiet() {
   }
 }
 
-// Only while the holder can go on, so that a hang has its waiters in place.
+// A waiter is put off only while the holder can go on, so that a hang still has
+// its waiters in the queue.
 void Lookahead::PutOffQueueing() {
   uint32_t going_on = 0;
   for (int thread = 0; thread < std::ssize(chains_); ++thread) {
     going_on |= uint32_t{chains_[thread].goes_on()} << thread;
   }
-  for (Chain& chain : chains_) {
+  for (TransactionChain& chain : chains_) {
     chain.is_put_off |= chain.length != 0 && chain.first.queue != 0 &&
                         (chain.first.holders & going_on) != 0 &&
                         races_.lock_queues.MayBeSkipped(chain.first.queue);
@@ -125,7 +126,7 @@ uint32_t Lookahead::Cut(std::span<const Races::Cut> needed) {
 }
 
 void Lookahead::Begin(int thread) {
-  Chain& chain = chains_[thread];
+  TransactionChain& chain = chains_[thread];
   chain.changes.clear();
   chain.change_ends.clear();
   chain.footprints.clear();
@@ -174,7 +175,7 @@ void Lookahead::Extend(int thread) {
   const Outcome& outcome = *Outcome::FirstOf(row);
   uint32_t conflicting = 0;
   for (int other = 0; other < std::ssize(chains_); ++other) {
-    const Chain& chain = chains_[other];
+    const TransactionChain& chain = chains_[other];
     for (int i = 0; other != thread && i < std::ssize(chain.footprints); ++i) {
       const Relation relation =
           relations_.Of(outcome.footprint, chain.footprints[i]);
@@ -188,7 +189,7 @@ void Lookahead::Extend(int thread) {
       conflicting |= 1 << other;
     }
   }
-  Chain& chain = chains_[thread];
+  TransactionChain& chain = chains_[thread];
   if (!Join(outcome, chain)) {
     return;
   }
@@ -199,7 +200,7 @@ void Lookahead::Extend(int thread) {
   }
 }
 
-bool Lookahead::Join(const Outcome& outcome, Chain& chain) {
+bool Lookahead::Join(const Outcome& outcome, TransactionChain& chain) {
   joined_.clear();
   // Where both change a part, the first range gives its value.
   std::ranges::set_union(outcome.changes(), chain.changes,
@@ -209,7 +210,8 @@ bool Lookahead::Join(const Outcome& outcome, Chain& chain) {
     return codec_.values()[change.part] == change.value;
   });
   // The state would look stuck, although a thread that is put off can run.
-  if (joined_.empty() && std::ranges::any_of(chains_, &Chain::is_put_off)) {
+  if (joined_.empty() &&
+      std::ranges::any_of(chains_, &TransactionChain::is_put_off)) {
     return false;
   }
   ++chain.length;
@@ -221,12 +223,14 @@ bool Lookahead::Join(const Outcome& outcome, Chain& chain) {
 }
 
 void Lookahead::CheckCounts() {
-  const auto counts = [](const Chain& chain) { return !chain.counts.empty(); };
+  const auto counts = [](const TransactionChain& chain) {
+    return !chain.counts.empty();
+  };
   if (std::ranges::count_if(chains_, counts) < 2) {
     return;
   }
   all_uses_.clear();
-  for (const Chain& chain : chains_) {
+  for (const TransactionChain& chain : chains_) {
     chain_uses_.clear();
     for (const uint32_t number : chain.counts) {
       for (const CountUse& use : table_.CountsAt(number)) {

@@ -17,11 +17,11 @@
 #include <span>
 #include <vector>
 
-#include "kernel/search/chain.h"
 #include "kernel/search/key_codec.h"
 #include "kernel/search/persistent_set.h"
 #include "kernel/search/races.h"
 #include "kernel/search/relations.h"
+#include "kernel/search/transaction_chain.h"
 #include "kernel/search/transaction_table.h"
 
 namespace cq::kernel {
@@ -34,15 +34,17 @@ class Lookahead {
   Lookahead(int threads, KeyCodec& codec, TransactionTable& table, Races& races,
             bool joins);
 
-  // For the codec's unpacked state. Unless it `joins`, a cut is a lesson.
-  std::span<const Chain> Plan();
+  // Returns each thread's chain from the codec's unpacked state. Without
+  // `joins`, a cut takes effect only in the next search.
+  std::span<const TransactionChain> Plan();
 
   uint64_t bytes() const { return relations_.bytes(); }
 
  private:
   void Begin(int thread);
   void BeginIfQuiet();
-  // Of first transactions. Returns the threads that have to begin again.
+  // Compares the first transactions. Returns the threads that have to begin
+  // again.
   uint32_t CompareFirsts();
   uint32_t Cut(std::span<const Races::Cut> needed);
   void Extend(int thread);
@@ -50,13 +52,13 @@ class Lookahead {
   void CheckCounts();
   const TransactionTable::Row& FindNext(int thread);
   // Returns whether the chain has grown.
-  bool Join(const TransactionTable::Outcome& outcome, Chain& chain);
+  bool Join(const TransactionTable::Outcome& outcome, TransactionChain& chain);
 
   KeyCodec& codec_;
   TransactionTable& table_;
   Races& races_;
   const bool joins_;
-  std::vector<Chain> chains_;
+  std::vector<TransactionChain> chains_;
   Relations relations_{table_, races_, joins_};
   PersistentSet persistent_set_{chains_, codec_, table_, relations_};
   uint32_t growing_ = 0;   // The threads whose chains may yet get longer.

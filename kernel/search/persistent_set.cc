@@ -12,7 +12,7 @@ constexpr int kMostFutureSteps = 32;
 }  // namespace
 
 bool PersistentSet::Shrink() {
-  int going_on = std::ranges::count_if(chains_, &Chain::goes_on);
+  int going_on = std::ranges::count_if(chains_, &TransactionChain::goes_on);
   if (going_on < 2) {
     return false;
   }
@@ -29,7 +29,7 @@ bool PersistentSet::Shrink() {
   // Later threads tend to be devices and workers, which soon wait again.
   for (thread_ = std::ssize(chains_) - 1; thread_ >= 0 && going_on > 1;
        --thread_) {
-    Chain& chain = chains_[thread_];
+    TransactionChain& chain = chains_[thread_];
     if (!chain.goes_on() || !chain.commutes_with_running) {
       continue;
     }
@@ -131,7 +131,7 @@ bool PersistentSet::LeavesNoDuty(bool is_working) {
 
 bool PersistentSet::CommutesWithOthers(uint32_t footprint) {
   for (int other = 0; other < std::ssize(chains_); ++other) {
-    const Chain& chain = chains_[other];
+    const TransactionChain& chain = chains_[other];
     if (other == thread_ || chain.first.is_blocked) {
       continue;
     }

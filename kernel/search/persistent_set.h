@@ -16,9 +16,9 @@
 #include <span>
 #include <vector>
 
-#include "kernel/search/chain.h"
 #include "kernel/search/key_codec.h"
 #include "kernel/search/relations.h"
+#include "kernel/search/transaction_chain.h"
 #include "kernel/search/transaction_table.h"
 
 namespace cq::kernel {
@@ -26,7 +26,7 @@ namespace cq::kernel {
 class PersistentSet {
  public:
   // The arguments must outlive this.
-  PersistentSet(std::span<Chain> chains, KeyCodec& codec,
+  PersistentSet(std::span<TransactionChain> chains, KeyCodec& codec,
                 TransactionTable& table, Relations& relations)
       : chains_(chains), codec_(codec), table_(table), relations_(relations) {}
 
@@ -49,19 +49,19 @@ class PersistentSet {
   bool StaysBlocked(int thread);
   bool LeavesNoDuty(bool is_working);
   bool CommutesWithOthers(uint32_t footprint);
-  // Adds those that keep its early steps from waking a thread for a moment.
+  // Adds the cuts that keep its early steps from briefly waking a thread.
   uint32_t WithCutsFor(uint32_t footprint, uint32_t cuts);
 
-  const std::span<Chain> chains_;
+  const std::span<TransactionChain> chains_;
   KeyCodec& codec_;
   TransactionTable& table_;
   Relations& relations_;
 
-  // Of the thread that is being tried.
+  // These describe the thread that is being tried.
   int thread_ = 0;
   int steps_left_ = 0;
   DutySet request_duties_ = 0;  // In the state itself.
-  Chain future_;
+  TransactionChain future_;
   // What the blocked threads look at, in the state and in that future.
   std::vector<Condition> conditions_;
   // For each step left, the words of its row, which the table does not keep.

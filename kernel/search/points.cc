@@ -6,7 +6,7 @@
 
 namespace cq::kernel {
 
-// Two chains of calls with one hash would only share what is learnt of them.
+// Two chains of calls with one hash would only share what is learnt about them.
 uint32_t Points::Of(int thread, bool commits) {
   const Frame& frame = *Machine::memory().frame(thread);
   const uint64_t callers = HashOfCallers({frame.pc, frame.rbp}) + commits;
@@ -25,26 +25,27 @@ uint32_t Points::Add(const Frame& frame, Site site, bool commits) {
       by_place_.try_emplace({2 * frame.pc + commits, place}, points_.size());
   if (added) {
     const bool spins = frame.trap == CQ_TRAP_POINT && frame.c != 0;
-    const Exposure exposure = spins || (!merges_primitives_ && !IsAccess(frame))
-                                  ? std::max(of_new_points, Exposure::kRacing)
-                                  : of_new_points;
-    points_.push_back({.exposure = exposure,
-                       .learnt = exposure,
+    const ConflictLevel level =
+        spins || (!merges_primitives_ && !IsAccess(frame))
+            ? std::max(of_new_points, ConflictLevel::kRacing)
+            : of_new_points;
+    points_.push_back({.level = level,
+                       .learnt = level,
                        .place = place,
                        .field = FieldAt(*program_.image, site)});
   }
   return entry->second;
 }
 
-void Points::Raise(uint32_t number, Exposure exposure) {
+void Points::Raise(uint32_t number, ConflictLevel level) {
   Point& point = points_[number];
-  if (exposure <= point.learnt) {
+  if (level <= point.learnt) {
     return;
   }
   gate_.NoteChange();
-  point.learnt = exposure;
-  if (exposure == Exposure::kShared && !point.has_run_as_local) {
-    point.exposure = exposure;
+  point.learnt = level;
+  if (level == ConflictLevel::kShared && !point.has_run_as_local) {
+    point.level = level;
   } else {
     ++lesson_count_;
   }
@@ -52,7 +53,7 @@ void Points::Raise(uint32_t number, Exposure exposure) {
 
 void Points::Adopt() {
   for (Point& point : points_) {
-    point.exposure = point.learnt;
+    point.level = point.learnt;
     point.has_run_as_local = false;
   }
   lesson_count_ = 0;

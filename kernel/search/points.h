@@ -15,15 +15,15 @@
 
 #include "absl/container/flat_hash_map.h"
 #include "kernel/run/callers.h"
-#include "kernel/run/knowledge_gate.h"
+#include "kernel/run/learning_gate.h"
 #include "kernel/run/program.h"
 
 namespace cq::kernel {
 
 // What the code from a point to the next has been seen to do.
-enum class Exposure : uint8_t {
+enum class ConflictLevel : uint8_t {
   kLocal,   // Nothing that conflicts with what another thread ever does.
-  kShared,  // It may conflict, but never with a step that could come beside it.
+  kShared,  // It may conflict, but not with a step enabled in the same state.
   kRacing,  // Other threads have to be let in after it.
   kFirst,   // And before it too, as when it makes a choice.
 };
@@ -31,14 +31,15 @@ enum class Exposure : uint8_t {
 class Points {
  public:
   struct Point {
-    Exposure exposure = Exposure::kLocal;
-    Exposure learnt = Exposure::kLocal;
+    ConflictLevel level = ConflictLevel::kLocal;
+    ConflictLevel learnt = ConflictLevel::kLocal;
     bool has_run_as_local = false;  // In this search.
     const Place* place = nullptr;
     std::string field;
   };
 
-  Points(const Program& program, KnowledgeGate& gate, bool merges_primitives)
+  Points(const KernelProgram& program, LearningGate& gate,
+         bool merges_primitives)
       : program_(program), gate_(gate), merges_primitives_(merges_primitives) {}
 
   // The number of the point at which the thread stands.
@@ -46,20 +47,20 @@ class Points {
   uint32_t Of(int thread, bool commits);
   Point& operator[](uint32_t number) { return points_[number]; }
 
-  void Raise(uint32_t number, Exposure exposure);
-  // How often this search has turned out to rely on something that was not so.
+  void Raise(uint32_t number, ConflictLevel level);
+  // How many of this search's assumptions have turned out to be false.
   int lesson_count() const { return lesson_count_; }
   void Adopt();
   void Forget();
 
-  // The least that a point starts with, when it is first met.
-  Exposure of_new_points = Exposure::kLocal;
+  // The lowest level that a new point starts with.
+  ConflictLevel of_new_points = ConflictLevel::kLocal;
 
  private:
   uint32_t Add(const Frame& frame, Site site, bool commits);
 
-  const Program& program_;
-  KnowledgeGate& gate_;
+  const KernelProgram& program_;
+  LearningGate& gate_;
   const bool merges_primitives_;
   absl::flat_hash_map<uint64_t, uint32_t> by_callers_;
   absl::flat_hash_map<std::pair<uint64_t, const Place*>, uint32_t> by_place_;

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <span>
-#include <tuple>
 
 namespace cq::kernel {
 namespace {
@@ -61,7 +60,7 @@ std::string Fields(const std::string& one, const std::string& other) {
 
 }  // namespace
 
-Races::Races(const Program& program, bool reduces)
+Races::Races(const KernelProgram& program, bool reduces)
     : reduces(reduces),
       reductions(InUse(program.reductions, reduces)),
       points(program, gate, reductions.commuting_primitives),
@@ -135,8 +134,8 @@ Races::Comparison Races::Compare(Footprint one, Footprint other) {
 }
 
 void Races::ShareStack(const Access& access) {
-  const Region region{access.address, access.address + access.bytes};
-  if (std::ranges::none_of(shared_stacks_, [&](const Region& known) {
+  const MemoryRegion region{access.address, access.address + access.bytes};
+  if (std::ranges::none_of(shared_stacks_, [&](const MemoryRegion& known) {
         return known.begin <= region.begin && region.end <= known.end;
       })) {
     gate.NoteChange();
@@ -147,7 +146,7 @@ void Races::ShareStack(const Access& access) {
 
 bool Races::IsOnSharedStack(const Access& access) const {
   return std::ranges::any_of(std::span(shared_stacks_).first(adopted_stacks_),
-                             [&](const Region& region) {
+                             [&](const MemoryRegion& region) {
                                return access.Overlaps(region.begin, region.end);
                              });
 }

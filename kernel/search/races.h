@@ -7,8 +7,10 @@
 // transaction has to be cut short: in that state, or by making the point a
 // racing one for the next search.
 //
-// Within one search a state always has the same successors, whatever has been
-// learnt meanwhile. So workers can expand it before they have caught up.
+// A lesson is a fact that the current search assumed to be false. After one,
+// the search is outdated and starts again. Within one search a state always has
+// the same successors, whatever has been learnt meanwhile. So workers can
+// expand it before they have caught up.
 
 #ifndef CQCHECK_KERNEL_SEARCH_RACES_H_
 #define CQCHECK_KERNEL_SEARCH_RACES_H_
@@ -20,7 +22,7 @@
 #include <vector>
 
 #include "core/result.h"
-#include "kernel/run/knowledge_gate.h"
+#include "kernel/run/learning_gate.h"
 #include "kernel/search/footprint.h"
 #include "kernel/search/lock_order.h"
 #include "kernel/search/lock_queues.h"
@@ -34,7 +36,7 @@ namespace cq::kernel {
 
 class Races {
  public:
-  Races(const Program& program, bool reduces);
+  Races(const KernelProgram& program, bool reduces);
 
   struct Cut {
     int thread = 0;
@@ -50,7 +52,7 @@ class Races {
   // The footprints are of two threads' transactions from one state.
   Comparison Compare(Footprint one, Footprint other);
 
-  // Own stacks are left out of footprints, but for what others have touched.
+  // Own stacks are left out of footprints, except what others have touched.
   void ShareStack(const Access& access);
   bool IsOnSharedStack(const Access& access) const;
 
@@ -58,7 +60,7 @@ class Races {
   void GiveUpOnHooks();
   bool trusts_hooks() const { return trusts_hooks_; }
 
-  // A step has called on so many threads. Keys have them from the next search
+  // A step has used this many threads. Keys include them from the next search
   // on.
   void NoteThreads(int threads);
 
@@ -84,7 +86,7 @@ class Races {
 
   const bool reduces;
   const Reductions reductions;
-  KnowledgeGate gate;
+  LearningGate gate;
   LockSets lock_sets{&gate};
   Points points;
   LockQueues lock_queues{gate, reductions.lock_queues};
@@ -94,8 +96,8 @@ class Races {
   ReferenceCounts counts{gate};
   RacingWindows windows;
 
-  // For the walks before a search: how large the last one grew, and some states
-  // in which it learnt something.
+  // For the walks before a search: the last search's size, and some states in
+  // which it learnt something.
   uint64_t searched_states = 0;
   std::vector<std::string> lessons;
 
@@ -104,9 +106,9 @@ class Races {
   void CheckPair(Footprint footprint, const FootprintEntry& mine,
                  const FootprintEntry& theirs, Comparison& out);
 
-  const Program& program_;
+  const KernelProgram& program_;
   int threads_;
-  std::vector<Region> shared_stacks_;
+  std::vector<MemoryRegion> shared_stacks_;
   size_t adopted_stacks_ = 0;
   std::set<std::pair<uint32_t, uint32_t>> racing_pairs_;  // Of points.
   bool trusts_hooks_ = true;

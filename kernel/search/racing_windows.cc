@@ -11,11 +11,12 @@ namespace cq::kernel {
 namespace {
 
 // Both are sorted. Returns whether `all` has grown.
-bool AddRegions(std::span<const Region> more, std::vector<Region>& all) {
+bool AddRegions(std::span<const MemoryRegion> more,
+                std::vector<MemoryRegion>& all) {
   if (std::ranges::includes(all, more)) {
     return false;
   }
-  std::vector<Region> both;
+  std::vector<MemoryRegion> both;
   std::ranges::set_union(all, more, std::back_inserter(both));
   all.swap(both);
   return true;
@@ -86,11 +87,12 @@ void RacingWindows::AfterStep(int thread, bool goes_on, AccessLog& log,
     if ((facts.orders & CQ_ORDERS_LOADS) == 0 || !prunes_) {
       Node& node = nodes_[node_];
       const uint8_t kinds = only_loads ? kOther : kOther | kOwn;
-      // What was once taken for calm stays so, until the next search.
-      window.has_raced |= (RacesOf(node) & kinds & ~node.taken_for_calm) != 0;
-      if (!window.has_raced && (kinds & ~node.taken_for_calm) != 0) {
+      // An access that was assumed not to race stays so in this search.
+      window.has_raced |=
+          (RacesOf(node) & kinds & ~node.assumed_race_free) != 0;
+      if (!window.has_raced && (kinds & ~node.assumed_race_free) != 0) {
         gate_.NoteChange();
-        node.taken_for_calm |= kinds;
+        node.assumed_race_free |= kinds;
       }
     }
     Fill(thread, nodes_[next], log, window);
@@ -111,7 +113,7 @@ void RacingWindows::Fill(int thread, Node& next, AccessLog& log,
   if (!window.has_bytes() && next.in_effect.wanted.empty()) {
     window.Clear();
   }
-  for (const Region& region : next.in_effect.wanted) {
+  for (const MemoryRegion& region : next.in_effect.wanted) {
     if (!memory.HasReturned(region.begin) && window.Remember(region)) {
       log.Add(region, AccessKind::kRead);
       log.accesses.back().is_moved = true;
@@ -119,7 +121,7 @@ void RacingWindows::Fill(int thread, Node& next, AccessLog& log,
   }
 }
 
-void RacingWindows::AddAccess(int thread, Region region, Use use) {
+void RacingWindows::AddAccess(int thread, MemoryRegion region, Use use) {
   const decltype(accesses_)::key_type access(node_, region.begin, region.size(),
                                              locks_, use);
   if (region.size() == 0 || (use == Use::kStore && nodes_[node_].has_store) ||
@@ -212,7 +214,7 @@ bool RacingWindows::Recompute(Node& node) {
   starts_delaying |=
       prunes_ && start(node.has_silent_store, node.learnt.delays_silent);
   if (wants_more || starts_delaying || (looks_further && node.has_trimmed) ||
-      (races & node.taken_for_calm) != 0) {
+      (races & node.assumed_race_free) != 0) {
     node.has_lesson = true;
     ++lesson_count_;
   }
@@ -229,7 +231,7 @@ void RacingWindows::Adopt() {
       node.in_effect = node.learnt;
     }
     node.has_trimmed = false;
-    node.taken_for_calm = 0;
+    node.assumed_race_free = 0;
   }
   lesson_count_ = 0;
 }

@@ -29,16 +29,16 @@ namespace cq::kernel {
 class RacingWindows {
  public:
   // Unless it `prunes`, every access counts as a racing one.
-  RacingWindows(KnowledgeGate& gate, Sharing& sharing, bool prunes)
+  RacingWindows(LearningGate& gate, Sharing& sharing, bool prunes)
       : gate_(gate), sharing_(sharing), prunes_(prunes) {}
 
-  // Around each step, whose accesses go to `log`.
+  // Call these around each step, whose accesses go to `log`.
   void BeforeStep(int thread, uint32_t point, const AccessLog& log,
                   Reorderer& reorderer);
   void AfterStep(int thread, bool goes_on, AccessLog& log,
                  Reorderer& reorderer);
 
-  // The access conflicts with one that could come beside it, with no lock.
+  // The access conflicts with a concurrent one, and no common lock is held.
   void NoteRace(const FootprintEntry& access);
 
   int lesson_count() const { return lesson_count_; }
@@ -47,13 +47,13 @@ class RacingWindows {
   void Forget();
   void StopPruning();
 
-  // Of each LoadWindow, as it saves itself.
+  // Holds each distinct LoadWindow::Save().
   StringTable& table() { return windows_; }
   uint64_t bytes() const { return arena_.bytes(); }
 
  private:
-  // Which of a point's accesses have raced. The last two are those that come
-  // before any write barrier of its step.
+  // Which of a point's accesses have raced. The last two are for accesses that
+  // come before any write barrier of its step.
   enum Raced : uint8_t {
     kOwn = 1,
     kOther = 2,
@@ -72,10 +72,10 @@ class RacingWindows {
     bool operator==(const Edge&) const = default;
   };
 
-  // What steps go by. All of it only grows.
+  // What a step at a node reorders. These only ever grow.
   struct Rules {
-    std::vector<Region> ahead;   // The loads up to the next read barrier.
-    std::vector<Region> wanted;  // Those of them that a race leads to.
+    std::vector<MemoryRegion> ahead;   // The loads up to the next read barrier.
+    std::vector<MemoryRegion> wanted;  // Those loads that follow a race.
     bool delays = false;
     bool delays_silent = false;
   };
@@ -86,7 +86,7 @@ class RacingWindows {
     int64_t point = -1;  // Until it has run.
     std::vector<Edge> edges;
     std::vector<uint32_t> predecessors;
-    std::vector<Region> loads;
+    std::vector<MemoryRegion> loads;
     bool has_store = false;
     bool has_silent_store = false;
 
@@ -95,9 +95,9 @@ class RacingWindows {
     Rules in_effect;
     bool has_lesson = false;
 
-    // What this search has done here, on the strength of the above.
+    // What this search has done here by relying on `in_effect`.
     bool has_trimmed = false;
-    uint8_t taken_for_calm = 0;  // A set of Raced.
+    uint8_t assumed_race_free = 0;  // A set of Raced.
   };
 
   struct Point {
@@ -108,13 +108,13 @@ class RacingWindows {
   uint32_t NodeAt(int thread);
   Point& PointAt(uint32_t number);
   uint8_t RacesOf(const Node& node) const;
-  void AddAccess(int thread, Region region, Use use);
+  void AddAccess(int thread, MemoryRegion region, Use use);
   void AddEdge(const Edge& edge);
   void Update(uint32_t number);
   bool Recompute(Node& node);
   void Fill(int thread, Node& next, AccessLog& log, LoadWindow& window);
 
-  KnowledgeGate& gate_;
+  LearningGate& gate_;
   Sharing& sharing_;
   bool prunes_;
   std::vector<Node> nodes_;
@@ -127,7 +127,7 @@ class RacingWindows {
   StringTable windows_{arena_};
   int lesson_count_ = 0;
 
-  // Of the step that is being taken.
+  // These describe the step that is being taken.
   uint32_t node_ = 0;
   uint32_t locks_ = 0;
 };

@@ -18,21 +18,21 @@
 
 namespace cq::kernel {
 
-// What some steps of one thread do to a count. Equal ones have equal bytes.
+// What some steps of one thread do to a count. Equal uses have equal bytes.
 struct CountUse {
   uint32_t address = 0;
   int32_t before = 0;
   int32_t lowest = 0;
 };
 
-// `use` comes after those that are there.
+// Merges `use`, which happens after all of `uses`.
 void AddCountUse(const CountUse& use, std::vector<CountUse>& uses);
 
 class ReferenceCounts {
  public:
-  explicit ReferenceCounts(KnowledgeGate& gate) : gate_(gate) {}
+  explicit ReferenceCounts(LearningGate& gate) : gate_(gate) {}
 
-  // After a step. Gives its accesses their kinds, and adds to `uses`.
+  // Gives a finished step's accesses their kinds, and adds to `uses`.
   void Classify(std::span<Access> accesses, std::vector<CountUse>& uses);
   // `uses` are those of all threads' next steps from one state.
   void Check(std::span<const CountUse> uses);
@@ -43,8 +43,8 @@ class ReferenceCounts {
  private:
   void MakePlain(uint32_t address);
 
-  KnowledgeGate& gate_;
-  // Both have addresses.
+  LearningGate& gate_;
+  // Both hold the addresses of counts.
   absl::flat_hash_set<uint32_t> plain_;
   absl::flat_hash_set<uint32_t> to_be_plain_;
 };

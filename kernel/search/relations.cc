@@ -19,7 +19,7 @@ Relation Relations::Compare(uint64_t pair) {
     relation = Relation::kNeedCuts;
   } else {
     for (const Races::Cut& cut : comparison.cuts) {
-      races_.points.Raise(cut.point, Exposure::kRacing);
+      races_.points.Raise(cut.point, ConflictLevel::kRacing);
     }
   }
   if (pairs_.size() < std::min(64 * table_.footprint_count(), kMostPairs)) {

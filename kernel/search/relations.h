@@ -55,7 +55,7 @@ class Relations {
   const TransactionTable& table_;
   Races& races_;
   const bool makes_cuts_;
-  // Each has a pair and its relation. A new one replaces an old one.
+  // Each slot has a pair and its relation. A new pair evicts the old one.
   std::vector<uint64_t> pairs_ = std::vector<uint64_t>(1 << 10);
   absl::flat_hash_map<uint64_t, std::vector<Races::Cut>> cuts_;  // By pair.
 };

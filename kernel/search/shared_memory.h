@@ -22,7 +22,7 @@ class SharedMutex {
  public:
   class Lock {
    public:
-    // It throws if a process has died while it held the mutex.
+    // Throws if a process has died while it held the mutex.
     explicit Lock(SharedMutex& mutex);
     Lock(const Lock&) = delete;
     Lock& operator=(const Lock&) = delete;
@@ -43,7 +43,8 @@ class SharedMutex {
 
 class SharedArena {
  public:
-  // It takes only addresses. It throws if it gets none, and when they run out.
+  // Reserves address space only, and throws if there is none. Allocating throws
+  // once it runs out.
   SharedArena();
   SharedArena(const SharedArena&) = delete;
   SharedArena& operator=(const SharedArena&) = delete;
@@ -77,7 +78,7 @@ class SharedArena {
   size_t size_ = 0;
 };
 
-// An array without end, whose elements start as zero.
+// An unbounded array, whose elements start as zero.
 template <typename T>
 class SharedArray {
  public:
@@ -126,7 +127,7 @@ class SharedIndex {
   SharedIndex(SharedArena& arena, SharedArena& slot_arena)
       : slot_arena_(&slot_arena), shared_(&arena.New<Shared>()) {}
 
-  // It may miss a number that is being added, or whose shard is growing.
+  // This may miss a number that is being added, or whose shard is growing.
   template <typename Matches>
   std::optional<uint32_t> Find(uint64_t hash, Matches matches) const {
     const Slot* const table =
@@ -169,8 +170,8 @@ class SharedIndex {
  private:
   static constexpr int kShardBits = 6;
 
-  // One more than a number, and then half of its hash, so that growing needs
-  // nothing else. A table begins with its mask.
+  // A slot has its number plus 1, and then half of its hash, so that growing
+  // needs nothing else. A table begins with its mask.
   using Slot = std::atomic<uint64_t>;
 
   struct alignas(64) Shard {

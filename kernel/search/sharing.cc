@@ -28,7 +28,7 @@ void Sharing::Compare(Accessor& accessor, const Accessor& other) {
     watches_[accessor.watch]();
   }
   for (const uint32_t point : std::exchange(accessor.points, {})) {
-    points_.Raise(point, Exposure::kShared);
+    points_.Raise(point, ConflictLevel::kShared);
   }
 }
 
@@ -61,7 +61,7 @@ void Sharing::Add(Footprint footprint) {
     }
     Accessor& accessor = accessors_[entry->second];
     if (accessor.is_shared) {
-      points_.Raise(access.point, Exposure::kShared);
+      points_.Raise(access.point, ConflictLevel::kShared);
     } else if (std::ranges::count(accessor.points, access.point) == 0) {
       gate_.NoteChange();
       accessor.points.push_back(access.point);

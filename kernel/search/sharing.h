@@ -1,5 +1,9 @@
 // Finds the points whose accesses may ever conflict with another thread's, in
 // any two states. As in Eraser, only a common lock rules that out.
+//
+// The primitives are compiled with the same hooks as the driver. So wake-ups,
+// queueing and frees need no rule of their own: they race only where their
+// accesses conflict.
 
 #ifndef CQCHECK_KERNEL_SEARCH_SHARING_H_
 #define CQCHECK_KERNEL_SEARCH_SHARING_H_
@@ -18,7 +22,7 @@ namespace cq::kernel {
 
 class Sharing {
  public:
-  Sharing(KnowledgeGate& gate, Points& points, const LockSets& lock_sets,
+  Sharing(LearningGate& gate, Points& points, const LockSets& lock_sets,
           LockQueues& lock_queues)
       : gate_(gate),
         points_(points),
@@ -44,10 +48,10 @@ class Sharing {
   void Compare(Accessor& accessor, const Accessor& other);
   void Index(uint32_t number);
 
-  KnowledgeGate& gate_;
+  LearningGate& gate_;
   Points& points_;
   const LockSets& lock_sets_;
-  LockQueues& lock_queues_;  // Hears of each new kind of access.
+  LockQueues& lock_queues_;  // Is told of each new kind of access.
   std::vector<Accessor> accessors_;
   std::vector<std::function<void()>> watches_;
   absl::flat_hash_map<std::tuple<uint64_t, uint64_t>, uint32_t> numbers_;

@@ -11,12 +11,12 @@
 namespace cq::kernel {
 namespace {
 
-// Beyond this it forgets every step, and starts again.
+// Beyond this the cache forgets every step, and starts again.
 constexpr uint64_t kMostEntryBytes = uint64_t{320} << 20;
 
 }  // namespace
 
-StepCache::StepCache(const KeyCodec& codec, const KnowledgeGate& gate,
+StepCache::StepCache(const KeyCodec& codec, const LearningGate& gate,
                      SharedArena& tables)
     : codec_(codec),
       gate_(gate),

@@ -13,7 +13,7 @@
 #include <span>
 #include <vector>
 
-#include "kernel/run/knowledge_gate.h"
+#include "kernel/run/learning_gate.h"
 #include "kernel/search/key_codec.h"
 #include "kernel/search/shared_memory.h"
 #include "kernel/search/string_table.h"
@@ -23,7 +23,7 @@ namespace cq::kernel {
 class StepCache {
  public:
   // The arguments must outlive it.
-  StepCache(const KeyCodec& codec, const KnowledgeGate& gate,
+  StepCache(const KeyCodec& codec, const LearningGate& gate,
             SharedArena& tables);
 
   // These are about the codec's unpacked state. Find() gives null, or the words
@@ -53,7 +53,7 @@ class StepCache {
   };
   static constexpr size_t kHeaderWords = sizeof(Header) / sizeof(uint32_t);
 
-  // Those of some inputs that had changed, when the codec had so many chunks.
+  // The inputs that have ever changed, as of the codec's `chunk_count`.
   struct Parts {
     std::vector<uint32_t> parts;
     size_t chunk_count = SIZE_MAX;
@@ -77,15 +77,15 @@ class StepCache {
   bool HasKey(uint32_t offset) const;
 
   const KeyCodec& codec_;
-  const KnowledgeGate& gate_;
+  const LearningGate& gate_;
   SharedArena entries_;
   SharedIndex offsets_;
   StringTable inputs_;  // Each is a list of what has been touched.
-  std::vector<SharedArray<std::atomic<uint32_t>>>
-      inputs_of_stack_;  // By thread.
+  // By thread.
+  std::vector<SharedArray<std::atomic<uint32_t>>> inputs_of_stack_;
   std::atomic<uint64_t>& clearings_;
 
-  // This process's own.
+  // The rest is private to this process.
   uint64_t seen_clearings_ = 0;
   std::vector<Parts> parts_;
   // For each thread and stack, the entry that was last found. Neighbouring

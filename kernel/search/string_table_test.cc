@@ -13,7 +13,7 @@
 namespace cq::kernel {
 namespace {
 
-// So many make each shard grow, and free its old pages.
+// This many strings make each shard grow, and free its old pages.
 constexpr size_t kStrings = 150'000;
 
 std::vector<uint32_t> AddAll(StringTable& table, size_t stride) {

@@ -10,7 +10,7 @@ namespace {
 
 constexpr size_t kMostLessons = 64;
 
-struct Onlooker final : StepHandler {
+struct CauseCollector final : StepHandler {
   int64_t Choose(const abi::Choice& choice) override { return choice.low; }
   void Violated(const Violation& violation, bool /*fatal*/) override {
     causes.push_back(violation.cause);
@@ -21,7 +21,7 @@ struct Onlooker final : StepHandler {
 
 }  // namespace
 
-Successors::Successors(const Program& program, Races& races, bool is_walk)
+Successors::Successors(const KernelProgram& program, Races& races, bool is_walk)
     : program_(program),
       races_(races),
       machine_(program),
@@ -101,17 +101,17 @@ Key Successors::KeyOf(std::string_view state) {
   return key;
 }
 
-Transaction::End Successors::Run(int thread, const Chain& chain,
-                                 StepHandler& witness,
+Transaction::End Successors::Run(int thread, const TransactionChain& chain,
+                                 StepHandler& handler,
                                  const std::function<void()>& before_step) {
   Transaction& transaction = table_.transaction();
   transaction.touched.Clear();
   transaction.others_may_run = false;
   transaction.cuts = table_.CutsAt(chain.cuts);
   for (int done = 1; done < chain.length; ++done) {
-    transaction.Run(thread, witness, before_step);
+    transaction.Run(thread, handler, before_step);
   }
-  return transaction.Run(thread, witness, before_step);
+  return transaction.Run(thread, handler, before_step);
 }
 
 void Successors::Expand(const uint64_t* parent, Expansion& out) {
@@ -130,7 +130,7 @@ void Successors::Expand(const uint64_t* parent, Expansion& out) {
   const uint64_t transitions = out.transitions;
   try {
     AddParent(parent, out);
-  } catch (const KnowledgeGate::Closed&) {
+  } catch (const LearningGate::Closed&) {
     machine_.AbandonStep();
     codec_.DropChanges();
     program_.threads_in_use = codec_.threads();
@@ -160,27 +160,27 @@ bool Successors::Learn(const uint64_t* parent, Expansion& out) {
 
 void Successors::AddParent(const uint64_t* parent, Expansion& out) {
   codec_.Unpack(parent);
-  const std::span<const Chain> chains = lookahead_.Plan();
-  Status status;
+  const std::span<const TransactionChain> chains = lookahead_.Plan();
+  ThreadStatus status;
   for (int thread = 0; thread < std::ssize(chains); ++thread) {
     if (chains[thread].length != 0) {
       AddChain(thread, chains[thread], status, out);
     }
   }
   if (machine_.Deadlocked(status.holders) != 0) {
-    SightDeadlock(out);
+    DetectDeadlock(out);
   }
   const DutySet pending = table_.RequestDuties() |
                           machine_.ThreadDuties(status.alive, status.working);
   if (status.is_stuck && pending != 0) {
-    SightHangs(pending, out);
+    DetectHangs(pending, out);
   }
   out.ends.push_back(out.keys.size() / words_);
   out.duties.push_back(pending);
 }
 
-void Successors::AddChain(int thread, const Chain& chain, Status& status,
-                          Expansion& out) {
+void Successors::AddChain(int thread, const TransactionChain& chain,
+                          ThreadStatus& status, Expansion& out) {
   const TransactionTable::Row& row = chain.first;
   status.alive |= 1 << thread;
   status.working |= row.is_working << thread;
@@ -198,49 +198,49 @@ void Successors::AddChain(int thread, const Chain& chain, Status& status,
     start = end;
   }
   if (row.causes != 0) {
-    SightCauses(row.causes_in_order, codec_.HasReordered(), out);
-    SightCauses(row.causes, /*reorders=*/true, out);
+    DetectCauses(row.causes_in_order, codec_.HasReordered(), out);
+    DetectCauses(row.causes, /*reorders=*/true, out);
   }
 }
 
-void Successors::SightCauses(uint32_t causes, bool reorders, Expansion& out) {
+void Successors::DetectCauses(uint32_t causes, bool reorders, Expansion& out) {
   const size_t index = 2 * causes + (reorders ? 1 : 0);
   detected_lists_.resize(std::max(detected_lists_.size(), index + 1));
   if (!detected_lists_[index]) {
     for (const Cause& cause : table_.CausesAt(causes)) {
-      Sight(cause, Symptom::kOnStep, reorders, out);
+      Detect(cause, Symptom::kOnStep, reorders, out);
     }
     detected_lists_[index] = true;
   }
 }
 
-void Successors::SightDeadlock(Expansion& out) {
-  Onlooker onlooker;
+void Successors::DetectDeadlock(Expansion& out) {
+  CauseCollector collector;
   codec_.Load();
-  machine_.Observe(onlooker);
-  for (const Cause& cause : onlooker.causes) {
-    Sight(cause, Symptom::kInState, codec_.HasReordered(), out);
+  machine_.Observe(collector);
+  for (const Cause& cause : collector.causes) {
+    Detect(cause, Symptom::kInState, codec_.HasReordered(), out);
   }
 }
 
-void Successors::SightHangs(DutySet pending, Expansion& out) {
+void Successors::DetectHangs(DutySet pending, Expansion& out) {
   const Description& description = program_.description;
   codec_.Load();
   for (; pending != 0; pending &= pending - 1) {
     const int index = std::countr_zero(pending);
     const DutyInfo& duty = description.duties[index];
     for (const std::string& name : machine_.HangNames(index)) {
-      Sight({.property = description.properties[duty.property].name,
-             .clause = duty.clause,
-             .tag = machine_.HangTag(),
-             .after = name},
-            Symptom::kStuck, codec_.HasReordered(), out);
+      Detect({.property = description.properties[duty.property].name,
+              .clause = duty.clause,
+              .tag = machine_.HangTag(),
+              .after = name},
+             Symptom::kStuck, codec_.HasReordered(), out);
     }
   }
 }
 
-void Successors::Sight(const Cause& cause, Symptom symptom, bool reorders,
-                       Expansion& out) {
+void Successors::Detect(const Cause& cause, Symptom symptom, bool reorders,
+                        Expansion& out) {
   if (!detected_.contains({cause, symptom, false}) &&
       !detected_.contains({cause, symptom, reorders})) {
     races_.gate.NoteChange();

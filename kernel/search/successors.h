@@ -1,4 +1,4 @@
-// The states that follow a state, and what is wrong there, for one search.
+// Computes each state's successors and violations, for one search.
 
 #ifndef CQCHECK_KERNEL_SEARCH_SUCCESSORS_H_
 #define CQCHECK_KERNEL_SEARCH_SUCCESSORS_H_
@@ -24,7 +24,7 @@ namespace cq::kernel {
 class Successors final : public Learner {
  public:
   // The arguments must outlive this. A walk's steps are single transactions.
-  Successors(const Program& program, Races& races, bool is_walk);
+  Successors(const KernelProgram& program, Races& races, bool is_walk);
 
   size_t informative_count() const override { return informative_count_; }
   std::vector<uint64_t> InformativeStates(size_t first,
@@ -41,22 +41,23 @@ class Successors final : public Learner {
             .marks = program_.marks};
   }
 
-  // All that follows belongs inside this call. Unless it `learns`, whatever
-  // would change the knowledge throws. Only one process may learn, and only
-  // while the others are idle.
+  // Call the methods below only inside `call`. Without `learns`, any change to
+  // what has been learnt throws. Only one process may learn, and only while the
+  // others are idle.
   absl::Status Use(bool learns, absl::FunctionRef<void()> call);
 
-  // Appends one parent's entries. It defers the parent if it may not learn from
-  // it.
+  // Appends one parent's entries. If the parent teaches something and the gate
+  // is closed, the parent is deferred.
   void Expand(const uint64_t* parent, Expansion& out);
   void ReportBytes(Expansion& out);
   // `state` is as Memory::Save() makes it.
   Key KeyOf(std::string_view state);
 
   // What each thread's step from the unpacked state is made of.
-  std::span<const Chain> Chains() { return lookahead_.Plan(); }
+  std::span<const TransactionChain> Chains() { return lookahead_.Plan(); }
   // Runs one of those on the state in memory, as Transaction::Run() would.
-  Transaction::End Run(int thread, const Chain& chain, StepHandler& witness,
+  Transaction::End Run(int thread, const TransactionChain& chain,
+                       StepHandler& handler,
                        const std::function<void()>& before_step);
 
   // Puts what has been learnt into effect at once, as only a walk may.
@@ -70,26 +71,27 @@ class Successors final : public Learner {
   Races& races() { return races_; }
 
  private:
-  struct Status {
+  struct ThreadStatus {
     Machine::Holders holders = {};
     uint32_t alive = 0;
     uint32_t working = 0;
     bool is_stuck = true;
   };
 
-  // Learns what another process has.
+  // Expands again the states from which another process has learnt.
   void CatchUp();
   // Returns whether it has learnt anything.
   bool Learn(const uint64_t* parent, Expansion& out);
   void AddParent(const uint64_t* parent, Expansion& out);
-  void AddChain(int thread, const Chain& chain, Status& status, Expansion& out);
-  void SightCauses(uint32_t causes, bool reorders, Expansion& out);
-  void SightDeadlock(Expansion& out);
-  void SightHangs(DutySet pending, Expansion& out);
-  void Sight(const Cause& cause, Symptom symptom, bool reorders,
-             Expansion& out);
+  void AddChain(int thread, const TransactionChain& chain, ThreadStatus& status,
+                Expansion& out);
+  void DetectCauses(uint32_t causes, bool reorders, Expansion& out);
+  void DetectDeadlock(Expansion& out);
+  void DetectHangs(DutySet pending, Expansion& out);
+  void Detect(const Cause& cause, Symptom symptom, bool reorders,
+              Expansion& out);
 
-  const Program& program_;
+  const KernelProgram& program_;
   Races& races_;
   Machine machine_;
   SharedArena arena_;
@@ -104,7 +106,7 @@ class Successors final : public Learner {
   std::atomic<uint64_t>& informative_count_;
   uint64_t learnt_count_ = 0;  // Of those, by this process.
   uint64_t last_use_ = 0;  // Machine::uses(), when memory was left as loaded.
-  // A cause is sighted once more if it turns out to need no reordering.
+  // A cause is detected once more if it turns out to need no reordering.
   std::set<std::tuple<Cause, Symptom, bool>> detected_;
   // Twice a number for TransactionTable::CausesAt(), plus 1 after a reordering.
   std::vector<bool> detected_lists_;

@@ -15,7 +15,7 @@ namespace cq::kernel {
 
 class TouchedSet {
  public:
-  // Most steps touch the same few chunks many times, and sorting is dear.
+  // Most steps touch the same few chunks many times, and sorting is slow.
   void Add(uint32_t place) {
     if (std::exchange(recent_[SlotOf(place)], ~place) != ~place) {
       places_.push_back(place);

@@ -5,14 +5,15 @@
 namespace cq::kernel {
 namespace {
 
-// A longer one is taken for a loop that may never end.
+// A longer transaction is taken for a loop that may never end.
 constexpr int kMostSteps = 10'000;
-// Each is a digit of the odometer.
+// Each offer of a reordering is one more choice for the enumerator.
 constexpr int kMostOffers = 32;
 
 }  // namespace
 
-Transaction::Transaction(const Program& program, Machine& machine, Races& races)
+Transaction::Transaction(const KernelProgram& program, Machine& machine,
+                         Races& races)
     : machine_(machine),
       races_(races),
       log_(Machine::memory(), races.lock_sets),
@@ -21,9 +22,9 @@ Transaction::Transaction(const Program& program, Machine& machine, Races& races)
   machine_.log = &log_;
 }
 
-Transaction::End Transaction::Run(int thread, StepHandler& witness,
+Transaction::End Transaction::Run(int thread, StepHandler& handler,
                                   const std::function<void()>& before_step) {
-  witness_ = &witness;
+  handler_ = &handler;
   footprint_.clear();
   counts_.clear();
   held_.clear();
@@ -92,7 +93,7 @@ Transaction::End Transaction::RunSteps(
     log_.End();
     NoteTouched(thread);
     if ((has_chosen_ && steps_ > 0) || offers_ > kMostOffers) {
-      points.Raise(point, Exposure::kFirst);
+      points.Raise(point, ConflictLevel::kFirst);
       return End::kVoid;
     }
     if (!Record(thread, point)) {
@@ -101,7 +102,7 @@ Transaction::End Transaction::RunSteps(
     if (!goes_on) {
       // Other threads could have run before the end.
       if (has_raced) {
-        points.Raise(point, Exposure::kShared);
+        points.Raise(point, ConflictLevel::kShared);
       }
       return End::kFatal;
     }
@@ -110,17 +111,17 @@ Transaction::End Transaction::RunSteps(
       return End::kDone;
     }
     first_has_chosen |= has_chosen_;
-    has_raced |= (points[point].exposure >= Exposure::kRacing ||
+    has_raced |= (points[point].level >= ConflictLevel::kRacing ||
                   std::ranges::binary_search(cuts, point)) &&
                  !HasOnlyDelayed(thread);
     point = PointOf(thread);
     second = ++steps_ == 1 ? point : second;
-    if (points[point].exposure >=
-        (has_raced ? Exposure::kShared : Exposure::kFirst)) {
+    if (points[point].level >=
+        (has_raced ? ConflictLevel::kShared : ConflictLevel::kFirst)) {
       break;
     }
     if (steps_ == kMostSteps) {
-      points.Raise(point, Exposure::kFirst);
+      points.Raise(point, ConflictLevel::kFirst);
       // Comparing so many accesses would take seconds.
       footprint_.clear();
       early_entries_ = 0;
@@ -130,7 +131,7 @@ Transaction::End Transaction::RunSteps(
   // Fairness owes a turn to each choice that is always on offer, and a loop of
   // several steps does not always offer it.
   if (first_has_chosen && steps_ > 1 && point == first) {
-    points.Raise(second, Exposure::kFirst);
+    points.Raise(second, ConflictLevel::kFirst);
   }
   return End::kDone;
 }
@@ -205,7 +206,7 @@ bool Transaction::Record(int thread, uint32_t point) {
 
 void Transaction::RecordLock(const Access& access, uint32_t point) {
   if (!races_.reductions.critical_sections) {
-    races_.points.Raise(point, Exposure::kRacing);
+    races_.points.Raise(point, ConflictLevel::kRacing);
   }
   if (access.kind == AccessKind::kRelease) {
     ++releases_;
@@ -235,12 +236,12 @@ void Transaction::FinishFootprint() {
 
 int64_t Transaction::Choose(const abi::Choice& choice) {
   has_chosen_ = true;
-  return steps_ == 0 ? witness_->Choose(choice) : choice.low;
+  return steps_ == 0 ? handler_->Choose(choice) : choice.low;
 }
 
 bool Transaction::Reorders(Reordering reordering) {
   const bool delays = reordering == Reordering::kDelayedStore;
-  if (++offers_ > kMostOffers || !witness_->Reorders(reordering)) {
+  if (++offers_ > kMostOffers || !handler_->Reorders(reordering)) {
     return false;
   }
   ++reorderings_;
@@ -249,7 +250,7 @@ bool Transaction::Reorders(Reordering reordering) {
 }
 
 void Transaction::Violated(const Violation& violation, bool fatal) {
-  witness_->Violated(violation, fatal);
+  handler_->Violated(violation, fatal);
 }
 
 }  // namespace cq::kernel

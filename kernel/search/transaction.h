@@ -28,23 +28,23 @@ namespace cq::kernel {
 class Transaction final : private StepHandler {
  public:
   enum class End : uint8_t {
-    kBlocked,  // Before it began.
+    kBlocked,  // The thread could not take a step.
     kDone,
     kFatal,
     // It has delayed a store and committed it too, so only its footprint says
     // anything new.
     kRedundant,
-    kVoid,  // It rested on something untrue, and the search is outdated.
+    kVoid,  // An assumption was false, and the search is outdated.
   };
 
-  Transaction(const Program& program, Machine& machine, Races& races);
+  Transaction(const KernelProgram& program, Machine& machine, Races& races);
 
   // From the state in memory. At the other values of switch_at, a transaction
-  // is a single step. `before_step` hears of each.
-  End Run(int thread, StepHandler& witness,
+  // is a single step. `before_step` is called before each step.
+  End Run(int thread, StepHandler& handler,
           const std::function<void()>& before_step = nullptr);
 
-  // Of the last run.
+  // These describe the last run.
   Footprint footprint() const { return footprint_; }
   std::span<const CountUse> counts() const { return counts_; }
   uint32_t holders() const { return holders_; }  // If it was blocked.
@@ -85,7 +85,7 @@ class Transaction final : private StepHandler {
   AccessLog log_;
   const bool merges_;  // It may take more than one step.
   const bool reorders_;
-  StepHandler* witness_ = nullptr;
+  StepHandler* handler_ = nullptr;
   int steps_ = 0;
   bool has_chosen_ = false;
   int offers_ = 0;  // Of reorderings.

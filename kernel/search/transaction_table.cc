@@ -21,9 +21,9 @@ void Append(const T& value, std::vector<uint32_t>& words) {
 
 }  // namespace
 
-TransactionTable::TransactionTable(const Program& program, Machine& machine,
-                                   KeyCodec& codec, Races& races,
-                                   SharedArena& tables)
+TransactionTable::TransactionTable(const KernelProgram& program,
+                                   Machine& machine, KeyCodec& codec,
+                                   Races& races, SharedArena& tables)
     : program_(program),
       machine_(machine),
       codec_(codec),
@@ -57,18 +57,18 @@ const uint32_t* TransactionTable::Run(int thread, uint32_t cuts,
   causes_.clear();
   causes_in_order_.clear();
   merged_.clear();
-  odometer_ = {};
+  enumerator_ = {};
   has_chosen_ = false;
   races_.lock_sets.has_sought_holder = false;
   bool is_repeatable = true;
   do {
     is_repeatable &= RunOnce(thread, row);
-  } while (odometer_.Advance());
+  } while (enumerator_.Advance());
   MergeFootprints();
   row.causes = NumberOfCauses(causes_);
   row.causes_in_order = NumberOfCauses(causes_in_order_);
   row.is_plain &= !has_chosen_ && row.outcomes == 1 && row.causes == 0;
-  // To join a queue commits a delayed store, and to join it late would not.
+  // Joining a queue commits a delayed store, so it must not be put off then.
   row.queue = row.is_plain && !row.fulfils && !Reorderer::IsDelaying(thread)
                   ? row.queue
                   : 0;
@@ -224,11 +224,11 @@ DutySet TransactionTable::RequestDuties() {
 
 int64_t TransactionTable::Choose(const abi::Choice& choice) {
   has_chosen_ = true;
-  return odometer_.Draw(choice);
+  return enumerator_.Draw(choice);
 }
 
 bool TransactionTable::Reorders(Reordering reordering) {
-  return odometer_.Draw(YesOrNo(reordering)) != 0;
+  return enumerator_.Draw(YesOrNo(reordering)) != 0;
 }
 
 void TransactionTable::Violated(const Violation& violation, bool /*fatal*/) {

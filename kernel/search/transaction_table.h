@@ -1,5 +1,5 @@
-// What each thread's next transaction does in a state. It runs one only if the
-// cache does not know it.
+// Says what each thread's next transaction does in a state. A transaction is
+// run only if the cache does not have it.
 
 #ifndef CQCHECK_KERNEL_SEARCH_TRANSACTION_TABLE_H_
 #define CQCHECK_KERNEL_SEARCH_TRANSACTION_TABLE_H_
@@ -27,14 +27,14 @@ class TransactionTable final : private StepHandler {
     uint32_t outcomes : 14;
     uint32_t is_blocked : 1;
     uint32_t awaits_quiet : 1;  // It is blocked only while another can run.
-    uint32_t is_optional : 1;  // It can run, and yet keeps no state from quiet.
+    uint32_t is_optional : 1;   // It can run, but timers count it as blocked.
     uint32_t is_working : 1;
     // It runs, and neither chooses, nor violates, nor ends its path.
     uint32_t is_plain : 1;
     uint32_t fulfils : 1;
-    uint32_t holders;          // Those that it waits for, or would in `queue`.
-    uint32_t causes;           // For CausesAt().
-    uint32_t causes_in_order;  // Those of the outcomes that do not reorder.
+    uint32_t holders;  // The threads that it waits for, or would in `queue`.
+    uint32_t causes;   // For CausesAt().
+    uint32_t causes_in_order;  // The same, for outcomes that do not reorder.
     // The lock whose queue it joins, holding none that it took itself; or 0.
     uint32_t queue;
   };
@@ -59,12 +59,11 @@ class TransactionTable final : private StepHandler {
   };
 
   // The arguments must outlive this.
-  TransactionTable(const Program& program, Machine& machine, KeyCodec& codec,
-                   Races& races, SharedArena& tables);
+  TransactionTable(const KernelProgram& program, Machine& machine,
+                   KeyCodec& codec, Races& races, SharedArena& tables);
 
   // These are about the codec's unpacked state. A row lasts until the next
-  // call. Unless the state `is_quiet`, some other thread is taken to be able to
-  // run.
+  // call. `is_quiet` says that no other thread can run.
   const Row& Find(int thread, uint32_t cuts = 0, bool is_quiet = false) {
     const uint32_t* words =
         caches_ ? cache_.Find(thread, VariantOf(cuts, is_quiet)) : nullptr;
@@ -73,7 +72,7 @@ class TransactionTable final : private StepHandler {
   }
   DutySet RequestDuties();
 
-  // Number 0 is the empty one of each.
+  // In each of these, number 0 is the empty list.
   Footprint FootprintAt(uint32_t number) const {
     return footprints_.Items<FootprintEntry>(number);
   }
@@ -113,7 +112,7 @@ class TransactionTable final : private StepHandler {
   bool Reorders(Reordering reordering) override;
   void Violated(const Violation& violation, bool fatal) override;
 
-  const Program& program_;
+  const KernelProgram& program_;
   Machine& machine_;
   KeyCodec& codec_;
   Races& races_;
@@ -128,8 +127,8 @@ class TransactionTable final : private StepHandler {
   std::vector<std::vector<Cause>> cause_lists_ = {{}};
   std::map<std::vector<Cause>, uint32_t> cause_numbers_ = {{{}, 0}};
 
-  // Of the row that is being made.
-  ChoiceEnumerator odometer_;
+  // These describe the row that is being made.
+  ChoiceEnumerator enumerator_;
   bool has_chosen_ = false;
   std::vector<uint32_t> words_;
   std::vector<PartChange> changes_;

@@ -17,31 +17,32 @@ void UnreadMemory::ForEachByte(const Access& access, Visit visit) {
   }
 }
 
-void UnreadMemory::Change(Fate& fate, Fate next) {
-  if (next > fate) {
+void UnreadMemory::Change(ByteState& state, ByteState next) {
+  if (next > state) {
     gate_.NoteChange();
-    fate = next;
+    state = next;
     lesson_count_ +=
-        next == Fate::kToBeDropped || next == Fate::kMissed ? 1 : 0;
+        next == ByteState::kToBeDropped || next == ByteState::kMissed ? 1 : 0;
   }
 }
 
-UnreadMemory::Fate UnreadMemory::NoteStore(const Access& access) {
+UnreadMemory::ByteState UnreadMemory::NoteStore(const Access& access) {
   const bool updates = (access.effects & CQ_UPDATES) != 0;
   bool drops = access.bytes <= sizeof(access.before) &&
                (access.effects & CQ_IN_LOCK) == 0;
   bool was_kept = false;
-  Fate least = Fate::kMissed;
-  ForEachByte(access, [&](const Fate& fate) {
-    was_kept |= fate >= Fate::kWritten && fate < Fate::kRead;
-    drops &= fate >= Fate::kDropped || (updates && fate != Fate::kRead);
-    least = std::min(least, fate);
+  ByteState least = ByteState::kMissed;
+  ForEachByte(access, [&](const ByteState& state) {
+    was_kept |= state >= ByteState::kWritten && state < ByteState::kRead;
+    drops &=
+        state >= ByteState::kDropped || (updates && state != ByteState::kRead);
+    least = std::min(least, state);
   });
-  const Fate next = !drops     ? Fate::kWritten
-                    : was_kept ? Fate::kToBeDropped
-                               : Fate::kDropped;
+  const ByteState next = !drops     ? ByteState::kWritten
+                         : was_kept ? ByteState::kToBeDropped
+                                    : ByteState::kDropped;
   if (least < next) {
-    ForEachByte(access, [&](Fate& fate) { Change(fate, next); });
+    ForEachByte(access, [&](ByteState& state) { Change(state, next); });
   }
   return next;
 }
@@ -61,19 +62,20 @@ bool UnreadMemory::Filter(std::span<Access> accesses) {
                           UnsetMemory::Any(access.address, access.bytes);
     const bool updates = (effects & CQ_UPDATES) != 0;
     const bool is_read = (effects & CQ_READS) != 0 || is_unset;
-    const Fate store =
-        (updates || !is_read) && !is_unset ? NoteStore(access) : Fate::kUnknown;
-    if (store == Fate::kDropped) {
+    const ByteState store = (updates || !is_read) && !is_unset
+                                ? NoteStore(access)
+                                : ByteState::kUnknown;
+    if (store == ByteState::kDropped) {
       access.kind = AccessKind::kTouch;
       drops_any = true;
     }
     // An update that is kept carries from each of its bytes into the others.
-    if (is_read && store <= Fate::kWritten) {
-      ForEachByte(access, [&](Fate& fate) {
-        is_valid &= fate < Fate::kDropped;
-        Change(fate, fate >= Fate::kDropped   ? Fate::kMissed
-                     : fate <= Fate::kWritten ? Fate::kRead
-                                              : Fate::kToBeKept);
+    if (is_read && store <= ByteState::kWritten) {
+      ForEachByte(access, [&](ByteState& state) {
+        is_valid &= state < ByteState::kDropped;
+        Change(state, state >= ByteState::kDropped   ? ByteState::kMissed
+                      : state <= ByteState::kWritten ? ByteState::kRead
+                                                     : ByteState::kToBeKept);
       });
     }
   }
@@ -94,8 +96,8 @@ bool UnreadMemory::DropUnread() {
   for (auto& [index, chunk] : chunks_) {
     const uint64_t address = index * Memory::kChunkBytes;
     if (address < CQ_DATA_END || address > lasting) {
-      any |= std::ranges::count(chunk, Fate::kWritten) > 0;
-      std::ranges::replace(chunk, Fate::kWritten, Fate::kDropped);
+      any |= std::ranges::count(chunk, ByteState::kWritten) > 0;
+      std::ranges::replace(chunk, ByteState::kWritten, ByteState::kDropped);
     }
   }
   return any;
@@ -104,9 +106,9 @@ bool UnreadMemory::DropUnread() {
 void UnreadMemory::Adopt() {
   if (std::exchange(lesson_count_, 0) != 0) {
     for (auto& [index, chunk] : chunks_) {
-      std::ranges::replace(chunk, Fate::kMissed, Fate::kRead);
-      std::ranges::replace(chunk, Fate::kToBeKept, Fate::kRead);
-      std::ranges::replace(chunk, Fate::kToBeDropped, Fate::kDropped);
+      std::ranges::replace(chunk, ByteState::kMissed, ByteState::kRead);
+      std::ranges::replace(chunk, ByteState::kToBeKept, ByteState::kRead);
+      std::ranges::replace(chunk, ByteState::kToBeDropped, ByteState::kDropped);
     }
   }
 }

@@ -1,5 +1,6 @@
 // Keeps out of the state what no run reads, such as statistics. Stores to it
-// are undone. If a run then does read it, the search has to start again.
+// are undone, which cannot change a run that never reads it. If a run then does
+// read it, the search starts again. Memory that is ever unset counts as read.
 
 #ifndef CQCHECK_KERNEL_SEARCH_UNREAD_MEMORY_H_
 #define CQCHECK_KERNEL_SEARCH_UNREAD_MEMORY_H_
@@ -15,10 +16,10 @@ namespace cq::kernel {
 
 class UnreadMemory {
  public:
-  explicit UnreadMemory(KnowledgeGate& gate) : gate_(gate) {}
+  explicit UnreadMemory(LearningGate& gate) : gate_(gate) {}
 
-  // Takes a step's accesses, once it has run, and makes mere touches of those
-  // that do not matter. False if the step read a value that had been dropped.
+  // Undoes a finished step's stores to unread memory, and turns them into
+  // AccessKind::kTouch. False if the step read a value that had been dropped.
   bool Filter(std::span<Access> accesses);
 
   // Until now only counters were dropped. Drops also what has been stored to
@@ -29,7 +30,7 @@ class UnreadMemory {
   void Adopt();
 
  private:
-  enum class Fate : uint8_t {
+  enum class ByteState : uint8_t {
     kUnknown,
     kWritten,
     kToBeDropped,  // It is kept in this search, as an earlier store was.
@@ -38,16 +39,16 @@ class UnreadMemory {
     kDropped,
     kMissed,  // It is dropped in this search, though it has been read.
   };
-  using Chunk = std::array<Fate, Memory::kChunkBytes>;
+  using Chunk = std::array<ByteState, Memory::kChunkBytes>;
 
   template <typename Visit>
   void ForEachByte(const Access& access, Visit visit);
 
   // Returns kWritten, kToBeDropped or kDropped.
-  Fate NoteStore(const Access& access);
-  void Change(Fate& fate, Fate next);
+  ByteState NoteStore(const Access& access);
+  void Change(ByteState& state, ByteState next);
 
-  KnowledgeGate& gate_;
+  LearningGate& gate_;
   absl::flat_hash_map<uint32_t, Chunk> chunks_;
   int lesson_count_ = 0;
 };

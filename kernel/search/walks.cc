@@ -13,9 +13,9 @@ constexpr int kLongestWalk = 400;
 constexpr uint64_t kLeastPatience = 1000;
 constexpr uint64_t kMostPatience = 200'000;
 
-class Walker {
+class LearningWalker {
  public:
-  Walker(const Program& program, Races& races)
+  LearningWalker(const KernelProgram& program, Races& races)
       : races_(races), successors_(program, races, /*is_walk=*/true) {}
 
   // Walks from `starts` until so many steps in a row have taught nothing.
@@ -70,7 +70,7 @@ class Walker {
 
 }  // namespace
 
-void LearnByWalking(const Program& program, Races& races) {
+void LearnByWalking(const KernelProgram& program, Races& races) {
   const uint64_t searched = races.searched_states;
   races.Adopt();
   if (program.switch_at == CQ_AT_RACES && races.reductions.walks) {
@@ -78,17 +78,17 @@ void LearnByWalking(const Program& program, Races& races) {
     starts.insert(starts.end(), starts.size() + 1, program.initial_state);
     const uint64_t patience =
         std::clamp(searched / 30, kLeastPatience, kMostPatience);
-    races.points.of_new_points = Exposure::kLocal;
+    races.points.of_new_points = ConflictLevel::kLocal;
     for (int threads = 0; threads != program.threads_in_use;) {
       threads = program.threads_in_use;
-      Walker(program, races).Run(starts, patience);
+      LearningWalker(program, races).Run(starts, patience);
     }
     if (searched == 0 && races.unread.DropUnread()) {
       races.ForgetConflicts();
-      Walker(program, races).Run(starts, patience);
+      LearningWalker(program, races).Run(starts, patience);
     }
-    // It is cheaper to be wary of rare code than to search again for its sake.
-    races.points.of_new_points = Exposure::kShared;
+    // Assuming that code the walks missed is shared costs less than a restart.
+    races.points.of_new_points = ConflictLevel::kShared;
   }
   races.lessons.clear();
   races.searched_states = 0;

@@ -10,7 +10,7 @@
 namespace cq::kernel {
 
 // Also puts into effect what the last search learnt, if there was one.
-void LearnByWalking(const Program& program, Races& races);
+void LearnByWalking(const KernelProgram& program, Races& races);
 
 }  // namespace cq::kernel
 

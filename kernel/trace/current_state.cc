@@ -3,9 +3,9 @@
 namespace cq::kernel {
 namespace {
 
-// What these steps break was heard the first time.
-struct Repeater final : StepHandler {
-  explicit Repeater(const std::vector<uint8_t>& moves) : moves(moves) {}
+// Violations are ignored, because they were reported the first time.
+struct MoveReplayer final : StepHandler {
+  explicit MoveReplayer(const std::vector<uint8_t>& moves) : moves(moves) {}
 
   uint8_t Next() { return moves.at(taken++); }
   int64_t Choose(const abi::Choice& /*choice*/) override { return Next(); }
@@ -63,10 +63,10 @@ void CurrentState::Recall() {
     return;
   }
   Rewind();
-  for (Repeater repeater(moves_); repeater.taken < moves_.size();) {
-    const int thread = repeater.Next();
+  for (MoveReplayer replayer(moves_); replayer.taken < moves_.size();) {
+    const int thread = replayer.Next();
     machine_.log->Begin(thread);
-    machine_.Step(thread, repeater);
+    machine_.Step(thread, replayer);
   }
   machine_.log->accesses.clear();
   Copy();

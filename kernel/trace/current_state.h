@@ -1,4 +1,4 @@
-// The state that a trace has reached. To copy a large one at each step would
+// The state that a trace has reached. Copying a large one at each step would
 // take far longer than the step, so it stays in the machine's memory. It is
 // also kept as an earlier copy and the steps since, for when that memory is
 // lost: to another user, or to a step that is taken back.
@@ -17,7 +17,7 @@
 
 namespace cq::kernel {
 
-// All but Set() belong inside Machine::Use().
+// Call all methods but Set() only inside Machine::Use().
 class CurrentState {
  public:
   // `machine` must outlive this.
@@ -27,15 +27,15 @@ class CurrentState {
   // Takes what Save() has made.
   void Set(std::string_view saved);
 
-  // Each use of the machine begins with the first. Unless it ends with the
-  // second, its steps are taken back.
+  // Begin each use of the machine with Recall(). Unless the use ends with
+  // Keep(), its steps are taken back.
   void Recall();
   void Keep();
 
   void NoteStep(int thread) { moves_.push_back(thread); }
   void NoteChoice(int64_t value) { moves_.push_back(value); }
 
-  // As Memory::Save() makes it. These belong before any step of a use.
+  // As Memory::Save() makes it. Call these before any step of a use.
   const std::string& Copy();
   // The same, with the values that loads may still return.
   std::string Save();

@@ -13,16 +13,16 @@ namespace cq::kernel {
 namespace {
 
 // A part's first choice is its function.
-const std::string& FunctionOf(const Part& part) {
+const std::string& FunctionOf(const SingleStep& part) {
   return part.step.choices[0].value;
 }
 
-std::span<const NamedValue> OwnChoicesOf(const Part& part) {
+std::span<const NamedValue> OwnChoicesOf(const SingleStep& part) {
   return std::span(part.step.choices).subspan(1);
 }
 
-std::string EndOf(std::span<const Part> run) {
-  const Part& last = run.back();
+std::string EndOf(std::span<const SingleStep> run) {
+  const SingleStep& last = run.back();
   if (last.violates || last.blocks) {
     return last.violates ? "violation" : "blocked";
   }
@@ -31,8 +31,8 @@ std::string EndOf(std::span<const Part> run) {
 }
 
 // A choice is found by its name, so a step cannot have two of one name. A
-// reordering is always of a step's first part.
-bool CanAdd(const Part& part, const Step& step) {
+// reordering always belongs to a step's first part.
+bool CanAdd(const SingleStep& part, const Step& step) {
   return part.step.action == step.action &&
          IndexOf(step.choices, kUntilChoice) < 0 &&
          std::ranges::none_of(
@@ -45,8 +45,8 @@ bool CanAdd(const Part& part, const Step& step) {
 
 }  // namespace
 
-std::optional<Until> Until::Parse(const std::string& text) {
-  Until until;
+std::optional<StepEnd> StepEnd::Parse(const std::string& text) {
+  StepEnd until;
   until.stops_at_violation_ = text == "violation";
   if (text == "violation" || text == "blocked") {
     return until;
@@ -61,12 +61,12 @@ std::optional<Until> Until::Parse(const std::string& text) {
   return until;
 }
 
-bool Until::IsLast(const Part& part) {
+bool StepEnd::IsLast(const SingleStep& part) {
   const bool is_counted = FunctionOf(part) == function_ && ++taken_ == count_;
   return is_counted || part.blocks || (part.violates && stops_at_violation_);
 }
 
-void Fold(const std::vector<Part>& parts, Trace& trace) {
+void Fold(const std::vector<SingleStep>& parts, Trace& trace) {
   const std::optional<int> loop_part = trace.loop_start;
   trace.steps.clear();
   for (int first = 0, end = 0; first < std::ssize(parts); first = end) {

@@ -19,8 +19,8 @@
 
 namespace cq::kernel {
 
-// A single step, as it turned out.
-struct Part {
+// One part of a folded step, and what came of it.
+struct SingleStep {
   Step step;
   bool violates = false;
   bool ends_work = false;
@@ -28,12 +28,12 @@ struct Part {
 };
 
 // The end of a folded step.
-class Until {
+class StepEnd {
  public:
-  static std::optional<Until> Parse(const std::string& text);
+  static std::optional<StepEnd> Parse(const std::string& text);
 
-  // Hears each part in turn. Returns whether it is the last.
-  bool IsLast(const Part& part);
+  // Call this for each part in turn. Returns whether it is the last.
+  bool IsLast(const SingleStep& part);
   // Whether the step has got as far as it should, give or take a patch.
   bool is_reached() const { return function_.empty() || taken_ > 0; }
 
@@ -45,7 +45,7 @@ class Until {
 };
 
 // Replaces the steps of `trace`. Its loop_start counts parts, and then steps.
-void Fold(const std::vector<Part>& parts, Trace& trace);
+void Fold(const std::vector<SingleStep>& parts, Trace& trace);
 
 }  // namespace cq::kernel
 

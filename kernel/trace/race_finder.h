@@ -1,6 +1,5 @@
-// Finds the steps of one run that race: the driver's own accesses which
-// conflict with another thread's, with no lock, wake-up or hand-over between
-// the two.
+// Finds the steps of one run that race: the driver's own accesses that conflict
+// with another thread's, with no lock, wake-up or hand-over between the two.
 
 #ifndef CQCHECK_KERNEL_TRACE_RACE_FINDER_H_
 #define CQCHECK_KERNEL_TRACE_RACE_FINDER_H_
@@ -18,7 +17,7 @@ namespace cq::kernel {
 
 class RaceFinder {
  public:
-  // Hears each single step in turn.
+  // Call this for each single step in turn.
   void Add(int thread, std::span<const Access> accesses);
 
   bool Races(size_t step) const { return step < races_.size() && races_[step]; }

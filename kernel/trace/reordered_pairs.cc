@@ -18,9 +18,10 @@ bool ReorderedPairs::Conflicts(size_t one, size_t other) const {
          });
 }
 
-// The thread's first access that another's has come before, since the store
-// that the load misses.
-const ReorderedPairs::Step* ReorderedPairs::PassedByLoad(size_t load) const {
+// Starting at the store that the load misses, finds the thread's first access
+// that conflicts with an earlier one of another thread.
+const ReorderedPairs::LoggedStep* ReorderedPairs::PassedByLoad(
+    size_t load) const {
   const int thread = steps_[load].thread;
   size_t missed = load;
   for (size_t step = load; step-- > 0;) {
@@ -41,9 +42,10 @@ const ReorderedPairs::Step* ReorderedPairs::PassedByLoad(size_t load) const {
   return nullptr;
 }
 
-// The thread's last access that another is the first to meet, before the store
-// is seen.
-const ReorderedPairs::Step* ReorderedPairs::PassingStore(size_t store) const {
+// While the store is delayed, finds the first access of another thread that
+// conflicts with a later one of this thread, and returns the latter.
+const ReorderedPairs::LoggedStep* ReorderedPairs::PassingStore(
+    size_t store) const {
   const int thread = steps_[store].thread;
   for (size_t other = store + 1; other < steps_.size(); ++other) {
     if (steps_[other].thread == thread && steps_[other].facts.commits) {
@@ -62,9 +64,10 @@ std::vector<std::string> ReorderedPairs::NotesOf(size_t step) const {
   if (step >= steps_.size() || !steps_[step].facts.taken) {
     return {};
   }
-  const Step& moved = steps_[step];
+  const LoggedStep& moved = steps_[step];
   const bool is_old = moved.facts.taken == Reordering::kOldLoad;
-  const Step* const other = is_old ? PassedByLoad(step) : PassingStore(step);
+  const LoggedStep* const other =
+      is_old ? PassedByLoad(step) : PassingStore(step);
   if (other == nullptr) {
     return {absl::StrCat("the ", moved.name,
                          is_old ? " is made early" : " is delayed",

@@ -1,5 +1,5 @@
-// Finds the access that each of a run's reorderings has passed: the one through
-// which another thread could tell.
+// Finds the access that each of a run's reorderings has passed: the one that
+// lets another thread observe the reordering.
 
 #ifndef CQCHECK_KERNEL_TRACE_REORDERED_PAIRS_H_
 #define CQCHECK_KERNEL_TRACE_REORDERED_PAIRS_H_
@@ -16,7 +16,7 @@ namespace cq::kernel {
 
 class ReorderedPairs {
  public:
-  struct Step {
+  struct LoggedStep {
     int thread = 0;
     std::string name;  // Such as "load of cqe.qpn at cq.c:12".
     bool is_load = false;
@@ -25,8 +25,8 @@ class ReorderedPairs {
     std::vector<Access> accesses;
   };
 
-  // Hears each single step in turn.
-  void Add(Step step) { steps_.push_back(std::move(step)); }
+  // Call this for each single step in turn.
+  void Add(LoggedStep step) { steps_.push_back(std::move(step)); }
 
   // For a step that has a reordering: the two accesses, and what would order
   // them.
@@ -34,10 +34,10 @@ class ReorderedPairs {
 
  private:
   bool Conflicts(size_t one, size_t other) const;
-  const Step* PassedByLoad(size_t load) const;
-  const Step* PassingStore(size_t store) const;
+  const LoggedStep* PassedByLoad(size_t load) const;
+  const LoggedStep* PassingStore(size_t store) const;
 
-  std::vector<Step> steps_;
+  std::vector<LoggedStep> steps_;
 };
 
 }  // namespace cq::kernel

@@ -1,9 +1,8 @@
+// Replays the named steps of a trace, single or folded, and explains each one.
+
 #include <algorithm>
 #include <cstring>
 #include <iterator>
-#include <map>
-#include <set>
-#include <tuple>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
@@ -13,9 +12,11 @@
 #include "kernel/run/machine.h"
 #include "kernel/trace/current_state.h"
 #include "kernel/trace/folding.h"
+#include "kernel/trace/loop_accesses.h"
+#include "kernel/trace/positions.h"
 #include "kernel/trace/race_finder.h"
 #include "kernel/trace/reordered_pairs.h"
-#include "kernel/trace/summary.h"
+#include "kernel/trace/step_notes.h"
 #include "support/status_macros.h"
 
 namespace cq::kernel {
@@ -29,7 +30,7 @@ constexpr size_t kMaxParts = 1'000'000;
 
 class KernelRunner final : public Runner, private StepHandler {
  public:
-  explicit KernelRunner(std::shared_ptr<const Program> program)
+  explicit KernelRunner(std::shared_ptr<const KernelProgram> program)
       : program_(std::move(program)),
         machine_(*program_),
         state_(machine_, program_->initial_state) {
@@ -43,8 +44,8 @@ class KernelRunner final : public Runner, private StepHandler {
       return UnknownName("thread", step.action, NamesOf(actions));
     }
     const int end = IndexOf(step.choices, kUntilChoice);
-    const std::optional<Until> until =
-        end >= 0 ? Until::Parse(step.choices[end].value) : std::nullopt;
+    const std::optional<StepEnd> until =
+        end >= 0 ? StepEnd::Parse(step.choices[end].value) : std::nullopt;
     if (end >= 0 && !until) {
       return absl::InvalidArgumentError(
           "'until' takes blocked, violation or FUNCTION/COUNT, and not '" +
@@ -66,13 +67,13 @@ class KernelRunner final : public Runner, private StepHandler {
     }
     if (until) {
       std::ranges::transform(parts_, std::back_inserter(outcome_.parts),
-                             &Part::step);
+                             &SingleStep::step);
     }
     return std::move(outcome_);
   }
 
   // Runs as many of `steps` as it can. Returns whether that is all.
-  bool RunAll(std::span<const Step> steps, std::vector<Part>& parts) {
+  bool RunAll(std::span<const Step> steps, std::vector<SingleStep>& parts) {
     return std::ranges::all_of(steps, [&](const Step& step) {
       const std::optional<StepOutcome> outcome =
           has_crashed_ ? std::nullopt : Run(step).value_or(std::nullopt);
@@ -85,14 +86,14 @@ class KernelRunner final : public Runner, private StepHandler {
   }
 
   void Preview(std::span<const Step> steps) override {
-    KernelRunner scout(program_);
-    scout.finder_ = &races_;
+    KernelRunner previewer(program_);
+    previewer.finder_ = &races_;
     pairs_ = {};
     if (HasReordering(steps)) {
-      scout.pair_finder_ = &pairs_;
+      previewer.pair_finder_ = &pairs_;
     }
-    std::vector<Part> parts;
-    scout.RunAll(steps, parts);
+    std::vector<SingleStep> parts;
+    previewer.RunAll(steps, parts);
   }
 
   std::optional<std::vector<std::string>> HangNames(int duty) override {
@@ -110,12 +111,13 @@ class KernelRunner final : public Runner, private StepHandler {
 
   void BeginLoop() override { loop_accesses_.emplace(); }
 
-  // The loop repeats exactly if all that it reads is as it was. Counters may go
-  // on counting.
   absl::StatusOr<bool> LoopCloses(const std::string& identity) override {
     std::string now = Copy();
     if (now != identity && now.size() == identity.size()) {
-      CQ_RETURN_IF_ERROR(Use([&] { now = WithUnreadMemoryOf(identity); }));
+      CQ_RETURN_IF_ERROR(Use([&] {
+        now =
+            loop_accesses_.value().WithUnreadMemoryOf(identity, state_.Copy());
+      }));
     }
     return now == identity;
   }
@@ -134,7 +136,7 @@ class KernelRunner final : public Runner, private StepHandler {
       state_.Copy();
       for (int thread = 0; thread < program_->threads(); ++thread) {
         for (bool more = machine_.IsEnabled(thread); more;
-             more = odometer_.Advance()) {
+             more = enumerator_.Advance()) {
           Take(thread);
           steps.push_back(outcome_.step);
           state_.Rewind();
@@ -148,13 +150,14 @@ class KernelRunner final : public Runner, private StepHandler {
   absl::StatusOr<Snapshot> TakeSnapshot() override {
     Snapshot snapshot;
     CQ_RETURN_IF_ERROR(Use([&] {
-      for (const Program::Watch& watch : program_->watches) {
+      for (const KernelProgram::Watch& watch : program_->watches) {
         snapshot.push_back({watch.name, absl::StrCat(watch.Read())});
       }
       for (int thread = 0; thread < program_->threads(); ++thread) {
         const ActionInfo& action = program_->description.actions[thread];
         if (!action.is_spare) {
-          snapshot.push_back({action.name + ".at", Position(thread)});
+          snapshot.push_back(
+              {action.name + ".at", PositionText(machine_, thread)});
         }
       }
     }));
@@ -193,11 +196,11 @@ class KernelRunner final : public Runner, private StepHandler {
     return copy;
   }
 
-  // Its steps are taken back unless it keeps them.
+  // The call's steps are taken back unless it calls CurrentState::Keep().
   absl::Status Try(absl::FunctionRef<void()> call) {
     outcome_ = {};
     notes = &outcome_.notes;
-    odometer_ = {};
+    enumerator_ = {};
     wanted_ = nullptr;
     possible_ = true;
     may_reorder_ = false;
@@ -211,91 +214,9 @@ class KernelRunner final : public Runner, private StepHandler {
   }
 
   void NoteLoopAccesses() {
-    if (!loop_accesses_) {
-      return;
+    if (loop_accesses_) {
+      loop_accesses_->Add(log_.accesses);
     }
-    for (const Access& access : log_.accesses) {
-      const bool reads = (access.effects & (CQ_READS | CQ_UPDATES)) == CQ_READS;
-      if (Memory::StackAt(access.address) < 0 &&
-          (reads || (access.effects & CQ_WRITES) != 0)) {
-        loop_accesses_->insert({reads, access.address, access.bytes});
-      }
-    }
-  }
-
-  // The present state, with `earlier`'s bytes wherever the loop only writes.
-  std::string WithUnreadMemoryOf(const std::string& earlier) {
-    Memory& memory = Machine::memory();
-    std::map<uint32_t, char> unread;
-    const std::string& present = state_.Copy();
-    memory.Load(earlier);
-    // The writes come first.
-    for (const auto& [reads, address, bytes] : loop_accesses_.value()) {
-      for (uint32_t at = address; at < address + bytes; ++at) {
-        if (reads) {
-          unread.erase(at);
-        } else {
-          unread[at] = *At(at);
-        }
-      }
-    }
-    memory.Load(present);
-    const auto swap_bytes = [&] {
-      for (auto& [address, byte] : unread) {
-        std::swap(*At(address), byte);
-      }
-    };
-    swap_bytes();
-    std::string state;
-    memory.Save(state);
-    swap_bytes();
-    return state;
-  }
-
-  static bool HasEnded(int thread) {
-    return Machine::memory().frame(thread) == nullptr;
-  }
-
-  std::string Position(int thread) const {
-    if (HasEnded(thread)) {
-      return "ended";
-    }
-    const Place& place = *machine_.CallersOf(thread, 1)[0];
-    return place.function + " " + ShortLocation(place);
-  }
-
-  // Whether `function` is among the `depth` innermost of the thread.
-  bool IsIn(int thread, const std::string& function, size_t depth) const {
-    return !HasEnded(thread) &&
-           std::ranges::count(machine_.CallersOf(thread, depth), function,
-                              &Place::function) > 0;
-  }
-
-  // Code that the compiler has merged from several lines has none, and may go
-  // by the name of any caller.
-  bool IsAt(int thread, const std::string& function) const {
-    return !HasEnded(thread) &&
-           IsIn(thread, function,
-                machine_.CallersOf(thread, 1)[0]->line != 0 ? 1 : SIZE_MAX);
-  }
-
-  // "load of siw_qp.sq_get".
-  std::string Intent(int thread) const {
-    const std::string field =
-        machine_.reorderer.MustCommit(thread)
-            ? ""
-            : FieldAt(*program_->image, Machine::SiteOfThread(thread));
-    return machine_.Intent(thread) + (field.empty() ? "" : " of " + field);
-  }
-
-  std::string NameOfStep(int thread, const Place& place) const {
-    const std::string intent = Intent(thread);
-    const std::string name =
-        IsAccess(*Machine::memory().frame(thread)) ? intent
-        : intent.starts_with("writes a register")  ? "write to a register"
-        : intent.starts_with("reads a register")   ? "load of a register"
-                                                   : "call of " + intent;
-    return name + Whereabouts(place);
   }
 
   // A worker goes by the name of its work.
@@ -317,7 +238,8 @@ class KernelRunner final : public Runner, private StepHandler {
     NameActor(thread);
     NoteLoopAccesses();
     const bool is_access = IsAccess(*Machine::memory().frame(thread));
-    std::string name = pair_finder_ != nullptr ? NameOfStep(thread, place) : "";
+    std::string name =
+        pair_finder_ != nullptr ? NameOfStep(machine_, thread, place) : "";
     log_.Begin(thread);
     // What a wait's condition reads is part of the step.
     machine_.IsEnabled(thread);
@@ -351,7 +273,7 @@ class KernelRunner final : public Runner, private StepHandler {
   const Place* Take(int thread) {
     const Callers callers = machine_.CallersOf(thread, 2);
     const Place& place = *callers[0];
-    std::string note = Intent(thread);
+    std::string note = IntentText(machine_, thread);
     if (place.shown) {
       note += Whereabouts(place);
     }
@@ -366,13 +288,13 @@ class KernelRunner final : public Runner, private StepHandler {
     return &place;
   }
 
-  void TakeAndSummarise(int thread, Summary& summary) {
+  void TakeAndSummarise(int thread, StepNotes& summary) {
     const Callers callers = machine_.CallersOf(thread);
     const Place& place = *callers[0];
     summary.Enter(callers);
     if (races_.Races(progress_.parts + parts_.size())) {
-      summary.SayOnce(
-          absl::StrCat("race: ", Intent(thread), Whereabouts(place)));
+      summary.SayOnce(absl::StrCat("race: ", IntentText(machine_, thread),
+                                   Whereabouts(place)));
     }
     const Site site = Machine::SiteOfThread(thread);
     const std::string field = IsAccess(*Machine::memory().frame(thread))
@@ -389,11 +311,11 @@ class KernelRunner final : public Runner, private StepHandler {
     progress_.latest[thread] = &place;
   }
 
-  bool FollowFolded(int thread, const Step& step, Until until) {
+  bool FollowFolded(int thread, const Step& step, StepEnd until) {
     if (!machine_.IsEnabled(thread)) {
       return false;
     }
-    Summary summary;
+    StepNotes summary;
     may_reorder_ = true;
     Step taken{step.action};
     do {
@@ -429,7 +351,7 @@ class KernelRunner final : public Runner, private StepHandler {
       const std::string& function = step.choices[named].value;
       if (step.choices.size() == 1 && progress_.latest[thread] != nullptr &&
           progress_.latest[thread]->function == function &&
-          !IsIn(thread, function, SIZE_MAX)) {
+          !IsInFunction(machine_, thread, function, SIZE_MAX)) {
         outcome_ = {.step = {step.action, step.choices},
                     .action = thread,
                     .notes = {"has no more to do there"},
@@ -437,15 +359,17 @@ class KernelRunner final : public Runner, private StepHandler {
                                  progress_.latest[thread]->line}};
         return true;
       }
-      for (int added = 0; !IsAt(thread, function); ++added) {
+      for (int added = 0; !IsAtFunction(machine_, thread, function); ++added) {
         if (added == kMaxAddedPoints || !machine_.IsEnabled(thread)) {
           return false;
         }
-        const bool was_inside = IsIn(thread, function, SIZE_MAX);
+        const bool was_inside =
+            IsInFunction(machine_, thread, function, SIZE_MAX);
         Take(thread);
         // The function's scheduling points may now all be in its callees.
-        if (outcome_.fatal || (was_inside && step.choices.size() == 1 &&
-                               !IsIn(thread, function, SIZE_MAX))) {
+        if (outcome_.fatal ||
+            (was_inside && step.choices.size() == 1 &&
+             !IsInFunction(machine_, thread, function, SIZE_MAX))) {
           outcome_.step = {step.action, step.choices};
           return possible_;
         }
@@ -477,7 +401,7 @@ class KernelRunner final : public Runner, private StepHandler {
 
   int64_t Choose(const abi::Choice& choice) override {
     const int64_t value =
-        wanted_ != nullptr ? WantedValue(choice) : odometer_.Draw(choice);
+        wanted_ != nullptr ? WantedValue(choice) : enumerator_.Draw(choice);
     outcome_.step.choices.push_back(
         {choice.name, ValueText(choice.type, choice.names, value)});
     state_.NoteChoice(value);
@@ -500,7 +424,7 @@ class KernelRunner final : public Runner, private StepHandler {
     outcome_.fatal |= fatal;
   }
 
-  const std::shared_ptr<const Program> program_;
+  const std::shared_ptr<const KernelProgram> program_;
   Machine machine_;
   CurrentState state_;
   struct {
@@ -509,16 +433,15 @@ class KernelRunner final : public Runner, private StepHandler {
     size_t parts = 0;  // Single steps so far.
   } progress_;
   bool has_crashed_ = false;
-  std::vector<Part> parts_;  // Of the latest step.
+  std::vector<SingleStep> parts_;  // Of the latest step.
   LockSets lock_sets_;
   AccessLog log_{Machine::memory(), lock_sets_};
   RaceFinder races_;
   RaceFinder* finder_ = nullptr;  // Another runner's, while this one previews.
   ReorderedPairs pairs_;
   ReorderedPairs* pair_finder_ = nullptr;  // Likewise.
-  // Whether each reads, its address and its size.
-  std::optional<std::set<std::tuple<bool, uint32_t, uint32_t>>> loop_accesses_;
-  ChoiceEnumerator odometer_;
+  std::optional<LoopAccesses> loop_accesses_;
+  ChoiceEnumerator enumerator_;
   StepOutcome outcome_;
   const Step* wanted_ = nullptr;
   bool possible_ = true;
@@ -527,13 +450,13 @@ class KernelRunner final : public Runner, private StepHandler {
 
 }  // namespace
 
-Trace Refolded(std::shared_ptr<const Program> program, Trace trace,
+Trace Refolded(std::shared_ptr<const KernelProgram> program, Trace trace,
                bool folds) {
   KernelRunner runner(std::move(program));
   const std::span<const Step> steps = trace.steps;
   const size_t stem =
       std::min<size_t>(trace.loop_start.value_or(0), steps.size());
-  std::vector<Part> parts;
+  std::vector<SingleStep> parts;
   if (!runner.RunAll(steps.first(stem), parts)) {
     return trace;
   }
@@ -548,13 +471,13 @@ Trace Refolded(std::shared_ptr<const Program> program, Trace trace,
     Fold(parts, trace);
   } else {
     trace.steps.resize(parts.size());
-    std::ranges::transform(parts, trace.steps.begin(), &Part::step);
+    std::ranges::transform(parts, trace.steps.begin(), &SingleStep::step);
   }
   return trace;
 }
 
 std::unique_ptr<Runner> NewKernelRunner(
-    std::shared_ptr<const Program> program) {
+    std::shared_ptr<const KernelProgram> program) {
   return std::make_unique<KernelRunner>(std::move(program));
 }
 

@@ -1,11 +1,9 @@
-#include "kernel/trace/summary.h"
+#include "kernel/trace/step_notes.h"
 
 #include <algorithm>
-#include <filesystem>
 #include <utility>
 #include <vector>
 
-#include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_split.h"
 
@@ -28,17 +26,7 @@ std::string NameOfLock(const std::string& field) {
 
 }  // namespace
 
-std::string ShortLocation(const Place& place) {
-  return absl::StrCat(std::filesystem::path(place.file).filename().native(),
-                      ":", place.line);
-}
-
-std::string Whereabouts(const Place& place) {
-  return place.line != 0 ? " at " + ShortLocation(place)
-                         : " in " + place.function;
-}
-
-void Summary::Enter(const Callers& callers) {
+void StepNotes::Enter(const Callers& callers) {
   for (size_t depth = callers.size(); depth-- > 0;) {
     const Place& place = *callers[depth];
     if (place.shown && !place.file.starts_with("kernel/") &&
@@ -48,7 +36,7 @@ void Summary::Enter(const Callers& callers) {
   }
 }
 
-void Summary::Lock(const std::string& field, const Place& place) {
+void StepNotes::Lock(const std::string& field, const Place& place) {
   const std::string name = "[" + NameOfLock(field) + "]";
   if (!field.empty() && said_.insert(name).second) {
     if (calls_.empty() ||
@@ -59,24 +47,24 @@ void Summary::Lock(const std::string& field, const Place& place) {
   }
 }
 
-void Summary::SayOnce(const std::string& note) {
+void StepNotes::SayOnce(const std::string& note) {
   if (said_.insert(note).second) {
     Say(note);
   }
 }
 
-void Summary::Say(const std::string& note) {
+void StepNotes::Say(const std::string& note) {
   SayCalls();
   notes_.push_back(note);
 }
 
-void Summary::SayCalls() {
+void StepNotes::SayCalls() {
   if (!calls_.empty()) {
     notes_.push_back(absl::StrJoin(std::exchange(calls_, {}), ", "));
   }
 }
 
-std::vector<std::string> Summary::Finish() {
+std::vector<std::string> StepNotes::Finish() {
   SayCalls();
   return std::move(notes_);
 }

@@ -1,7 +1,7 @@
 // One thread's step from a state: the transactions that it is made of.
 
-#ifndef CQCHECK_KERNEL_SEARCH_CHAIN_H_
-#define CQCHECK_KERNEL_SEARCH_CHAIN_H_
+#ifndef CQCHECK_KERNEL_SEARCH_TRANSACTION_CHAIN_H_
+#define CQCHECK_KERNEL_SEARCH_TRANSACTION_CHAIN_H_
 
 #include <cstdint>
 #include <vector>
@@ -11,11 +11,11 @@
 
 namespace cq::kernel {
 
-struct Chain {
+struct TransactionChain {
   TransactionTable::Row first = {};
   uint32_t cuts = 0;  // For TransactionTable::CutsAt().
   int length = 0;     // 0 if the thread has ended.
-  // Of the whole chain, for each of its outcomes that has any.
+  // The whole chain's changes, for each outcome that has any.
   std::vector<PartChange> changes;
   std::vector<uint32_t> change_ends;
   // These two leave out the outcomes that reorder, which need never happen.
@@ -26,8 +26,8 @@ struct Chain {
   bool may_go_on = false;  // After its first transaction.
   // Its first transaction conflicts with none but those of blocked threads.
   bool commutes_with_running = false;
-  // Of each transaction; or of each outcome, if the first has choices. A thread
-  // outside the persistent set has those of all that it can do.
+  // One for each transaction; or for each outcome, if the first has choices. A
+  // thread outside the persistent set has those of all that it can do.
   std::vector<uint32_t> footprints;
   std::vector<uint32_t> counts;  // Likewise, for TransactionTable::CountsAt().
 
@@ -37,8 +37,9 @@ struct Chain {
       counts.push_back(outcome.counts);
     }
   }
-  // It changes the state, and does not only join a lock's queue. No thread
-  // is put off for an optional step, or a quiet state before it would be lost.
+  // Whether the chain changes the state, beyond joining a lock's queue. An
+  // optional step does not count: putting a thread off for one would lose the
+  // state before it, in which all threads are blocked.
   bool goes_on() const {
     return !is_put_off && !first.is_optional && first.queue == 0 &&
            changes_in_order;
@@ -47,4 +48,4 @@ struct Chain {
 
 }  // namespace cq::kernel
 
-#endif  // CQCHECK_KERNEL_SEARCH_CHAIN_H_
+#endif  // CQCHECK_KERNEL_SEARCH_TRANSACTION_CHAIN_H_

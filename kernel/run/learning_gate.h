@@ -1,26 +1,26 @@
-// Guards all that a search learns from the states that it expands.
+// Every change to what a search has learnt has to pass this gate.
 //
 // Each process of a search has its own copy of that knowledge. The copies stay
 // equal because they change only at the same states, in the same order. While
-// processes work side by side their gates are closed, and a state that has
-// anything to teach is deferred.
+// processes work side by side their gates are closed, so a change throws, and
+// the state that caused it is deferred.
 
-#ifndef CQCHECK_KERNEL_RUN_KNOWLEDGE_GATE_H_
-#define CQCHECK_KERNEL_RUN_KNOWLEDGE_GATE_H_
+#ifndef CQCHECK_KERNEL_RUN_LEARNING_GATE_H_
+#define CQCHECK_KERNEL_RUN_LEARNING_GATE_H_
 
 #include <cstdint>
 #include <stdexcept>
 
 namespace cq::kernel {
 
-class KnowledgeGate {
+class LearningGate {
  public:
   struct Closed : std::logic_error {
     Closed()
-        : std::logic_error("a state that was searched shows something new") {}
+        : std::logic_error("expanding a state again changed what was learnt") {}
   };
 
-  // This comes before each change.
+  // Call this before each change.
   void NoteChange() {
     if (is_closed) {
       throw Closed();
@@ -35,7 +35,7 @@ class KnowledgeGate {
     }
   }
 
-  // After a state. Returns whether it has changed anything.
+  // Call this after expanding a state. Returns whether that changed anything.
   bool EndState() {
     const bool has_changed = next_generation() != generation_;
     generation_ = next_generation();
@@ -44,7 +44,8 @@ class KnowledgeGate {
   }
 
   uint64_t changes() const { return changes_; }
-  // Counts the states that have changed anything; and with this one, if it has.
+  // These count the states that have changed anything. The second includes the
+  // state that is being expanded.
   uint32_t generation() const { return generation_; }
   uint32_t next_generation() const {
     return generation_ + (changes_ != ended_changes_ ? 1 : 0);
@@ -60,4 +61,4 @@ class KnowledgeGate {
 
 }  // namespace cq::kernel
 
-#endif  // CQCHECK_KERNEL_RUN_KNOWLEDGE_GATE_H_
+#endif  // CQCHECK_KERNEL_RUN_LEARNING_GATE_H_
