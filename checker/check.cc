@@ -132,7 +132,7 @@ absl::Status Explore(Traversal& traversal, const System& system,
       VisitEveryState(traversal, verdicts, steps_of, checkpoint));
   judged = true;
   CQ_RETURN_IF_ERROR(AddLassos(traversal, description, verdicts));
-  // Threads' hangs are told apart by the states that they end in.
+  // In kernel code, hangs are told apart by the states that they end in.
   CQ_RETURN_IF_ERROR(AddOtherHangs(
       traversal, description,
       system.has_threads() ? HangsBy::kTag : HangsBy::kAction, verdicts));
@@ -155,7 +155,6 @@ absl::StatusOr<Provenance> ProvenanceOfCheck(const Model& model,
   return provenance;
 }
 
-// Null for one process.
 Cluster* RanksOf(const CheckOptions& options) {
   return options.cluster != nullptr && options.cluster->size() > 1
              ? options.cluster
@@ -172,8 +171,8 @@ SearchOptions SearchOptionsOf(const CheckOptions& options, Verdicts& verdicts) {
       .cluster = RanksOf(options)};
 }
 
-// Makes sure that all ranks have the same job, and has each learn again what
-// the searches before a checkpoint did. Only rank 0 has their records.
+// Checks that all ranks have the same job, and has each replay the checkpoint's
+// restart records (restart.h). Only rank 0 has read those.
 absl::Status Prepare(const Model& model, const System& system,
                      const CheckOptions& options,
                      std::vector<std::string> restarts, Verdicts& verdicts) {

@@ -25,7 +25,7 @@ namespace cq {
 
 enum class StopAt : uint8_t {
   kEnd,
-  // The properties that are not violated by then are inconclusive.
+  // Properties that are not yet violated are then inconclusive.
   kFirstViolation,
   // Once each checked property is violated; later causes go unreported.
   kAllViolated,
@@ -42,31 +42,30 @@ struct CheckOptions {
   // reported too. One that is not enabled is FailedPrecondition.
   std::vector<Step> from;
   StopAt stop_at = StopAt::kEnd;
-  // Told that every run of fewer than `steps` steps has been checked; true ends
-  // the search there, as a limit does.
+  // Called once every run of fewer than `steps` steps has been checked.
+  // Returning true ends the search there, as a limit does.
   std::function<bool(int steps)> deep_enough;
   // Ends the search, as a limit does, at the first level with more states.
   uint64_t max_states = UINT64_MAX;
   ExpanderOptions expander;
   // Uses a model's own reductions even if no test has checked them. They are
   // first tried on `audited_states` states. If they change what can happen, the
-  // search does without them, and `on_unsound_reduction` hears why.
+  // search does without them and passes the reason to `on_unsound_reduction`.
   bool trust_reductions = false;
   int audited_states = 2000;
   std::function<void(const std::string& reason)> on_unsound_reduction;
   Tuning tuning;
   CheckpointOptions checkpoint;
-  // Spreads the states over its ranks, each within limits of its own. Rank 0
-  // calls Check(), and the others AssistCheck(). All must then leave it.
+  // Spreads the states over the cluster's ranks, each with its own limits. Rank
+  // 0 calls Check() and the others AssistCheck(). All must then call Leave().
   Cluster* cluster = nullptr;
-  // Hears each finding as soon as it has been replayed, one at a time, and may
-  // set its `path` and `known`. Known findings do not count for `stop_at`. If a
-  // shorter trace of the cause turns up, it hears that too.
+  // Called with each finding as soon as it has been replayed, one at a time,
+  // and again if a shorter trace of the cause turns up. It may set the
+  // finding's `path` and `known`. Known findings do not count for `stop_at`.
   std::function<absl::Status(Finding&)> on_finding;
 };
 
-// `options`, with the model's own reductions off unless something vouches for
-// them.
+// Turns off a model's own reductions, unless tested, or trusted and audited.
 CheckOptions WithSoundReductions(CheckOptions options, const System& system);
 
 // InvalidArgument is bad input. Internal is a broken model, with the steps that

@@ -20,7 +20,7 @@ namespace cq {
 namespace {
 
 // A count from 0 to `last`; `fault` runs in the step that reaches 3.
-struct Script {
+struct CounterScript {
   int64_t last = 5;
   // How many different steps forward each state has.
   int strides = 1;
@@ -29,7 +29,7 @@ struct Script {
   std::function<bool(uint64_t)> holds = [](uint64_t) { return true; };
 };
 
-Script* script = nullptr;
+CounterScript* script = nullptr;
 
 class Counter {
  public:
@@ -67,7 +67,7 @@ class Counter {
   const Duty counting_{ends_, "it counts for ever"};
 };
 
-absl::StatusOr<Result> RunScript(Script given,
+absl::StatusOr<Result> RunScript(CounterScript given,
                                  const CheckOptions& options = {}) {
   script = &given;
   absl::StatusOr<Result> result =
@@ -125,7 +125,7 @@ TEST(BrokenModel, ViolationThatDoesNotReplayIsAnError) {
                "does not replay"));
 }
 
-// Sanitizers have their own ideas about signals and abandoned stacks.
+// Sanitizers intercept signals, and object to abandoned stacks.
 #ifndef CQCHECK_SANITIZED
 
 int Recurse(const volatile int* depth) {
@@ -219,7 +219,8 @@ TEST(Limits, DeadlineStopsTheSearch) {
 TEST(Limits, InterruptKeepsWhatWasFound) {
   std::atomic<bool> interrupted = false;
   const CheckOptions options = {.limits = {.interrupted = &interrupted}};
-  Script endless = {.last = INT64_MAX, .fault = [&] { interrupted = true; }};
+  CounterScript endless = {.last = INT64_MAX,
+                           .fault = [&] { interrupted = true; }};
   ExpectCutShort(RunScript(endless, options).value(),
                  "the run was interrupted");
 

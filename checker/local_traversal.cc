@@ -10,13 +10,13 @@ namespace cq {
 
 absl::Status LocalTraversal::Advance(std::vector<SearchDetection>& detections) {
   const absl::Status status = search().ExpandSlice(detections);
-  if (const std::optional<StateNumber> culprit = search().culprit()) {
+  if (const std::optional<StateNumber> faulty_state = search().faulty_state()) {
     return FaultAfter(status, search().inspector(), search().from(),
-                      search().PathTo(*culprit));
+                      search().PathTo(*faulty_state));
   }
   return !status.ok() || search().position().is_finished()
              ? status
-             : search().pace().Check(search().progress());
+             : search().tracker().Check(search().progress());
 }
 
 absl::StatusOr<std::vector<Step>> LocalTraversal::PathTo(const Key& state) {

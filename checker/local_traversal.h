@@ -1,4 +1,4 @@
-// A traversal in this process alone.
+// A Traversal whose states are all in this process.
 
 #ifndef CQCHECK_CHECKER_LOCAL_TRAVERSAL_H_
 #define CQCHECK_CHECKER_LOCAL_TRAVERSAL_H_

@@ -196,7 +196,7 @@ void ExpectFairLasso(const Naive& naive, const Trace& trace, int duty) {
   }
 }
 
-// The shortest of each.
+// Returns the shortest trace of each flaw.
 std::map<int, Trace> TracesByFlaw(const Result& result) {
   std::map<int, Trace> traces;
   for (const PropertyResult& property : result.properties) {

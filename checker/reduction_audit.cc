@@ -20,10 +20,10 @@ bool SameOutcome(const Transition& a, const Transition& b) {
   return a.target == b.target && a.violations == b.violations;
 }
 
-class Auditor {
+class ReductionAuditor {
  public:
-  Auditor(Expander& full, Expander& reducing, std::span<const Step> from,
-          uint32_t seed)
+  ReductionAuditor(Expander& full, Expander& reducing,
+                   std::span<const Step> from, uint32_t seed)
       : full_(full), reducing_(reducing), from_(from), random_(seed) {}
 
   // Returns how many states it has audited.
@@ -65,7 +65,8 @@ class Auditor {
         return Differs("reducing changes the outcome of", kept);
       }
     }
-    // A step may go if it does nothing, or is unfair and another does the same.
+    // The reduced state may lack a step that does nothing, or an unfair step if
+    // another has the same outcome.
     for (const Transition& step : from_state.transitions) {
       const bool idle = step.target == reduced && step.violations.empty();
       if (!idle && std::ranges::none_of(
@@ -89,8 +90,8 @@ class Auditor {
                : Differs("reducing changes the pending duties");
   }
 
-  // Each walk favours other actions, so that some fill the queues, some let
-  // them fail early, and some poll late. Returns -1 if nothing changes the
+  // Each walk weights the actions differently, so that some fill the queues,
+  // some fail early, and some poll late. Returns -1 if no step changes the
   // state.
   int Pick(const Inspection& inspection, const Key& state) {
     int picked = -1;
@@ -149,7 +150,7 @@ absl::Status AuditReduction(const System& system, int states,
                       system.NewExpander({.reduce = false}));
   CQ_ASSIGN_OR_RETURN(const std::unique_ptr<Expander> reducing,
                       system.NewExpander({.reduce = true}));
-  Auditor auditor(*full, *reducing, from, /*seed=*/1);
+  ReductionAuditor auditor(*full, *reducing, from, /*seed=*/1);
   while (states > 0) {
     CQ_ASSIGN_OR_RETURN(const int audited, auditor.Walk());
     states -= audited;

@@ -9,7 +9,7 @@
 namespace cq {
 namespace {
 
-void TellOfEnd(Learner& learner, uint64_t states, bool has_loop) {
+void NoteEndOfSearch(Learner& learner, uint64_t states, bool has_loop) {
   if (has_loop) {
     learner.DistrustLoops();
   }
@@ -19,8 +19,8 @@ void TellOfEnd(Learner& learner, uint64_t states, bool has_loop) {
 }  // namespace
 
 void EndOutdatedSearch(Search& search, bool has_loop) {
-  TellOfEnd(*search.inspector().learner(), search.position().expanded,
-            has_loop);
+  NoteEndOfSearch(*search.inspector().learner(), search.position().expanded,
+                  has_loop);
 }
 
 std::string RecordOfRestart(Search& search, bool has_loop,
@@ -53,7 +53,7 @@ absl::StatusOr<std::vector<Finding>> ReplayRestart(
   Expansion expansion;
   CQ_RETURN_IF_ERROR(expander->Expand(keys, expansion));
   const uint64_t states = reader.Number();
-  TellOfEnd(*expander->learner(), states, reader.Number() != 0);
+  NoteEndOfSearch(*expander->learner(), states, reader.Number() != 0);
   system.AddMarks(reader.Text());
   std::vector<Finding> findings;
   while (!reader.at_end()) {

@@ -1,6 +1,8 @@
-// A search of real code starts again when it has learnt that it may have missed
-// something. The next one depends on all that the earlier ones learnt, so a
-// checkpoint keeps a record of each, from which that can be learnt again.
+// A search of kernel code starts again when it learns that it may have missed
+// something. The next search depends on all that the earlier ones learnt.
+//
+// A checkpoint keeps only the states from which a search learnt. Expanding them
+// again teaches the same, so what was learnt needs no file format.
 
 #ifndef CQCHECK_CHECKER_RESTART_H_
 #define CQCHECK_CHECKER_RESTART_H_
@@ -24,7 +26,7 @@ void EndOutdatedSearch(Search& search, bool has_loop);
 std::string RecordOfRestart(Search& search, bool has_loop,
                             const std::vector<Finding>& findings);
 
-// Leaves the system as that search did, and returns the findings.
+// Repeats what the recorded search taught `system`, and returns its findings.
 absl::StatusOr<std::vector<Finding>> ReplayRestart(std::string_view record,
                                                    const System& system,
                                                    const CheckOptions& options);

@@ -1,5 +1,5 @@
-// A breadth-first search as a check drives it, whether its states lie in this
-// process or are spread over several.
+// The interface through which a check drives a breadth-first search. Behind it
+// is one Search in this process, or one on each rank.
 
 #ifndef CQCHECK_CHECKER_TRAVERSAL_H_
 #define CQCHECK_CHECKER_TRAVERSAL_H_
@@ -32,7 +32,7 @@ class Traversal {
   explicit Traversal(Search& search) : search_(search) {}
   virtual ~Traversal() = default;
 
-  // This process's part, which knows how far the whole has got.
+  // This process's part. Its position() is that of the whole search.
   Search& search() const { return search_; }
 
   // As Search::ExpandSlice(). A fault comes with its steps.
@@ -41,8 +41,8 @@ class Traversal {
   virtual absl::StatusOr<std::vector<Step>> PathTo(const Key& state) = 0;
   virtual absl::StatusOr<Key> KeyOf(StateNumber state) = 0;
 
-  // Once it has finished: as FindFairCycles(), FindHangEntries() and
-  // WorstCount(). A count that cannot be had is left out.
+  // These need a finished search. See FindFairCycles(), FindHangEntries() and
+  // WorstCount(). CountWorst() returns nothing if rank 0 lacks the memory.
   virtual absl::Status FindCycles(DutySet duties,
                                   std::map<int, Cycle>& cycles) = 0;
   virtual absl::StatusOr<std::vector<HangPath>> FindHangs(DutySet duties,
@@ -50,17 +50,17 @@ class Traversal {
   virtual absl::StatusOr<std::optional<int64_t>> CountWorst(
       int duty, const std::string& property) = 0;
 
-  // Before the first Advance(): takes up each rank's journal from its mark.
+  // Loads each rank's journal up to its mark. Call it before Advance().
   virtual absl::Status Resume(const std::filesystem::path& folder,
                               std::span<const JournalMark> marks) = 0;
-  // After Resume(), and also after a limit.
+  // Needs Resume() first. It also works after a limit has been reached.
   virtual absl::StatusOr<std::vector<JournalMark>> Save() = 0;
 
-  // Lets the other ranks go on, to a new search or to the same again.
+  // Tells the other ranks that the search has ended, and whether it restarts.
   virtual void End(bool /*restarts*/, bool /*has_loop*/) {}
 
   virtual Coverage coverage() const = 0;
-  // All but the time.
+  // Leaves `seconds` unset.
   virtual Stats stats() const = 0;
 
  private:

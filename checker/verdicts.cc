@@ -29,7 +29,7 @@ absl::Status DoesNotReplay(const Trace& trace, const std::string& detail) {
   return absl::InternalError(message);
 }
 
-// A runner's state would have what the search leaves out of its own.
+// A runner will not do here: its state has parts that the search leaves out.
 absl::StatusOr<Key> StateAtEnd(Expander& expander, std::span<const Step> from,
                                std::span<const Step> path) {
   CQ_ASSIGN_OR_RETURN(Key state, expander.StateAfter(from));
@@ -132,7 +132,7 @@ absl::StatusOr<Trace> Verdicts::RealRun(
   if (is_symmetric_ || merges) {
     CQ_ASSIGN_OR_RETURN(const std::unique_ptr<Expander> expander,
                         system_->NewExpander({.symmetric = is_symmetric_}));
-    // Such a property can also break on a step, which names a function.
+    // A liveness property can also break on a step, which names a function.
     if (merges && cause.function.empty() &&
         FindProperty(result_, cause.property)->info.kind ==
             PropertyKind::kLiveness) {
@@ -330,11 +330,11 @@ void Verdicts::NameReductions() {
 
 Result Verdicts::Finish(const Coverage& coverage, const std::string& incomplete,
                         bool every_state_seen) {
-  const bool spoilt = !std::ranges::all_of(
+  const bool has_new_fatal = !std::ranges::all_of(
       fatal_causes_, [&](const Cause& cause) { return IsKnown(cause); });
   result_.incomplete =
-      incomplete.empty() && spoilt ? FatalReason() : incomplete;
-  if (saw_fatal() && !spoilt) {
+      incomplete.empty() && has_new_fatal ? FatalReason() : incomplete;
+  if (saw_fatal() && !has_new_fatal) {
     result_.notes.push_back(absl::StrCat(
         "A run ends at a known violation of ", fatal_causes_.begin()->property,
         ", and nothing that would follow it was judged."));
@@ -343,7 +343,7 @@ Result Verdicts::Finish(const Coverage& coverage, const std::string& incomplete,
     PropertyResult& property = result_.properties[i];
     property.exercised |= (coverage.exercised >> i & 1) != 0;
     if (property.verdict == Verdict::kInconclusive && every_state_seen &&
-        !spoilt &&
+        !has_new_fatal &&
         (incomplete.empty() || property.info.kind != PropertyKind::kLiveness)) {
       property.verdict = Verdict::kHolds;
     }

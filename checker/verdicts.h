@@ -1,5 +1,7 @@
-// Collects an exhaustive run's findings into a Result. Whatever an engine
-// claims goes through Replay() here before anyone hears of it.
+// Collects an exhaustive search's findings into a Result.
+//
+// Every trace goes through Replay() before it is reported, so a faulty engine
+// or a model that is not deterministic gives an error, not a wrong trace.
 
 #ifndef CQCHECK_CHECKER_VERDICTS_H_
 #define CQCHECK_CHECKER_VERDICTS_H_
@@ -28,8 +30,9 @@ class Verdicts {
   // The duties of the selected properties of this kind.
   DutySet DutiesOf(PropertyKind kind) const;
 
-  // The options for a search whose paths go to Add(). They allow symmetry if no
-  // duty is selected, and Add() then undoes it.
+  // The options for a search whose paths go to Add(), which gives their steps
+  // the real numbers again. Symmetry is off if a duty is selected, because
+  // fairness belongs to single items, and sorting mixes those up.
   ExpanderOptions AllowSymmetry();
 
   // Replays `options.from`, and keeps what it breaks by itself.
@@ -48,8 +51,8 @@ class Verdicts {
   absl::Status Add(const Cause& cause, const std::vector<Step>& steps,
                    std::optional<size_t> loop_start = std::nullopt);
 
-  // When a search starts again: gives the findings so far, which stay.
-  // Restore() takes those of another process.
+  // Call Restart() when a search starts again. It returns the findings so far,
+  // and keeps them. Restore() adds findings that a checkpoint has saved.
   std::vector<Finding> Restart();
   absl::Status Restore(std::vector<Finding> findings);
 
@@ -75,7 +78,7 @@ class Verdicts {
            const CheckOptions& options)
       : model_(&model), system_(&system), options_(&options) {}
 
-  // The whole run, as a runner takes it.
+  // Builds the trace to replay: adds the prefix, undoes symmetry and merging.
   absl::StatusOr<Trace> RealRun(const Cause& cause, std::vector<Step> steps,
                                 std::optional<size_t> loop_start) const;
   PropertyResult& PropertyOf(const Cause& cause);

@@ -28,7 +28,7 @@ absl::Status Judge(std::span<const SearchDetection> detections,
   return absl::OkStatus();
 }
 
-absl::Status TakeUp(const Checkpoint& checkpoint, Traversal& traversal) {
+absl::Status ResumeFrom(const Checkpoint& checkpoint, Traversal& traversal) {
   absl::Status status =
       traversal.Resume(checkpoint.folder(), checkpoint.manifest().marks);
   // Part of a checkpoint is no basis for a result, or for another save.
@@ -44,7 +44,7 @@ absl::Status VisitEveryState(Traversal& traversal, Verdicts& verdicts,
                              StepFinder steps_of, Checkpoint* checkpoint) {
   uint64_t restart_at = UINT64_MAX;
   if (checkpoint != nullptr) {
-    CQ_RETURN_IF_ERROR(TakeUp(*checkpoint, traversal));
+    CQ_RETURN_IF_ERROR(ResumeFrom(*checkpoint, traversal));
     CQ_RETURN_IF_ERROR(
         Judge(checkpoint->manifest().detections, verdicts, steps_of));
     restart_at = checkpoint->manifest().restart_at;
@@ -52,7 +52,7 @@ absl::Status VisitEveryState(Traversal& traversal, Verdicts& verdicts,
   const auto save = [&] {
     return checkpoint->Save([&] { return traversal.Save(); }, restart_at);
   };
-  const Position& position = traversal.search().position();
+  const SearchPosition& position = traversal.search().position();
   const Learner* const learner = traversal.search().inspector().learner();
   absl::Status limit;
   bool unsaved = false;
@@ -60,7 +60,7 @@ absl::Status VisitEveryState(Traversal& traversal, Verdicts& verdicts,
     // Slices depend on the number of workers, so all is decided between levels.
     if (position.is_between_levels() && learner != nullptr &&
         learner->is_outdated()) {
-      // Going on for a while teaches more, and so saves later searches.
+      // Searching on for a while learns more, and so saves later restarts.
       restart_at = std::min(restart_at, 2 * position.states);
       if (position.is_finished() || position.states > restart_at) {
         return Outdated();

@@ -1,5 +1,5 @@
-// What a check and a proof have in common: the search runs level by level, and
-// each new cause that it sights is replayed and kept.
+// The loop that a check and a proof share: the search runs level by level, and
+// each new cause that it detects is replayed and kept.
 
 #ifndef CQCHECK_CHECKER_VISIT_H_
 #define CQCHECK_CHECKER_VISIT_H_
@@ -16,18 +16,18 @@
 
 namespace cq {
 
-// Gives the steps that show a sighting.
+// Returns the steps that lead to a detection.
 using StepFinder = absl::FunctionRef<absl::StatusOr<std::vector<Step>>(
     const SearchDetection&)>;
 
-// Stopping early, as StopAt asks, is a limit. With a checkpoint it starts from
-// there, and saves now and then, and when it ends or reaches a limit.
+// Stopping early, as StopAt asks, counts as a limit. Given a checkpoint, this
+// resumes from it, and saves periodically, at the end and at a limit.
 absl::Status VisitEveryState(Traversal& traversal, Verdicts& verdicts,
                              StepFinder steps_of,
                              Checkpoint* checkpoint = nullptr);
 
-// A search gave up because its expanders are outdated. The verdicts are still
-// good, for a new search to add to.
+// The status of a search that must start again (restart.h). Its findings are
+// still valid, and the next search adds to them.
 inline absl::Status Outdated() {
   return absl::AbortedError("the search is outdated");
 }

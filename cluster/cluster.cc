@@ -7,7 +7,7 @@
 
 namespace cq {
 
-Cluster::Cluster(std::unique_ptr<Transport> transport)
+Cluster::Cluster(std::unique_ptr<RankTransport> transport)
     : transport_(std::move(transport)), departures_(transport_->size()) {}
 
 void Cluster::Send(int to, std::string bytes) {
@@ -25,7 +25,7 @@ void Cluster::SendToOthers(const std::string& bytes) {
 
 absl::StatusOr<std::optional<std::string>> Cluster::Take(int from, bool wait) {
   CQ_RETURN_IF_ERROR(departures_[from]);
-  std::optional<Packet> packet = transport_->Receive(from, wait);
+  std::optional<RankPacket> packet = transport_->Receive(from, wait);
   if (!packet) {
     return std::nullopt;
   }
@@ -47,7 +47,7 @@ absl::StatusOr<std::optional<std::string>> Cluster::ReceiveIfThere(int from) {
 
 absl::StatusOr<std::vector<std::string>> Cluster::Exchange(
     std::vector<std::string> messages) {
-  // Each starts with its neighbour, so that they do not all turn to one rank.
+  // Each starts with its neighbour, so that not all send to one rank at once.
   for (int step = 1; step < size(); ++step) {
     const int to = (rank() + step) % size();
     Send(to, std::move(messages[to]));

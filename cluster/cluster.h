@@ -1,7 +1,8 @@
-// One rank's view of its job. Rank 0 leads, and is the one that the user hears.
+// Messages between the ranks of a job. Rank 0 leads, and only it prints.
 //
-// A rank that cannot go on simply leaves. Whoever waits for it gets its reason
-// as an error, and leaves in turn, so no failure needs a protocol of its own.
+// A rank that fails calls Leave(). Any rank that waits for it gets its reason
+// as an error, and leaves in turn. So no error needs a protocol of its own, and
+// none can be mistaken for silence.
 
 #ifndef CQCHECK_CLUSTER_CLUSTER_H_
 #define CQCHECK_CLUSTER_CLUSTER_H_
@@ -19,18 +20,18 @@ namespace cq {
 
 class Cluster {
  public:
-  explicit Cluster(std::unique_ptr<Transport> transport);
+  explicit Cluster(std::unique_ptr<RankTransport> transport);
 
   int rank() const { return transport_->rank(); }
   int size() const { return transport_->size(); }
   int ranks_here() const { return transport_->ranks_here(); }
   bool leads() const { return rank() == 0; }
 
-  // To another rank. It never waits.
+  // `to` must be another rank. Sending never waits.
   void Send(int to, std::string bytes);
   void SendToOthers(const std::string& bytes);
 
-  // From another rank. If that has left, the error is Aborted.
+  // `from` must be another rank. If it has left, the error is Aborted.
   absl::StatusOr<std::string> Receive(int from);
   absl::StatusOr<std::optional<std::string>> ReceiveIfThere(int from);
 
@@ -47,7 +48,7 @@ class Cluster {
  private:
   absl::StatusOr<std::optional<std::string>> Take(int from, bool wait);
 
-  const std::unique_ptr<Transport> transport_;
+  const std::unique_ptr<RankTransport> transport_;
   std::vector<absl::Status> departures_;  // OK for a rank that is still here.
   uint64_t sent_bytes_ = 0;
 };

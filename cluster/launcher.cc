@@ -47,7 +47,7 @@ absl::StatusOr<std::unique_ptr<Cluster>> JoinCluster(
                      "\nInstall Open MPI and build cqcheck again, or set "
                      "CQCHECK_ALONE=1 for separate jobs."));
   }
-  std::unique_ptr<Transport> transport(
+  std::unique_ptr<RankTransport> transport(
       reinterpret_cast<decltype(&CqcheckTransportV1)>(entry)());
   if (transport->size() != ranks) {
     return absl::InvalidArgumentError(

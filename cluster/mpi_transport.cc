@@ -38,7 +38,7 @@ bool Completed(MPI_Request& request) {
 }
 
 // No call's result is checked, since by default an error in MPI ends the job.
-class MpiTransport final : public Transport {
+class MpiTransport final : public RankTransport {
  public:
   MpiTransport() {
     int provided = 0;
@@ -64,14 +64,14 @@ class MpiTransport final : public Transport {
   int size() const override { return size_; }
   int ranks_here() const override { return ranks_here_; }
 
-  void Send(int to, Packet packet) override {
+  void Send(int to, RankPacket packet) override {
     Sending& sending = sending_.emplace_back(std::move(packet.bytes));
     MPI_Isend(sending.bytes.data(), static_cast<int>(sending.bytes.size()),
               MPI_BYTE, to, packet.farewell ? kFarewellTag : 0, MPI_COMM_WORLD,
               &sending.request);
   }
 
-  std::optional<Packet> Receive(int from, bool wait) override {
+  std::optional<RankPacket> Receive(int from, bool wait) override {
     DropDelivered();
     MPI_Message message = MPI_MESSAGE_NULL;
     MPI_Status status;
@@ -85,7 +85,7 @@ class MpiTransport final : public Transport {
     }
     int count = 0;
     MPI_Get_count(&status, MPI_BYTE, &count);
-    Packet packet{std::string(count, '\0'), status.MPI_TAG == kFarewellTag};
+    RankPacket packet{std::string(count, '\0'), status.MPI_TAG == kFarewellTag};
     MPI_Request request = MPI_REQUEST_NULL;
     MPI_Imrecv(packet.bytes.data(), count, MPI_BYTE, &message, &request);
     AwaitPolitely([&] { return Completed(request); });
@@ -115,4 +115,4 @@ class MpiTransport final : public Transport {
 }  // namespace
 }  // namespace cq
 
-cq::Transport* CqcheckTransportV1() { return new cq::MpiTransport(); }
+cq::RankTransport* CqcheckTransportV1() { return new cq::MpiTransport(); }

@@ -16,12 +16,12 @@
 
 namespace cq {
 
-class ThreadTransport final : public Transport {
+class ThreadTransport final : public RankTransport {
  public:
   struct Mailbox {
     std::mutex mutex;
     std::condition_variable filled;
-    std::deque<Packet> packets;
+    std::deque<RankPacket> packets;
   };
 
   // There is a mailbox for each pair of ranks.
@@ -32,21 +32,21 @@ class ThreadTransport final : public Transport {
   int size() const override { return size_; }
   int ranks_here() const override { return size_; }
 
-  void Send(int to, Packet packet) override {
+  void Send(int to, RankPacket packet) override {
     Mailbox& box = mailboxes_[rank_ * size_ + to];
     const std::lock_guard lock(box.mutex);
     box.packets.push_back(std::move(packet));
     box.filled.notify_one();
   }
 
-  std::optional<Packet> Receive(int from, bool wait) override {
+  std::optional<RankPacket> Receive(int from, bool wait) override {
     Mailbox& box = mailboxes_[from * size_ + rank_];
     std::unique_lock lock(box.mutex);
     box.filled.wait(lock, [&] { return !wait || !box.packets.empty(); });
     if (box.packets.empty()) {
       return std::nullopt;
     }
-    Packet packet = std::move(box.packets.front());
+    RankPacket packet = std::move(box.packets.front());
     box.packets.pop_front();
     return packet;
   }

@@ -1,3 +1,5 @@
+// Tests `assumptions`, `compare` and --known on a model with planted faults.
+
 #include <algorithm>
 #include <array>
 #include <random>
@@ -16,11 +18,11 @@ using Strings = std::vector<std::string>;
 
 // A fault takes one step for each assumption in its set, which must be dropped,
 // and then breaks its property. Each test lists the faults that it wants.
-struct Fault {
+struct PlantedFault {
   int property;
   uint32_t dropped;
 };
-std::vector<Fault> faults;
+std::vector<PlantedFault> faults;
 
 constexpr std::array kAssumptions = {"a", "b", "c", "d", "e"};
 constexpr std::array kProperties = {"p", "q", "r", "fatal"};
@@ -84,11 +86,11 @@ class Faulty {
 
 const std::unique_ptr<Model> model = NewKitModel<Faulty>("faulty");
 
-AssumptionNeeds Analyse(std::vector<Fault> wanted,
+AssumptionNeeds Analyse(std::vector<PlantedFault> wanted,
                         const Settings& settings = {},
                         const CheckOptions& options = {}) {
   faults = std::move(wanted);
-  faults.insert(faults.begin(), Fault{});
+  faults.insert(faults.begin(), PlantedFault{});
   return FindAssumptionNeeds(*model, settings, options).value();
 }
 
@@ -156,8 +158,8 @@ Strings NaiveNeeds(int property) {
 TEST(Assumptions, AgreesWithDroppingOneAtATime) {
   std::mt19937 random(3);
   for (int round = 0; round < 40; ++round) {
-    std::vector<Fault> wanted(random() % 7);
-    for (Fault& fault : wanted) {
+    std::vector<PlantedFault> wanted(random() % 7);
+    for (PlantedFault& fault : wanted) {
       fault.property = static_cast<int>(random() % kProperties.size());
       fault.dropped = 1 << random() % 5;
       const uint32_t bits = random();

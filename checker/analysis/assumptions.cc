@@ -19,9 +19,9 @@
 
 #include "absl/strings/str_cat.h"
 #include "absl/strings/str_join.h"
-#include "absl/time/clock.h"
 #include "checker/analysis/labelled_check.h"
 #include "checker/replay/replay.h"
+#include "checker/search/progress_tracker.h"
 #include "checker/searches/plan.h"
 #include "support/status_macros.h"
 
@@ -36,9 +36,9 @@ bool Includes(const Drops& drops, const Drops& conflict) {
 }
 
 // A property whose answer is not known yet.
-struct Question {
+struct OpenProperty {
   std::vector<Drops> conflicts;
-  // Whether one of them stands for a search that hit a limit.
+  // Whether one of the conflicts only stands for a search that hit a limit.
   bool guessed = false;
 
   Drops Guess(size_t count) const {
@@ -53,15 +53,15 @@ struct Question {
   }
 };
 
-class Analysis {
+class NeedsFinder {
  public:
-  Analysis(const Model& model, Settings given, CheckOptions options,
-           Result granted)
+  NeedsFinder(const Model& model, Settings given, CheckOptions options,
+              Result granted)
       : model_(model),
         given_(std::move(given)),
         options_(std::move(options)),
-        analysis_{.result = std::move(granted), .searches = 1},
-        result_(analysis_.result) {
+        needs_{.result = std::move(granted), .searches = 1},
+        result_(needs_.result) {
     result_.stats.seconds = TotalStats(result_).seconds;
     options_.on_finding = nullptr;
     options_.allow_unexercised = true;
@@ -86,17 +86,17 @@ class Analysis {
   absl::StatusOr<AssumptionNeeds> Run() {
     while (!open_.empty()) {
       std::map<Drops, std::vector<int>> guesses;
-      for (const auto& [index, question] : open_) {
-        guesses[question.Guess(order_.size())].push_back(index);
+      for (const auto& [index, open] : open_) {
+        guesses[open.Guess(order_.size())].push_back(index);
       }
       const auto& [drops, indices] = *guesses.rbegin();
       CQ_RETURN_IF_ERROR(Try(drops, indices));
     }
-    if (!analysis_.unsettled.empty() && result_.incomplete.empty()) {
+    if (!needs_.unsettled.empty() && result_.incomplete.empty()) {
       result_.incomplete = limit_;
     }
     result_.command = "assumptions";
-    return std::move(analysis_);
+    return std::move(needs_);
   }
 
  private:
@@ -108,8 +108,8 @@ class Analysis {
       }
       return absl::OkStatus();
     }
-    CQ_ASSIGN_OR_RETURN(const bool set_aside, LearnSetAside(drops, indices));
-    if (set_aside) {
+    CQ_ASSIGN_OR_RETURN(const bool unchecked, LearnUnchecked(drops, indices));
+    if (unchecked) {
       return absl::OkStatus();
     }
     CQ_ASSIGN_OR_RETURN(const Result result,
@@ -141,8 +141,8 @@ class Analysis {
 
   // A model may stop checking a property once an assumption is dropped. The
   // property then needs it. Says whether that is so for any of `indices`.
-  absl::StatusOr<bool> LearnSetAside(const Drops& drops,
-                                     const std::vector<int>& indices) {
+  absl::StatusOr<bool> LearnUnchecked(const Drops& drops,
+                                      const std::vector<int>& indices) {
     bool any = false;
     for (const int index : indices) {
       CQ_ASSIGN_OR_RETURN(const bool checked, IsChecked(index, drops));
@@ -173,7 +173,7 @@ class Analysis {
     });
   }
 
-  // A search that did not ask about fatal faults may have been spoilt by one.
+  // A fatal fault cuts short even a search that does not report it.
   absl::StatusOr<bool> LookForFatalFault(const Drops& drops) {
     std::vector<int> fatal;
     for (int i = 0; i < std::ssize(result_.properties); ++i) {
@@ -219,9 +219,9 @@ class Analysis {
       for (const Finding& finding : property.findings) {
         CQ_ASSIGN_OR_RETURN(const Drops conflict, Shrink(finding.trace, drops));
         saw_fatal |= fatal;
-        for (auto& [index, question] : open_) {
+        for (auto& [index, open] : open_) {
           if (fatal || NameOf(index) == property.info.name) {
-            question.conflicts.push_back(conflict);
+            open.conflicts.push_back(conflict);
           }
         }
       }
@@ -268,7 +268,7 @@ class Analysis {
       return std::ranges::count(without, name) > 0;
     });
     if (open_[index].guessed) {
-      analysis_.unsettled.push_back(property.info.name);
+      needs_.unsettled.push_back(property.info.name);
     }
     open_.erase(index);
   }
@@ -283,8 +283,8 @@ class Analysis {
       options.properties.push_back(NameOf(index));
     }
     const Settings settings = SettingsFor(drops);
-    const std::string label = absl::StrCat("search ", ++analysis_.searches,
-                                           ", ", open_.size(), " to go");
+    const std::string label = absl::StrCat("search ", ++needs_.searches, ", ",
+                                           open_.size(), " to go");
     absl::StatusOr<Result> result =
         LabelledCheck(label, model_, settings, options);
     if (!result.ok()) {
@@ -313,20 +313,16 @@ class Analysis {
     return settings;
   }
 
-  bool OutOfTime() const {
-    const Limits& limits = options_.limits;
-    return (limits.interrupted != nullptr && *limits.interrupted) ||
-           absl::Now() >= limits.deadline;
-  }
+  bool OutOfTime() const { return !LimitReached(options_.limits).ok(); }
 
   const Model& model_;
   const Settings given_;
   CheckOptions options_;
-  AssumptionNeeds analysis_;
+  AssumptionNeeds needs_;
   Result& result_;
   std::vector<std::string> order_;
-  std::map<int, Question> open_;  // By index into result_.properties.
-  std::string limit_;             // The last that a search ran into.
+  std::map<int, OpenProperty> open_;  // By index into result_.properties.
+  std::string limit_;                 // The last that a search ran into.
 };
 
 }  // namespace
@@ -334,7 +330,7 @@ class Analysis {
 absl::StatusOr<AssumptionNeeds> FindAssumptionNeeds(
     const Model& model, const Settings& settings, const CheckOptions& options) {
   CQ_ASSIGN_OR_RETURN(Result granted, CheckAll(model, settings, options));
-  return Analysis(model, settings, options, std::move(granted)).Run();
+  return NeedsFinder(model, settings, options, std::move(granted)).Run();
 }
 
 }  // namespace cq

@@ -17,8 +17,8 @@
 
 namespace cq {
 
-// What `settings` drops stays dropped. `options.on_finding` hears only what is
-// broken with the rest granted.
+// What `settings` drops stays dropped. `options.on_finding` is called only for
+// what is broken with all other assumptions granted.
 absl::StatusOr<AssumptionNeeds> FindAssumptionNeeds(
     const Model& model, const Settings& settings, const CheckOptions& options);
 

@@ -1,4 +1,4 @@
-// Properties and causes against revisions: what each fixed, and what it broke.
+// Checks several revisions, and lists the causes that each fixed or introduced.
 
 #ifndef CQCHECK_CHECKER_ANALYSIS_COMPARE_H_
 #define CQCHECK_CHECKER_ANALYSIS_COMPARE_H_

@@ -20,7 +20,7 @@ bool IsSwitch(const Description& description, const NamedValue& setting) {
          description.parameters[index].kind == ParameterKind::kSwitch;
 }
 
-// The bounds and features of `trace`, and all else of `run`.
+// Takes the bounds and features from `trace`, and everything else from `run`.
 Settings BoundsOfTrace(const Description& description, const Settings& trace,
                        Settings run) {
   const auto is_switch = [&](const NamedValue& setting) {
@@ -47,9 +47,9 @@ bool IsSameCode(const Description& description, const Trace& trace,
          std::ranges::all_of(run.set, is_same);
 }
 
-// The actions after which a hang is taken for that of a trace whose header
-// names none. One bug hangs after whichever of its steps comes last, so these
-// are the trace's own, and all of the actor that `hang` comes after.
+// The actions after which a hang matches a trace whose header names none. One
+// bug hangs after whichever of its steps comes last, so these are the trace's
+// own actions, and all those of the actor that `hang` comes after.
 std::set<std::string> RelatedActions(const Description& description,
                                      const Trace& trace, const Cause& hang) {
   std::vector<ActionInfo> actions = description.actions;
@@ -87,14 +87,15 @@ void KnownCauses::Add(const Model& model, const Trace& trace) {
 }
 
 // A trace that no longer runs, for whatever reason, shows nothing.
-const KnownCauses::Shown& KnownCauses::ShownUnder(Known& known,
-                                                  const Settings& settings) {
+const KnownCauses::ReplayedCauses& KnownCauses::ShownUnder(
+    Known& known, const Settings& settings) {
   for (const auto& [replayed_under, shown] : known.replays) {
     if (replayed_under == settings) {
       return shown;
     }
   }
-  Shown& shown = known.replays.emplace_back(settings, Shown()).second;
+  ReplayedCauses& shown =
+      known.replays.emplace_back(settings, ReplayedCauses()).second;
   const absl::StatusOr<std::unique_ptr<System>> system =
       known.model->Instantiate(Profile::kWide, settings, Purpose::kCheck);
   if (!system.ok()) {
@@ -125,7 +126,7 @@ bool KnownCauses::Contains(const std::string& model, const Settings& settings,
         (!trace.cause.empty() && !NamesCause(trace.cause, cause))) {
       continue;
     }
-    const Shown& shown = ShownUnder(known, settings);
+    const ReplayedCauses& shown = ShownUnder(known, settings);
     const bool names_no_action =
         trace.cause.empty() || ActionAfter(trace.cause).empty();
     for (const Cause& old : shown.causes) {

@@ -33,7 +33,7 @@ class KnownCauses {
   bool Contains(const Trace& found);
 
  private:
-  struct Shown {
+  struct ReplayedCauses {
     std::vector<Cause> causes;
     Description description;
   };
@@ -41,10 +41,11 @@ class KnownCauses {
   struct Known {
     const Model* model;
     Trace trace;
-    std::vector<std::pair<Settings, Shown>> replays;
+    std::vector<std::pair<Settings, ReplayedCauses>> replays;
   };
 
-  static const Shown& ShownUnder(Known& known, const Settings& settings);
+  static const ReplayedCauses& ShownUnder(Known& known,
+                                          const Settings& settings);
 
   std::vector<Known> known_;
 };

@@ -63,7 +63,7 @@ absl::Status Checkpoint::Adopt() {
   return manifest_.restarts.bytes == 0 ? absl::OkStatus() : OpenRestarts();
 }
 
-Column Checkpoint::RestartsColumn() {
+JournalColumn Checkpoint::RestartsColumn() {
   return {
       .item_bytes = SIZE_MAX,
       .items = restarts_.size(),
@@ -128,7 +128,7 @@ absl::Status Checkpoint::Save(
     return WriteManifest(manifest_);
   }();
   saved_at_ = absl::Now();
-  // Every failure of a file has this code.
+  // Every file error is InvalidArgument.
   if (absl::IsInvalidArgument(status) && options_.on_error) {
     options_.on_error(status);
     return absl::OkStatus();

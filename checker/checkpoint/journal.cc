@@ -64,13 +64,13 @@ absl::StatusOr<std::unique_ptr<Journal>> Journal::Open(
   return std::unique_ptr<Journal>(new Journal(std::move(locked)));
 }
 
-absl::StatusOr<std::string> Journal::Load(JournalMark mark,
-                                          std::span<const Column> columns,
-                                          const Limits& limits) {
+absl::StatusOr<std::string> Journal::Load(
+    JournalMark mark, std::span<const JournalColumn> columns,
+    const Limits& limits) {
   saved_items_.assign(columns.size(), 0);
   std::string summary;
   std::string payload;
-  ProgressTracker pace(limits);
+  ProgressTracker tracker(limits);
   while (mark_.bytes < mark.bytes) {
     CQ_ASSIGN_OR_RETURN(const uint32_t kind, Read(mark.bytes, payload));
     if (kind == kSummaryRecord) {
@@ -87,7 +87,7 @@ absl::StatusOr<std::string> Journal::Load(JournalMark mark,
     saved_items_[kind] += *items;
     if (mark_.bytes > kQuickBytes) {
       CQ_RETURN_IF_ERROR(
-          pace.Check({.phase = "resuming", .states = saved_items_.back()}));
+          tracker.Check({.phase = "resuming", .states = saved_items_.back()}));
     }
   }
   if (mark_.bytes != mark.bytes || mark_.checksum != mark.checksum) {
@@ -98,9 +98,9 @@ absl::StatusOr<std::string> Journal::Load(JournalMark mark,
 
 absl::Status Journal::Load(JournalMark mark, Search& search) {
   CQ_ASSIGN_OR_RETURN(const std::string summary,
-                      Load(mark, search.Columns(), search.pace().limits()));
+                      Load(mark, search.Columns(), search.tracker().limits()));
   WireReader reader(summary);
-  const Position position = ReadPosition(reader);
+  const SearchPosition position = ReadPosition(reader);
   search.Resume(position, ReadCoverage(reader));
   return absl::OkStatus();
 }
@@ -148,8 +148,8 @@ absl::Status Journal::Damaged(const std::string& how) const {
                            file_->path().filename().native() + " " + how);
 }
 
-absl::StatusOr<JournalMark> Journal::Save(std::span<const Column> columns,
-                                          std::string_view summary) {
+absl::StatusOr<JournalMark> Journal::Save(
+    std::span<const JournalColumn> columns, std::string_view summary) {
   const int descriptor = file_->descriptor();
   if (ftruncate(descriptor, mark_.bytes) != 0 ||
       lseek(descriptor, mark_.bytes, SEEK_SET) < 0) {
@@ -157,7 +157,7 @@ absl::StatusOr<JournalMark> Journal::Save(std::span<const Column> columns,
   }
   JournalMark mark = mark_;
   for (uint32_t kind = 0; kind < columns.size(); ++kind) {
-    const Column& column = columns[kind];
+    const JournalColumn& column = columns[kind];
     const size_t step = std::max<size_t>(kRecordBytes / column.item_bytes, 1);
     for (size_t at = saved_items_[kind]; at < column.items; at += step) {
       CQ_RETURN_IF_ERROR(Write(
@@ -168,7 +168,7 @@ absl::StatusOr<JournalMark> Journal::Save(std::span<const Column> columns,
   if (fdatasync(descriptor) != 0) {
     return FileError("write", file_->path());
   }
-  std::ranges::transform(columns, saved_items_.begin(), &Column::items);
+  std::ranges::transform(columns, saved_items_.begin(), &JournalColumn::items);
   return mark_ = mark;
 }
 

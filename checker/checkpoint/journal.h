@@ -1,6 +1,13 @@
-// One process's part of a checkpoint: a file to which each save appends what
-// its columns have gained. Each record's checksum starts from the one before,
-// so the last vouches for them all, and for their order.
+// One process's part of a checkpoint: the file `states-N`, for rank N.
+//
+// All that a search keeps is in arrays that only grow (JournalColumn), so a
+// save appends only what is new. The hash table is rebuilt from the keys, so
+// its layout is in no file. Each record's checksum is seeded with the one
+// before, so the last covers all records and their order.
+//
+// A state takes its whole key, and 12 bytes more for liveness; an edge takes 4.
+// With ranks, a state takes 8 more and an edge 6. Keys of kernel code come with
+// the memory that they stand for.
 
 #ifndef CQCHECK_CHECKER_CHECKPOINT_JOURNAL_H_
 #define CQCHECK_CHECKER_CHECKPOINT_JOURNAL_H_
@@ -23,7 +30,7 @@ namespace cq {
 
 class Search;
 
-// Where a save ended. What lies beyond the last one is of no account.
+// Where a save ended. Bytes beyond the last mark are ignored.
 struct JournalMark {
   uint64_t bytes = 0;
   uint64_t checksum = 0;
@@ -45,14 +52,13 @@ class Journal {
       const std::filesystem::path& file);
 
   // Appends to `columns` all that was saved up to `mark`, and returns the last
-  // summary. It changes no file. A limit can end this only if there is enough
-  // to read for that to matter.
+  // summary. It changes no file. The limits apply only after the first 16 MiB.
   absl::StatusOr<std::string> Load(JournalMark mark,
-                                   std::span<const Column> columns,
+                                   std::span<const JournalColumn> columns,
                                    const Limits& limits);
 
   // Returns once it is all on the disk. After a failure it can be tried again.
-  absl::StatusOr<JournalMark> Save(std::span<const Column> columns,
+  absl::StatusOr<JournalMark> Save(std::span<const JournalColumn> columns,
                                    std::string_view summary);
 
   // The same for all that a search has done.

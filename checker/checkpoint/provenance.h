@@ -1,4 +1,5 @@
-// All that two processes must have in common for one to use the other's work.
+// Identifies a check. A checkpoint is resumed, and ranks work together, only if
+// both sides have the same provenance.
 
 #ifndef CQCHECK_CHECKER_CHECKPOINT_PROVENANCE_H_
 #define CQCHECK_CHECKER_CHECKPOINT_PROVENANCE_H_
@@ -13,7 +14,7 @@
 
 namespace cq {
 
-// Facts in words that a user knows, the most telling first.
+// Error messages name the first that differs, so the most useful come first.
 using Provenance = std::vector<NamedValue>;
 
 // The model, its configuration, the chosen properties, the model's code and

@@ -141,7 +141,7 @@ class Component {
     return edge == nullptr || Contains(edge->target);
   }
 
-  // Walks on by a shortest path to a node that is `wanted`; there is one.
+  // Extends `walk` by a shortest path to a `wanted` node, which must exist.
   absl::Status Extend(std::vector<Edge>& walk,
                       absl::FunctionRef<bool(uint32_t)> wanted) const {
     struct Visit {
@@ -261,7 +261,7 @@ absl::Status FindFairCycles(Search& search, DutySet duties,
         members.PushReserved(state);
       }
     }
-    return ++visited % 65536 == 0 ? CheckLivenessPace(search)
+    return ++visited % 65536 == 0 ? CheckLivenessLimits(search)
                                   : absl::OkStatus();
   };
   CQ_RETURN_IF_ERROR(ComponentFinder(coarse, search.budget()).ForEach(list));

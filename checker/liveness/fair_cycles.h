@@ -2,11 +2,17 @@
 // keeps getting its turn.
 //
 // Fairness is weak and belongs to steps, each an action with its choices: a
-// cycle is fair if every fair step that is enabled in all of its states is also
-// taken on it. A strongly connected component holds such a cycle exactly when
-// the same is true of the component as a whole.
+// cycle is fair if it takes every fair step that is enabled in all its states.
+// A poll is owed with only one budget. A strongly connected component holds
+// such a cycle exactly when the same is true of the component as a whole.
 //
-// Cycles of one state are stuck states, which the search itself reports.
+// Tarjan's algorithm finds the components of the search's DutyGraph, on one
+// thread. Only those with more than one state are expanded again, with labels
+// and on all workers, to be judged. A cycle of one state is a stuck state,
+// which the search itself reports; most hangs are those.
+//
+// A lasso's stem is the shortest that reaches a fair cycle. Its loop is fair,
+// but not always the shortest.
 
 #ifndef CQCHECK_CHECKER_LIVENESS_FAIR_CYCLES_H_
 #define CQCHECK_CHECKER_LIVENESS_FAIR_CYCLES_H_

@@ -66,7 +66,7 @@ class EntryFinder {
     StateId target;
   };
 
-  // On all workers, and roughly from the back.
+  // Runs on all workers, roughly from the last state to the first.
   template <typename Visit>
   void ForEachState(Visit visit) {
     search_.workers().Recruit(size_ / 64);
@@ -90,7 +90,7 @@ class EntryFinder {
     });
     constexpr auto kRelaxed = std::memory_order_relaxed;
     for (std::atomic<bool> changed = true; changed.exchange(false);) {
-      CQ_RETURN_IF_ERROR(CheckLivenessPace(search_));
+      CQ_RETURN_IF_ERROR(CheckLivenessLimits(search_));
       ForEachState([&](StateId state) {
         const std::pair before(certain_[state], distances_[state]);
         if (before.first == 0) {
@@ -170,12 +170,12 @@ class EntryFinder {
     return absl::OkStatus();
   }
 
-  // A search sights each tag of a stuck state by itself, but no tag of a loop.
+  // The search itself reports the tags of stuck states, but not of loops.
   absl::Status FindLastingTags() {
     std::map<std::string, uint32_t> numbers = {{"", 0}};
     for (StateId state = 0; state < size_; ++state) {
       if (certain_[state] != 0 && distances_[state] >= kNeverStuck) {
-        CQ_RETURN_IF_ERROR(CheckLivenessPace(search_));
+        CQ_RETURN_IF_ERROR(CheckLivenessLimits(search_));
         CQ_ASSIGN_OR_RETURN(
             const std::string tag,
             search_.inspector().HangTag(search_.store().KeyOf(state)));
@@ -183,7 +183,7 @@ class EntryFinder {
       }
     }
     for (bool changed = true; std::exchange(changed, false);) {
-      CQ_RETURN_IF_ERROR(CheckLivenessPace(search_));
+      CQ_RETURN_IF_ERROR(CheckLivenessLimits(search_));
       for (StateId state = size_; state-- > 0;) {
         const auto differs = [&](StateId next) {
           return tags_[next] != tags_[state];
@@ -224,8 +224,8 @@ class EntryFinder {
     return step.target ? search_.store().Find(*step.target) : std::nullopt;
   }
 
-  // Nothing if one of them is fatal, since a fair run then does not hang. With
-  // `one_budget`, each poll keeps to its least.
+  // Returns nothing if a fair step is fatal, since a fair run then does not
+  // hang. With `one_budget`, each poll uses only its smallest budget.
   absl::StatusOr<std::optional<std::vector<FairStep>>> FairSteps(
       StateId state, bool one_budget) {
     CQ_ASSIGN_OR_RETURN(const Inspection inspection, Inspect(state));
@@ -297,7 +297,8 @@ class EntryFinder {
   BudgetedVector<uint32_t> depths_;
   // For a state with such a duty: the fewest fair steps to a stuck one.
   BudgetedVector<uint32_t> distances_;
-  // Of a state that can only loop, if all that follow have the same; else 0.
+  // For a state that can only loop: the number of its tag, if all its fair
+  // successors have the same one. Otherwise 0.
   BudgetedVector<uint32_t> tags_;
   std::map<std::pair<int, std::string>, Entry> entries_;
 };

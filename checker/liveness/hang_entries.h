@@ -1,6 +1,10 @@
 // Tells hangs of one duty apart by the step that makes them certain: before it
 // some fair run fulfils the duty, and after it none does. The nearest hang
 // would otherwise hide every other.
+//
+// Each action that makes a hang certain is a cause, so one bug may give
+// several. They are not merged, because two bugs can end in the same stuck
+// state, and a known one would then hide the other.
 
 #ifndef CQCHECK_CHECKER_LIVENESS_HANG_ENTRIES_H_
 #define CQCHECK_CHECKER_LIVENESS_HANG_ENTRIES_H_

@@ -7,8 +7,8 @@
 namespace cq {
 namespace {
 
-constexpr size_t kStatesInPiece = 64;
-constexpr size_t kPiecesPerThread = 64;
+constexpr size_t kStatesInEdgeBatch = 64;
+constexpr size_t kEdgeBatchesPerThread = 64;
 
 }  // namespace
 
@@ -30,27 +30,28 @@ absl::Status Subgraph::Build(std::span<const StateId> states,
 
   Workers& workers = search_.workers();
   for (std::span<const StateId> rest = states_.span(); !rest.empty();) {
-    CQ_RETURN_IF_ERROR(CheckLivenessPace(search_));
+    CQ_RETURN_IF_ERROR(CheckLivenessLimits(search_));
     workers.Recruit(rest.size());
     const size_t threads = workers.pool().threads();
-    std::vector<Piece> pieces(
-        std::min((rest.size() + kStatesInPiece - 1) / kStatesInPiece,
-                 threads == 1 ? 1 : kPiecesPerThread * threads));
-    workers.pool().ForEach(pieces.size(), [&](int thread, size_t i) {
-      const std::span<const StateId> own = rest.subspan(i * kStatesInPiece);
-      pieces[i] =
-          Inspect(thread, own.first(std::min(own.size(), kStatesInPiece)),
+    std::vector<EdgeBatch> batches(
+        std::min((rest.size() + kStatesInEdgeBatch - 1) / kStatesInEdgeBatch,
+                 threads == 1 ? 1 : kEdgeBatchesPerThread * threads));
+    workers.pool().ForEach(batches.size(), [&](int thread, size_t i) {
+      const std::span<const StateId> own = rest.subspan(i * kStatesInEdgeBatch);
+      batches[i] =
+          Inspect(thread, own.first(std::min(own.size(), kStatesInEdgeBatch)),
                   counted_property);
     });
     const size_t before = edge_ends_.size();
-    CQ_RETURN_IF_ERROR(Append(pieces));
+    CQ_RETURN_IF_ERROR(Append(batches));
     rest = rest.subspan(edge_ends_.size() - before);
   }
   return absl::OkStatus();
 }
 
-Subgraph::Piece Subgraph::Inspect(int thread, std::span<const StateId> states,
-                                  const std::string& counted_property) const {
+Subgraph::EdgeBatch Subgraph::Inspect(
+    int thread, std::span<const StateId> states,
+    const std::string& counted_property) const {
   std::vector<uint64_t> keys;
   Key key;
   for (const StateId state : states) {
@@ -58,41 +59,41 @@ Subgraph::Piece Subgraph::Inspect(int thread, std::span<const StateId> states,
     keys.insert(keys.end(), key.begin(), key.end());
   }
   std::vector<Inspection> inspections;
-  Piece piece{thread,
-              search_.workers().expander(thread).InspectAll(keys, inspections)};
+  EdgeBatch batch{
+      thread, search_.workers().expander(thread).InspectAll(keys, inspections)};
   for (const Inspection& inspection : inspections) {
     for (const Inspection::Transition& transition : inspection.transitions) {
       const auto violations = static_cast<uint16_t>(std::ranges::count(
           transition.violations, counted_property, &Cause::property));
-      piece.edges.push_back({NodeOf(transition), transition.label, violations,
+      batch.edges.push_back({NodeOf(transition), transition.label, violations,
                              transition.fair, transition.poll,
                              transition.budget});
-      piece.label_count = std::max(piece.label_count, transition.label + 1);
+      batch.label_count = std::max(batch.label_count, transition.label + 1);
     }
-    piece.ends.push_back(piece.edges.size());
+    batch.ends.push_back(batch.edges.size());
   }
-  return piece;
+  return batch;
 }
 
-absl::Status Subgraph::Append(std::span<const Piece> pieces) {
+absl::Status Subgraph::Append(std::span<const EdgeBatch> batches) {
   std::vector<size_t> starts;
-  for (const Piece& piece : pieces) {
-    CQ_RETURN_IF_ERROR(piece.status);
-    if (!edges_.ReserveMore(piece.edges.size())) {
+  for (const EdgeBatch& batch : batches) {
+    CQ_RETURN_IF_ERROR(batch.status);
+    if (!edges_.ReserveMore(batch.edges.size())) {
       return OutOfMemory();
     }
     starts.push_back(edges_.size());
-    edges_.ExtendReserved(piece.edges.size());
-    for (const size_t end : piece.ends) {
+    edges_.ExtendReserved(batch.edges.size());
+    for (const size_t end : batch.ends) {
       edge_ends_.PushReserved(starts.back() + end);
     }
-    AddLabels(piece.thread, piece.label_count);
+    AddLabels(batch.thread, batch.label_count);
   }
   search_.workers().pool().ForEach(
-      pieces.size(), [&](int /*thread*/, size_t i) {
+      batches.size(), [&](int /*thread*/, size_t i) {
         std::ranges::transform(
-            pieces[i].edges, edges_.data() + starts[i], [&](Edge edge) {
-              edge.label = common_labels_[pieces[i].thread][edge.label];
+            batches[i].edges, edges_.data() + starts[i], [&](Edge edge) {
+              edge.label = common_labels_[batches[i].thread][edge.label];
               return edge;
             });
       });
@@ -126,10 +127,10 @@ uint32_t Subgraph::NodeOf(const Inspection::Transition& transition) const {
                                                    : kOutside;
 }
 
-absl::Status CheckLivenessPace(Search& search) {
+absl::Status CheckLivenessLimits(Search& search) {
   Progress progress = search.progress();
   progress.phase = "liveness";
-  return search.pace().Check(progress);
+  return search.tracker().Check(progress);
 }
 
 }  // namespace cq

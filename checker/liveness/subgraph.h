@@ -68,7 +68,7 @@ class Subgraph {
 
  private:
   // Some nodes' edges, with the labels of the worker that found them.
-  struct Piece {
+  struct EdgeBatch {
     int thread = 0;
     absl::Status status;
     std::vector<Edge> edges;
@@ -76,9 +76,9 @@ class Subgraph {
     uint32_t label_count = 0;
   };
 
-  Piece Inspect(int thread, std::span<const StateId> states,
-                const std::string& counted_property) const;
-  absl::Status Append(std::span<const Piece> pieces);
+  EdgeBatch Inspect(int thread, std::span<const StateId> states,
+                    const std::string& counted_property) const;
+  absl::Status Append(std::span<const EdgeBatch> batches);
   void AddLabels(int thread, uint32_t count);
   uint32_t NodeOf(const Inspection::Transition& transition) const;
 
@@ -94,7 +94,7 @@ class Subgraph {
 };
 
 // ProgressTracker::Check() for the work that follows the search.
-absl::Status CheckLivenessPace(Search& search);
+absl::Status CheckLivenessLimits(Search& search);
 
 }  // namespace cq
 

@@ -15,7 +15,7 @@ namespace {
 constexpr int kShortRun = 40;
 
 // Lower is better: shorter, then smaller choices, then earlier actions.
-auto Rank(const Candidate& candidate) {
+auto SortKey(const Candidate& candidate) {
   uint64_t picks = 0;
   std::vector<uint16_t> actions;
   for (const Move& move : candidate.moves) {
@@ -56,12 +56,12 @@ std::vector<int> Renumbering(const std::vector<ActionInfo>& actions,
   return twins;
 }
 
-class Editor {
+class MoveEditor {
  public:
   using Judge = absl::FunctionRef<std::optional<Candidate>(const Candidate&)>;
 
-  Editor(const Trial& trial, Judge judge, absl::FunctionRef<bool()> stop,
-         Candidate& best)
+  MoveEditor(const Trial& trial, Judge judge, absl::FunctionRef<bool()> stop,
+             Candidate& best)
       : actions_(trial.system().description().actions),
         judge_(judge),
         stop_(stop),
@@ -76,7 +76,7 @@ class Editor {
       DeleteChunks(/*smallest=*/1);
       RollLoop();
       SimplifyAlike();
-      // The dearer edits wait until the others have nothing left to do.
+      // The costlier edits wait until the others have nothing left to do.
       if (!improved_) {
         SimplifyEach();
       }
@@ -89,7 +89,7 @@ class Editor {
  private:
   bool Offer(const Candidate& candidate) {
     std::optional<Candidate> taken = stop_() ? std::nullopt : judge_(candidate);
-    if (!taken || Rank(*taken) >= Rank(best_)) {
+    if (!taken || SortKey(*taken) >= SortKey(best_)) {
       return false;
     }
     best_ = *std::move(taken);
@@ -254,7 +254,7 @@ void ShrinkByEdits(Trial& trial, absl::FunctionRef<bool()> stop,
   const auto judge = [&](const Candidate& candidate) {
     return trial.Try(candidate);
   };
-  Editor(trial, judge, stop, best).Run();
+  MoveEditor(trial, judge, stop, best).Run();
 }
 
 void ShrinkBeforeSettling(Trial& trial, absl::FunctionRef<bool()> stop,
@@ -266,11 +266,11 @@ void ShrinkBeforeSettling(Trial& trial, absl::FunctionRef<bool()> stop,
   if (!start) {
     return;
   }
-  Editor(trial, judge, stop, *start).Run();
+  MoveEditor(trial, judge, stop, *start).Run();
   std::optional<Candidate> whole = trial.TrySettling(*start, /*whole=*/true);
   if (whole) {
     ShrinkByEdits(trial, stop, *whole);
-    if (Rank(*whole) < Rank(best)) {
+    if (SortKey(*whole) < SortKey(best)) {
       best = *std::move(whole);
     }
   }

@@ -22,10 +22,10 @@ bool IsLasso(const Finding& finding) {
   return finding.trace.loop_start.value_or(Length(finding)) < Length(finding);
 }
 
-class Searcher {
+class ShortestTraceFinder {
  public:
-  Searcher(const Model& model, const Limits& limits,
-           std::function<void(const Finding&)> on_better)
+  ShortestTraceFinder(const Model& model, const Limits& limits,
+                      std::function<void(const Finding&)> on_better)
       : model_(model), limits_(limits), on_better_(std::move(on_better)) {}
 
   // Looks under `settings` for each cause, as deep as its present trace is
@@ -37,7 +37,7 @@ class Searcher {
       return Adopt(found, group, found.trace.loop_start.has_value());
     };
     options.deep_enough = [&](int steps) {
-      Prove(settings, group, steps);
+      MarkShortest(settings, group, steps);
       // Loops are looked for only once every state is known.
       return std::ranges::all_of(group, [&](const Finding* finding) {
         return Length(*finding) <= steps && !finding->trace.loop_start;
@@ -46,8 +46,8 @@ class Searcher {
     const absl::StatusOr<Result> result = Check(model_, settings, options);
     if (result.ok()) {
       // A search that ran out of states has seen runs of every length.
-      Prove(settings, group,
-            result->stats.depth + (result->incomplete.empty() ? 1 : 0));
+      MarkShortest(settings, group,
+                   result->stats.depth + (result->incomplete.empty() ? 1 : 0));
     }
     return FaultOf(result);
   }
@@ -77,7 +77,7 @@ class Searcher {
     if (tight.trace.settings == finding.trace.settings) {
       return absl::OkStatus();
     }
-    CQ_RETURN_IF_ERROR(Searcher(model_, limits_, nullptr)
+    CQ_RETURN_IF_ERROR(ShortestTraceFinder(model_, limits_, nullptr)
                            .Search(Settings(tight.trace.settings), {&tight}));
     if (tight.minimality == Minimality::kShortest &&
         Length(tight) == Length(finding)) {
@@ -127,8 +127,8 @@ class Searcher {
   }
 
   // Every run of fewer than `steps` steps has been checked under `settings`.
-  void Prove(const Settings& settings, const std::vector<Finding*>& group,
-             int steps) const {
+  void MarkShortest(const Settings& settings,
+                    const std::vector<Finding*>& group, int steps) const {
     for (Finding* finding : group) {
       if (finding->minimality != Minimality::kShortest && !IsLasso(*finding) &&
           finding->trace.settings == settings && Length(*finding) <= steps) {
@@ -143,22 +143,22 @@ class Searcher {
   const std::function<void(const Finding&)> on_better_;
 };
 
-struct Group {
+struct FindingGroup {
   Settings settings;
   bool is_folded = false;
   std::vector<Finding*> findings;
 };
 
-absl::StatusOr<std::vector<Group>> GroupByDefaults(
+absl::StatusOr<std::vector<FindingGroup>> GroupByDefaults(
     const Model& model, std::vector<Finding>& findings) {
-  std::vector<Group> groups;
+  std::vector<FindingGroup> groups;
   for (Finding& finding : findings) {
     CQ_ASSIGN_OR_RETURN(
         const std::unique_ptr<System> system,
         model.Instantiate(Profile::kWide, finding.trace.settings,
                           Purpose::kCheck));
     const Settings settings = AtMostDefaults(*system);
-    auto group = std::ranges::find(groups, settings, &Group::settings);
+    auto group = std::ranges::find(groups, settings, &FindingGroup::settings);
     if (group == groups.end()) {
       group = groups.insert(group, {settings, system->folds_steps()});
     }
@@ -201,31 +201,31 @@ absl::Status SearchForShortest(
   first.deadline -= limits.deadline == absl::InfiniteFuture()
                         ? absl::ZeroDuration()
                         : (limits.deadline - absl::Now()) / 4;
-  CQ_ASSIGN_OR_RETURN(const std::vector<Group> groups,
+  CQ_ASSIGN_OR_RETURN(const std::vector<FindingGroup> groups,
                       GroupByDefaults(model, findings));
   std::vector<Finding*> provable;
   for (const auto& [settings, is_folded, group] : groups) {
-    const Searcher searcher(model, first, on_better);
+    const ShortestTraceFinder finder(model, first, on_better);
     if (is_folded) {
-      CQ_RETURN_IF_ERROR(searcher.SearchFolded(settings, group));
+      CQ_RETURN_IF_ERROR(finder.SearchFolded(settings, group));
     } else {
-      CQ_RETURN_IF_ERROR(searcher.Search(settings, group));
+      CQ_RETURN_IF_ERROR(finder.Search(settings, group));
       provable.insert(provable.end(), group.begin(), group.end());
     }
   }
-  const Searcher searcher(model, limits, on_better);
+  const ShortestTraceFinder finder(model, limits, on_better);
   for (Finding* finding : provable) {
     if (!Expired(limits) && !IsLasso(*finding)) {
-      CQ_RETURN_IF_ERROR(searcher.TightenAndProve(*finding));
+      CQ_RETURN_IF_ERROR(finder.TightenAndProve(*finding));
     }
   }
   for (Finding* finding : provable) {
     const Settings settings = finding->trace.settings;
     const bool searched =
-        std::ranges::count(groups, settings, &Group::settings) > 0;
+        std::ranges::count(groups, settings, &FindingGroup::settings) > 0;
     if (!Expired(limits) && !searched &&
         finding->minimality != Minimality::kShortest) {
-      CQ_RETURN_IF_ERROR(searcher.Search(settings, {finding}));
+      CQ_RETURN_IF_ERROR(finder.Search(settings, {finding}));
     }
   }
   return absl::OkStatus();

@@ -21,7 +21,7 @@ namespace cq {
 
 struct MinimizeOptions {
   Limits limits;
-  // The most that the exhaustive search may take of them.
+  // How much of the time the exhaustive search may take.
   absl::Duration search_time = absl::InfiniteDuration();
 };
 
@@ -31,7 +31,7 @@ absl::StatusOr<Result> Minimize(const Model& model, Trace trace,
                                 const MinimizeOptions& options);
 
 // The exhaustive half, for findings that have been through Shrink(). Those with
-// the same bounds share a search. `on_better` hears of each improvement.
+// the same bounds share a search. Each improvement goes to `on_better`.
 absl::Status SearchForShortest(
     const Model& model, std::vector<Finding>& findings, const Limits& limits,
     const std::function<void(const Finding&)>& on_better = nullptr);

@@ -14,8 +14,9 @@
 namespace cq {
 namespace {
 
-// Steps name choices and threads that a drop has brought, even where they make
-// no use of it. A replay refuses those, and this passes over them.
+// Dropping an assumption can add choices and threads, which steps then name
+// even if they make no use of them. A replay with the assumption granted
+// refuses such steps, so this leaves those parts out.
 std::optional<Trace> Adapted(const Model& model, const Cause& cause,
                              Trace trace, const Settings& settings) {
   const auto own =
@@ -86,7 +87,7 @@ class DropFinder {
     return adapted && Confirm(model_, *adapted).ok() ? adapted : std::nullopt;
   }
 
-  // Null if none can be made.
+  // Returns null if the search cannot be made.
   const Result* Search(const Settings& settings) {
     for (const auto& [searched, result] : searches_) {
       if (searched == settings) {

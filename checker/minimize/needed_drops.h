@@ -1,5 +1,5 @@
-// Which of the dropped assumptions a finding needs to have dropped. They are
-// granted again one by one, and each stays so if the cause still shows.
+// Finds which of the dropped assumptions a finding depends on. They are granted
+// again one by one, and each stays granted if the cause still shows.
 
 #ifndef CQCHECK_CHECKER_MINIMIZE_NEEDED_DROPS_H_
 #define CQCHECK_CHECKER_MINIMIZE_NEEDED_DROPS_H_

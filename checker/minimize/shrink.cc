@@ -25,7 +25,7 @@ class Shrinker {
       : model_(model), limits_(limits), trace_(std::move(trace)) {}
 
   // False if the trace does not show the target when it is stepped by number.
-  absl::StatusOr<bool> Start(Target target) {
+  absl::StatusOr<bool> Start(ShrinkTarget target) {
     CQ_ASSIGN_OR_RETURN(
         const std::unique_ptr<System> system,
         model_.Instantiate(Profile::kWide, trace_.settings, Purpose::kCheck));
@@ -45,8 +45,8 @@ class Shrinker {
 
   Trace Shrink() {
     const auto stop = [&] { return Expired(limits_); };
-    // Choices come down before parameters do, or a large value that was only
-    // noise could show the cause by itself at small bounds.
+    // Choices are lowered before parameters. Otherwise a large value that was
+    // only noise could show the cause by itself at small bounds.
     const bool folds = trial_->system().folds_steps();
     if (trial_->seeks_hang() && !folds) {
       ShrinkBeforeSettling(*trial_, stop, best_);

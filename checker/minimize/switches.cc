@@ -15,19 +15,19 @@ constexpr int kLongestTurn = 2000;
 constexpr int kLastRounds = 8;
 constexpr Pick kMostPicksTried = 8;
 
-struct Turn {
+struct ThreadTurn {
   int thread = 0;
   int steps = kLongestTurn;  // It ends sooner if the thread blocks.
 };
 
 // A thread, and the name of a choice.
-using Chooser = std::pair<int, std::string>;
+using ThreadChoice = std::pair<int, std::string>;
 
 // Choices are kept apart from the turns, so that each stays with its place in
 // the code when a turn grows or shrinks.
 struct Schedule {
-  std::vector<Turn> turns;
-  std::map<Chooser, std::vector<Pick>> picks;
+  std::vector<ThreadTurn> turns;
+  std::map<ThreadChoice, std::vector<Pick>> picks;
 };
 
 class SchedulePicker final : public Picker {
@@ -38,9 +38,9 @@ class SchedulePicker final : public Picker {
     if (PickCount(choice) == 1) {
       return 0;
     }
-    const Chooser chooser(thread, choice.name);
-    const auto picks = schedule_.picks.find(chooser);
-    const size_t index = made_[chooser]++;
+    const ThreadChoice thread_choice(thread, choice.name);
+    const auto picks = schedule_.picks.find(thread_choice);
+    const size_t index = made_[thread_choice]++;
     return picks != schedule_.picks.end() && index < picks->second.size()
                ? picks->second[index]
                : 0;
@@ -50,7 +50,7 @@ class SchedulePicker final : public Picker {
 
  private:
   const Schedule& schedule_;
-  std::map<Chooser, size_t> made_;
+  std::map<ThreadChoice, size_t> made_;
 };
 
 struct RecordingPicker final : Picker {
@@ -106,7 +106,7 @@ class ScheduleEditor {
   // Finds the schedule of the best run, as far as its loop.
   void Record() {
     RecordingPicker picker;
-    std::vector<Turn>& turns = picker.schedule.turns;
+    std::vector<ThreadTurn>& turns = picker.schedule.turns;
     trial_.Play([&](Player& player) {
       for (const Move& move :
            std::span(best_.moves).first(best_.loop_start())) {
@@ -127,7 +127,7 @@ class ScheduleEditor {
   Moves Play(const Schedule& schedule, int last_rounds) {
     SchedulePicker picker(schedule);
     return trial_.Play([&](Player& player) {
-      const auto take = [&](const Turn& turn) {
+      const auto take = [&](const ThreadTurn& turn) {
         picker.thread = turn.thread;
         for (int left = turn.steps;
              left > 0 && player.Take(turn.thread, picker); --left) {
@@ -146,7 +146,7 @@ class ScheduleEditor {
   std::optional<Candidate> Judge(const Schedule& schedule) {
     if (best_.loop_length == 0) {
       const Candidate played{Play(schedule, kLastRounds)};
-      // A hang needs all of its steps, and is dear to confirm.
+      // A hang needs all of its steps, and is slow to confirm.
       return trial_.seeks_hang() && Cost(played) >= Cost(best_)
                  ? std::nullopt
                  : trial_.Try(played);
@@ -171,7 +171,7 @@ class ScheduleEditor {
   }
 
   static Schedule Without(Schedule schedule, int first, int count) {
-    std::vector<Turn>& turns = schedule.turns;
+    std::vector<ThreadTurn>& turns = schedule.turns;
     turns.erase(turns.begin() + first,
                 turns.begin() + std::min<size_t>(first + count, turns.size()));
     return schedule;
@@ -195,10 +195,10 @@ class ScheduleEditor {
 
   // Joins a turn with its thread's next, in the place of either.
   bool OfferJoined(int turn) {
-    const std::vector<Turn> turns = schedule_.turns;
+    const std::vector<ThreadTurn> turns = schedule_.turns;
     const int next = static_cast<int>(
         std::ranges::find(turns.begin() + turn + 1, turns.end(),
-                          turns[turn].thread, &Turn::thread) -
+                          turns[turn].thread, &ThreadTurn::thread) -
         turns.begin());
     if (next == std::ssize(turns)) {
       return false;
@@ -213,10 +213,10 @@ class ScheduleEditor {
   // is taken. A long run has too many to list.
   bool AnyOtherChoice(absl::FunctionRef<bool(const Schedule&)> is_taken) {
     const Schedule before = schedule_;
-    for (const auto& [chooser, picks] : before.picks) {
+    for (const auto& [thread_choice, picks] : before.picks) {
       for (int index = 0; index < std::ssize(picks) && !stop_(); ++index) {
         Schedule other = before;
-        std::vector<Pick>& edited = other.picks[chooser];
+        std::vector<Pick>& edited = other.picks[thread_choice];
         edited.erase(edited.begin() + index);
         if (is_taken(other)) {
           return true;
@@ -239,7 +239,7 @@ class ScheduleEditor {
     }
   }
 
-  // A thread that does less needs fewer turns, so one goes with the choice.
+  // A thread that does less needs fewer turns, so this edits both at once.
   void EditChoicesAndTurns() {
     AnyOtherChoice([&](const Schedule& other) {
       for (int turn = 0; Has(turn); ++turn) {

@@ -26,7 +26,7 @@ std::string FaultKey(const absl::Status& fault) {
 
 absl::StatusOr<std::unique_ptr<Trial>> Trial::Create(const Model& model,
                                                      const Settings& settings,
-                                                     Target target,
+                                                     ShrinkTarget target,
                                                      size_t steps) {
   std::unique_ptr<Trial> trial(new Trial());
   CQ_ASSIGN_OR_RETURN(

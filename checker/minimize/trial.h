@@ -19,7 +19,7 @@
 
 namespace cq {
 
-struct Target {
+struct ShrinkTarget {
   Cause cause;
   // In place of a cause: FaultKey() of a fault in the model's own code.
   std::string fault;
@@ -47,11 +47,11 @@ class Trial {
   // Runs may be a good deal longer than `steps`.
   static absl::StatusOr<std::unique_ptr<Trial>> Create(const Model& model,
                                                        const Settings& settings,
-                                                       Target target,
+                                                       ShrinkTarget target,
                                                        size_t steps);
 
   const System& system() const { return *system_; }
-  const Target& target() const { return target_; }
+  const ShrinkTarget& target() const { return target_; }
   bool seeks_hang() const { return duties_ != 0; }
 
   // Whether the cause has turned out to be an invariant's.
@@ -82,7 +82,7 @@ class Trial {
   std::optional<Candidate> TakenIfSameHang(const Hang& hang);
 
   const Model* model_ = nullptr;
-  Target target_;
+  ShrinkTarget target_;
   DutySet duties_ = 0;
   bool cause_is_in_state_ = false;
   std::unique_ptr<System> system_;

@@ -1,4 +1,4 @@
-// The start of every job on several ranks: they make sure that it is one job.
+// Checks that all ranks were given the same job, before it starts.
 
 #ifndef CQCHECK_CHECKER_RANKS_AGREEMENT_H_
 #define CQCHECK_CHECKER_RANKS_AGREEMENT_H_
@@ -12,7 +12,7 @@
 
 namespace cq {
 
-// Every rank calls this. It fails on rank 0 if another has something else.
+// Every rank calls this. It fails on rank 0 if any provenance differs.
 absl::Status Agree(Cluster& cluster, const Provenance& provenance);
 
 // Replaces the other ranks' `texts` with those of rank 0.

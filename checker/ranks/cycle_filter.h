@@ -23,7 +23,8 @@ class CycleFilter {
   // The search must have finished, with `duties` among its cycle duties.
   CycleFilter(Cluster& cluster, Search& search, DutySet duties);
 
-  // Returns false if there is no memory. It needs no more after that.
+  // Returns false if there is no memory. Nothing later allocates from the
+  // budget.
   [[nodiscard]] bool Reserve();
 
   // After either of these, all ranks Step() together until none is busy.

@@ -17,35 +17,35 @@ absl::Status ReadStatus(WireReader& reader) {
 
 }  // namespace
 
-std::string EncodeOrder(const RankRequest& order) {
+std::string EncodeRequest(const RankRequest& request) {
   return WireWriter()
-      .Number(static_cast<uint64_t>(order.task))
-      .Items(order.numbers)
-      .Text(order.bytes)
+      .Number(static_cast<uint64_t>(request.operation))
+      .Items(request.numbers)
+      .Text(request.bytes)
       .bytes();
 }
 
-RankRequest DecodeOrder(std::string_view bytes) {
+RankRequest DecodeRequest(std::string_view bytes) {
   WireReader reader(bytes);
-  return {static_cast<Task>(reader.Number()), reader.Items<uint64_t>(),
+  return {static_cast<RankOperation>(reader.Number()), reader.Items<uint64_t>(),
           std::string(reader.Text())};
 }
 
-std::string EncodeAnswer(const RankReply& answer) {
+std::string EncodeReply(const RankReply& reply) {
   WireWriter writer;
-  WriteStatus(answer.status, writer);
-  writer.Items(answer.numbers).Text(answer.bytes).Number(answer.busy ? 1 : 0);
-  WriteStatus(answer.limit, writer);
-  WriteCoverage(answer.coverage, writer);
-  return writer.Number(answer.states)
-      .Number(answer.transitions)
-      .Number(answer.memory_bytes)
-      .Number(answer.peak_rss_bytes)
-      .Number(answer.sent_bytes)
+  WriteStatus(reply.status, writer);
+  writer.Items(reply.numbers).Text(reply.bytes).Number(reply.busy ? 1 : 0);
+  WriteStatus(reply.limit, writer);
+  WriteCoverage(reply.coverage, writer);
+  return writer.Number(reply.states)
+      .Number(reply.transitions)
+      .Number(reply.memory_bytes)
+      .Number(reply.peak_rss_bytes)
+      .Number(reply.sent_bytes)
       .bytes();
 }
 
-RankReply DecodeAnswer(std::string_view bytes) {
+RankReply DecodeReply(std::string_view bytes) {
   WireReader reader(bytes);
   return {.status = ReadStatus(reader),
           .numbers = reader.Items<uint64_t>(),

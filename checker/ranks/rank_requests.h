@@ -1,4 +1,4 @@
-// What rank 0 asks of every rank, itself included, and what each answers.
+// Rank 0's requests to every rank, itself included, and their replies.
 
 #ifndef CQCHECK_CHECKER_RANKS_RANK_REQUESTS_H_
 #define CQCHECK_CHECKER_RANKS_RANK_REQUESTS_H_
@@ -14,26 +14,27 @@
 
 namespace cq {
 
-// Each has the `numbers` and `bytes` of the order; then those of the answer.
-enum class Task : uint8_t {
-  kResume,      // Every rank's mark, and the folder.
-  kSave,        // Nothing; the mark.
-  kSlice,       // Nothing; the state that shows a fault, and the sightings.
-  kLocate,      // A key; the range of its parent, from its owner.
-  kFindParent,  // That range and the key; a numbered key, from some ranks.
-  kStartSieve,  // The duties.
-  kFlood,       // The level.
+// Each comment gives the request's `numbers` and `bytes` and, after a
+// semicolon, those of the reply.
+enum class RankOperation : uint8_t {
+  kResume,       // Every rank's mark, and the folder.
+  kSave,         // Nothing; the mark.
+  kSlice,        // Nothing; any faulty state, and the detections.
+  kLocate,       // A key; the range of its parent, from its owner.
+  kFindParent,   // That range and the key; perhaps a numbered key.
+  kStartFilter,  // The duties.
+  kFlood,        // The level.
   kPeel,
-  kSift,           // One more step of either.
-  kGatherSifted,   // A range of states; numbered keys.
-  kGatherPending,  // The same, and a duty; keys.
-  kGatherAll,      // As kGatherSifted.
-  kEndSieve,
-  kEnd,  // Whether it restarts, and whether it has a loop. It has no answer.
+  kStepFilter,      // One more step of either.
+  kGatherFiltered,  // A range of states; numbered keys.
+  kGatherPending,   // The same, and a duty; keys.
+  kGatherAll,       // As kGatherFiltered.
+  kEndFilter,
+  kEnd,  // Whether it restarts, and whether it has a loop. It has no reply.
 };
 
 struct RankRequest {
-  Task task = Task::kSlice;
+  RankOperation operation = RankOperation::kSlice;
   std::vector<uint64_t> numbers;
   std::string bytes;
 };
@@ -42,9 +43,9 @@ struct RankReply {
   absl::Status status;
   std::vector<uint64_t> numbers;
   std::string bytes;
-  bool busy = false;  // Sifting has further to go.
+  bool busy = false;  // The CycleFilter needs another step.
 
-  // How the rank stands afterwards.
+  // The rank's state after the operation.
   absl::Status limit;  // An interrupt or a deadline of its own.
   Coverage coverage;
   uint64_t states = 0;
@@ -54,10 +55,10 @@ struct RankReply {
   uint64_t sent_bytes = 0;
 };
 
-std::string EncodeOrder(const RankRequest& order);
-RankRequest DecodeOrder(std::string_view bytes);
-std::string EncodeAnswer(const RankReply& answer);
-RankReply DecodeAnswer(std::string_view bytes);
+std::string EncodeRequest(const RankRequest& request);
+RankRequest DecodeRequest(std::string_view bytes);
+std::string EncodeReply(const RankReply& reply);
+RankReply DecodeReply(std::string_view bytes);
 
 }  // namespace cq
 

@@ -11,150 +11,151 @@ namespace cq {
 absl::StatusOr<RankRequest> RankWorker::Serve() {
   while (true) {
     CQ_ASSIGN_OR_RETURN(const std::string bytes, cluster_.Receive(0));
-    RankRequest order = DecodeOrder(bytes);
-    if (order.task == Task::kEnd) {
-      return order;
+    RankRequest request = DecodeRequest(bytes);
+    if (request.operation == RankOperation::kEnd) {
+      return request;
     }
-    CQ_ASSIGN_OR_RETURN(const RankReply answer, Obey(order));
-    cluster_.Send(0, EncodeAnswer(answer));
+    CQ_ASSIGN_OR_RETURN(const RankReply reply, Handle(request));
+    cluster_.Send(0, EncodeReply(reply));
   }
 }
 
-absl::StatusOr<RankReply> RankWorker::Obey(const RankRequest& order) {
-  RankReply answer;
-  answer.status = Perform(order, answer);
-  if (absl::IsAborted(answer.status)) {
-    return answer.status;
+absl::StatusOr<RankReply> RankWorker::Handle(const RankRequest& request) {
+  RankReply reply;
+  reply.status = Perform(request, reply);
+  if (absl::IsAborted(reply.status)) {
+    return reply.status;
   }
-  answer.limit = LimitReached(search_.pace().limits());
-  answer.coverage = search_.coverage();
-  answer.states = search_.partition().size();
-  answer.transitions = search_.position().transitions;
-  answer.memory_bytes = search_.budget().used_bytes();
-  answer.peak_rss_bytes = PeakRssBytes();
-  answer.sent_bytes = cluster_.sent_bytes();
-  return answer;
+  reply.limit = LimitReached(search_.tracker().limits());
+  reply.coverage = search_.coverage();
+  reply.states = search_.partition().size();
+  reply.transitions = search_.position().transitions;
+  reply.memory_bytes = search_.budget().used_bytes();
+  reply.peak_rss_bytes = PeakRssBytes();
+  reply.sent_bytes = cluster_.sent_bytes();
+  return reply;
 }
 
-absl::Status RankWorker::Perform(const RankRequest& order, RankReply& answer) {
-  const std::vector<uint64_t>& numbers = order.numbers;
-  switch (order.task) {
-    case Task::kResume:
-      return Resume(order);
-    case Task::kSave: {
+absl::Status RankWorker::Perform(const RankRequest& request, RankReply& reply) {
+  const std::vector<uint64_t>& numbers = request.numbers;
+  switch (request.operation) {
+    case RankOperation::kResume:
+      return Resume(request);
+    case RankOperation::kSave: {
       CQ_ASSIGN_OR_RETURN(const JournalMark mark, journal_->Save(search_));
-      answer.numbers = {mark.bytes, mark.checksum};
+      reply.numbers = {mark.bytes, mark.checksum};
       break;
     }
-    case Task::kSlice:
-      return ExpandSlice(answer);
-    case Task::kLocate:
-      return Locate(order, answer);
-    case Task::kFindParent:
-      return FindParent(order, answer);
-    case Task::kStartSieve:
-      return sieve_.emplace(cluster_, search_, numbers.at(0)).Reserve()
+    case RankOperation::kSlice:
+      return ExpandSlice(reply);
+    case RankOperation::kLocate:
+      return Locate(request, reply);
+    case RankOperation::kFindParent:
+      return FindParent(request, reply);
+    case RankOperation::kStartFilter:
+      return filter_.emplace(cluster_, search_, numbers.at(0)).Reserve()
                  ? absl::OkStatus()
                  : OutOfMemory();
-    case Task::kFlood:
-      sieve_->StartFlood(static_cast<int>(numbers.at(0)));
-      return Sift(answer);
-    case Task::kPeel:
-      sieve_->StartPeeling();
-      return Sift(answer);
-    case Task::kSift:
-      return Sift(answer);
-    case Task::kGatherSifted:
+    case RankOperation::kFlood:
+      filter_->StartFlood(static_cast<int>(numbers.at(0)));
+      return StepFilter(reply);
+    case RankOperation::kPeel:
+      filter_->StartPeeling();
+      return StepFilter(reply);
+    case RankOperation::kStepFilter:
+      return StepFilter(reply);
+    case RankOperation::kGatherFiltered:
       Gather(
-          order, [&](StateId state) { return sieve_->MayBeOnCycle(state); },
-          answer);
+          request, [&](StateId state) { return filter_->MayBeOnCycle(state); },
+          reply);
       break;
-    case Task::kGatherPending:
+    case RankOperation::kGatherPending:
       Gather(
-          order,
+          request,
           [&](StateId state) {
             return (search_.graph().duties[state] >> numbers.at(2) & 1) != 0;
           },
-          answer);
+          reply);
       break;
-    case Task::kGatherAll:
-      Gather(order, [](StateId /*state*/) { return true; }, answer);
+    case RankOperation::kGatherAll:
+      Gather(request, [](StateId /*state*/) { return true; }, reply);
       break;
-    case Task::kEnd:
-    case Task::kEndSieve:
-      sieve_.reset();
+    case RankOperation::kEnd:
+    case RankOperation::kEndFilter:
+      filter_.reset();
       break;
   }
   return absl::OkStatus();
 }
 
-absl::Status RankWorker::Resume(const RankRequest& order) {
+absl::Status RankWorker::Resume(const RankRequest& request) {
   const size_t rank = cluster_.rank();
-  CQ_ASSIGN_OR_RETURN(journal_,
-                      Journal::Open(JournalPath(order.bytes, cluster_.rank())));
+  CQ_ASSIGN_OR_RETURN(
+      journal_, Journal::Open(JournalPath(request.bytes, cluster_.rank())));
   return journal_->Load(
-      {order.numbers.at(2 * rank), order.numbers.at(2 * rank + 1)}, search_);
+      {request.numbers.at(2 * rank), request.numbers.at(2 * rank + 1)},
+      search_);
 }
 
-absl::Status RankWorker::ExpandSlice(RankReply& answer) {
+absl::Status RankWorker::ExpandSlice(RankReply& reply) {
   std::vector<SearchDetection> detections;
   absl::Status status = search_.ExpandSlice(detections);
-  if (const std::optional<StateNumber> culprit = search_.culprit()) {
-    answer.numbers = {*culprit};
+  if (const std::optional<StateNumber> faulty_state = search_.faulty_state()) {
+    reply.numbers = {*faulty_state};
   }
-  answer.bytes = EncodeDetections(detections);
+  reply.bytes = EncodeDetections(detections);
   return status;
 }
 
-absl::Status RankWorker::Locate(const RankRequest& order, RankReply& answer) {
+absl::Status RankWorker::Locate(const RankRequest& request, RankReply& reply) {
   Key key;
-  if (!search_.portable().Decode(order.bytes, key)) {
+  if (!search_.portable().Decode(request.bytes, key)) {
     return OutOfMemory();
   }
   if (const std::optional<StateId> state = search_.store().Find(key)) {
     CQ_ASSIGN_OR_RETURN(const auto range, search_.ParentsOf(*state));
-    answer.numbers = {range.first, range.second};
+    reply.numbers = {range.first, range.second};
   }
   return absl::OkStatus();
 }
 
-absl::Status RankWorker::FindParent(const RankRequest& order,
-                                    RankReply& answer) {
+absl::Status RankWorker::FindParent(const RankRequest& request,
+                                    RankReply& reply) {
   Key child;
-  if (!search_.portable().Decode(order.bytes, child)) {
+  if (!search_.portable().Decode(request.bytes, child)) {
     return OutOfMemory();
   }
   CQ_ASSIGN_OR_RETURN(
       const std::optional<StateId> parent,
-      search_.ParentIn({order.numbers.at(0), order.numbers.at(1)}, child));
+      search_.ParentIn({request.numbers.at(0), request.numbers.at(1)}, child));
   NumberedKeys found;
   if (parent) {
     found.emplace_back(search_.NumberOf(*parent),
                        search_.store().KeyOf(*parent));
   }
-  answer.bytes = EncodeNumbered(found, search_.portable());
+  reply.bytes = EncodeNumbered(found, search_.portable());
   return absl::OkStatus();
 }
 
-absl::Status RankWorker::Sift(RankReply& answer) {
-  CQ_RETURN_IF_ERROR(sieve_->Step());
-  answer.busy = sieve_->busy();
+absl::Status RankWorker::StepFilter(RankReply& reply) {
+  CQ_RETURN_IF_ERROR(filter_->Step());
+  reply.busy = filter_->busy();
   return absl::OkStatus();
 }
 
-void RankWorker::Gather(const RankRequest& order,
+void RankWorker::Gather(const RankRequest& request,
                         absl::FunctionRef<bool(StateId)> wanted,
-                        RankReply& answer) const {
+                        RankReply& reply) const {
   NumberedKeys states;
-  const StateId end = search_.CountBelow(order.numbers.at(1));
-  for (StateId state = search_.CountBelow(order.numbers.at(0)); state < end;
+  const StateId end = search_.CountBelow(request.numbers.at(1));
+  for (StateId state = search_.CountBelow(request.numbers.at(0)); state < end;
        ++state) {
     if (wanted(state)) {
       states.emplace_back(search_.NumberOf(state),
                           search_.store().KeyOf(state));
     }
   }
-  answer.bytes = EncodeNumbered(states, search_.portable());
+  reply.bytes = EncodeNumbered(states, search_.portable());
 }
 
 }  // namespace cq

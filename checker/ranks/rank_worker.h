@@ -1,4 +1,4 @@
-// A rank of a check, as it carries out rank 0's orders on its own states.
+// Carries out rank 0's requests on one rank's own states.
 
 #ifndef CQCHECK_CHECKER_RANKS_RANK_WORKER_H_
 #define CQCHECK_CHECKER_RANKS_RANK_WORKER_H_
@@ -22,26 +22,26 @@ class RankWorker {
   RankWorker(Cluster& cluster, Search& search)
       : cluster_(cluster), search_(search) {}
 
-  // An error means that a rank has left. Any other trouble is in the answer.
-  absl::StatusOr<RankReply> Obey(const RankRequest& order);
+  // An error means that a rank has left. Any other failure is in the reply.
+  absl::StatusOr<RankReply> Handle(const RankRequest& request);
 
-  // For the other ranks: obeys until the order to end, and returns that.
+  // For the other ranks: handles requests until kEnd, and returns that request.
   absl::StatusOr<RankRequest> Serve();
 
  private:
-  absl::Status Perform(const RankRequest& order, RankReply& answer);
-  absl::Status Resume(const RankRequest& order);
-  absl::Status Locate(const RankRequest& order, RankReply& answer);
-  absl::Status FindParent(const RankRequest& order, RankReply& answer);
-  absl::Status ExpandSlice(RankReply& answer);
-  absl::Status Sift(RankReply& answer);
-  void Gather(const RankRequest& order, absl::FunctionRef<bool(StateId)> wanted,
-              RankReply& answer) const;
+  absl::Status Perform(const RankRequest& request, RankReply& reply);
+  absl::Status Resume(const RankRequest& request);
+  absl::Status Locate(const RankRequest& request, RankReply& reply);
+  absl::Status FindParent(const RankRequest& request, RankReply& reply);
+  absl::Status ExpandSlice(RankReply& reply);
+  absl::Status StepFilter(RankReply& reply);
+  void Gather(const RankRequest& request,
+              absl::FunctionRef<bool(StateId)> wanted, RankReply& reply) const;
 
   Cluster& cluster_;
   Search& search_;
   std::unique_ptr<Journal> journal_;
-  std::optional<CycleFilter> sieve_;
+  std::optional<CycleFilter> filter_;
 };
 
 }  // namespace cq

@@ -17,81 +17,82 @@ RankedTraversal::RankedTraversal(Search& search, const System& system,
       cluster_(*options.cluster),
       system_(system),
       options_(options),
-      member_(cluster_, search),
-      gathered_limits_(search.pace().limits()),
-      answers_(cluster_.size()) {
+      worker_(cluster_, search),
+      gathered_limits_(search.tracker().limits()),
+      replies_(cluster_.size()) {
   options_.cluster = nullptr;
   if (gathered_limits_.on_progress) {
     gathered_limits_.on_progress = [this](const Progress& /*of_the_few*/) {
-      this->search().pace().limits().on_progress(progress("liveness"));
+      this->search().tracker().limits().on_progress(progress("liveness"));
     };
   }
 }
 
-absl::Status RankedTraversal::Collect(const RankRequest& order) {
-  cluster_.SendToOthers(EncodeOrder(order));
-  CQ_ASSIGN_OR_RETURN(answers_[0], member_.Obey(order));
+absl::Status RankedTraversal::Collect(const RankRequest& request) {
+  cluster_.SendToOthers(EncodeRequest(request));
+  CQ_ASSIGN_OR_RETURN(replies_[0], worker_.Handle(request));
   for (int rank = 1; rank < cluster_.size(); ++rank) {
     CQ_ASSIGN_OR_RETURN(const std::string bytes, cluster_.Receive(rank));
-    answers_[rank] = DecodeAnswer(bytes);
+    replies_[rank] = DecodeReply(bytes);
   }
   return absl::OkStatus();
 }
 
-absl::Status RankedTraversal::Ask(const RankRequest& order) {
-  absl::Status status = Collect(order);
-  for (const RankReply& answer : answers_) {
-    status.Update(answer.status);
+absl::Status RankedTraversal::Ask(const RankRequest& request) {
+  absl::Status status = Collect(request);
+  for (const RankReply& reply : replies_) {
+    status.Update(reply.status);
   }
   return status;
 }
 
 absl::StatusOr<std::vector<uint64_t>> RankedTraversal::AskForNumbers(
-    const RankRequest& order) {
-  CQ_RETURN_IF_ERROR(Ask(order));
-  for (const RankReply& answer : answers_) {
-    if (!answer.numbers.empty()) {
-      return answer.numbers;
+    const RankRequest& request) {
+  CQ_RETURN_IF_ERROR(Ask(request));
+  for (const RankReply& reply : replies_) {
+    if (!reply.numbers.empty()) {
+      return reply.numbers;
     }
   }
   return SuccessorsChanged();
 }
 
 absl::StatusOr<NumberedKeys> RankedTraversal::AskForKeys(
-    const RankRequest& order) {
-  CQ_RETURN_IF_ERROR(Ask(order));
+    const RankRequest& request) {
+  CQ_RETURN_IF_ERROR(Ask(request));
   std::vector<std::string> messages;
-  messages.reserve(answers_.size());
-  for (RankReply& answer : answers_) {
-    messages.push_back(std::move(answer.bytes));
+  messages.reserve(replies_.size());
+  for (RankReply& reply : replies_) {
+    messages.push_back(std::move(reply.bytes));
   }
   return DecodeNumbered(messages, search().portable());
 }
 
 bool RankedTraversal::AnyBusy() const {
-  return std::ranges::any_of(answers_, &RankReply::busy);
+  return std::ranges::any_of(replies_, &RankReply::busy);
 }
 
 absl::Status RankedTraversal::Advance(
     std::vector<SearchDetection>& detections) {
-  CQ_RETURN_IF_ERROR(Collect({Task::kSlice}));
+  CQ_RETURN_IF_ERROR(Collect({RankOperation::kSlice}));
   absl::Status limit;
   std::optional<RankReply> fault;
   std::vector<SearchDetection> seen;
-  for (const RankReply& answer : answers_) {
-    if (answer.numbers.empty()) {
-      limit.Update(answer.status);
-    } else if (!fault || answer.numbers < fault->numbers) {
-      fault = answer;
+  for (const RankReply& reply : replies_) {
+    if (reply.numbers.empty()) {
+      limit.Update(reply.status);
+    } else if (!fault || reply.numbers < fault->numbers) {
+      fault = reply;
     }
-    std::ranges::move(DecodeDetections(answer.bytes), std::back_inserter(seen));
+    std::ranges::move(DecodeDetections(reply.bytes), std::back_inserter(seen));
   }
   if (fault) {
-    const absl::StatusOr<Key> culprit = KeyOf(fault->numbers[0]);
-    return FaultAfter(fault->status, search().inspector(), search().from(),
-                      culprit.ok() ? PathTo(*culprit) : culprit.status());
+    const absl::StatusOr<Key> faulty_state = KeyOf(fault->numbers[0]);
+    return FaultAfter(
+        fault->status, search().inspector(), search().from(),
+        faulty_state.ok() ? PathTo(*faulty_state) : faulty_state.status());
   }
-  // Those of one state stay in their order.
+  // The detections of one state keep their order.
   std::multimap<StateNumber, SearchDetection> in_order;
   for (SearchDetection& detection : seen) {
     in_order.emplace(detection.state, std::move(detection));
@@ -101,24 +102,24 @@ absl::Status RankedTraversal::Advance(
   }
   return !limit.ok() || search().position().is_finished()
              ? limit
-             : CheckPace("searching");
+             : CheckLimits("searching");
 }
 
 Progress RankedTraversal::progress(const char* phase) const {
   Progress progress = search().progress();
   progress.phase = phase;
   progress.transitions = progress.memory_bytes = 0;
-  for (const RankReply& answer : answers_) {
-    progress.transitions += answer.transitions;
-    progress.memory_bytes += answer.memory_bytes;
+  for (const RankReply& reply : replies_) {
+    progress.transitions += reply.transitions;
+    progress.memory_bytes += reply.memory_bytes;
   }
   return progress;
 }
 
-absl::Status RankedTraversal::CheckPace(const char* phase) {
-  absl::Status status = search().pace().Check(progress(phase));
-  for (const RankReply& answer : answers_) {
-    status.Update(answer.limit);
+absl::Status RankedTraversal::CheckLimits(const char* phase) {
+  absl::Status status = search().tracker().Check(progress(phase));
+  for (const RankReply& reply : replies_) {
+    status.Update(reply.limit);
   }
   return status;
 }
@@ -128,9 +129,9 @@ absl::StatusOr<std::vector<Step>> RankedTraversal::PathTo(const Key& state) {
   for (Key child = state; child != search().root();) {
     const std::string bytes = search().portable().Encode(child);
     CQ_ASSIGN_OR_RETURN(const std::vector<uint64_t> range,
-                        AskForNumbers({Task::kLocate, {}, bytes}));
+                        AskForNumbers({RankOperation::kLocate, {}, bytes}));
     CQ_ASSIGN_OR_RETURN(NumberedKeys parents,
-                        AskForKeys({Task::kFindParent, range, bytes}));
+                        AskForKeys({RankOperation::kFindParent, range, bytes}));
     if (parents.empty()) {
       return SuccessorsChanged();
     }
@@ -144,19 +145,20 @@ absl::StatusOr<std::vector<Step>> RankedTraversal::PathTo(const Key& state) {
 }
 
 absl::StatusOr<Key> RankedTraversal::KeyOf(StateNumber state) {
-  CQ_ASSIGN_OR_RETURN(NumberedKeys found,
-                      AskForKeys({Task::kGatherAll, {state, state + 1}}));
+  CQ_ASSIGN_OR_RETURN(NumberedKeys found, AskForKeys({RankOperation::kGatherAll,
+                                                      {state, state + 1}}));
   return std::move(found.at(0).second);
 }
 
-absl::Status RankedTraversal::Sift(DutySet duties) {
-  CQ_RETURN_IF_ERROR(Ask({Task::kStartSieve, {duties}}));
+absl::Status RankedTraversal::RunCycleFilter(DutySet duties) {
+  CQ_RETURN_IF_ERROR(Ask({RankOperation::kStartFilter, {duties}}));
   for (uint64_t level = search().position().levels; level-- > 0;) {
-    for (RankRequest order :
-         {RankRequest{Task::kFlood, {level}}, RankRequest{Task::kPeel}}) {
+    for (RankRequest request : {RankRequest{RankOperation::kFlood, {level}},
+                                RankRequest{RankOperation::kPeel}}) {
       do {
-        CQ_RETURN_IF_ERROR(Ask(std::exchange(order, {Task::kSift})));
-        CQ_RETURN_IF_ERROR(CheckPace("liveness"));
+        CQ_RETURN_IF_ERROR(
+            Ask(std::exchange(request, {RankOperation::kStepFilter})));
+        CQ_RETURN_IF_ERROR(CheckLimits("liveness"));
       } while (AnyBusy());
     }
   }
@@ -164,7 +166,7 @@ absl::Status RankedTraversal::Sift(DutySet duties) {
 }
 
 absl::StatusOr<std::unique_ptr<Search>> RankedTraversal::Gather(
-    Task task, int duty, const SearchOptions& options) {
+    RankOperation operation, int duty, const SearchOptions& options) {
   constexpr uint64_t kStatesAtOnce = 16 << 10;
   gathered_limits_.max_memory_bytes = search().budget().available_bytes();
   CQ_ASSIGN_OR_RETURN(
@@ -173,10 +175,10 @@ absl::StatusOr<std::unique_ptr<Search>> RankedTraversal::Gather(
   for (StateNumber first = 0; first < search().position().states;
        first += kStatesAtOnce) {
     CQ_ASSIGN_OR_RETURN(const NumberedKeys states,
-                        AskForKeys({task,
+                        AskForKeys({operation,
                                     {first, first + kStatesAtOnce,
                                      static_cast<uint64_t>(duty)}}));
-    CQ_RETURN_IF_ERROR(CheckPace("liveness"));
+    CQ_RETURN_IF_ERROR(CheckLimits("liveness"));
     CQ_RETURN_IF_ERROR(gathered->Admit(states));
   }
   return gathered;
@@ -187,10 +189,10 @@ absl::Status RankedTraversal::FindCycles(DutySet duties,
   if (duties == 0) {
     return absl::OkStatus();
   }
-  CQ_RETURN_IF_ERROR(Sift(duties));
+  CQ_RETURN_IF_ERROR(RunCycleFilter(duties));
   CQ_ASSIGN_OR_RETURN(const std::unique_ptr<Search> gathered,
-                      Gather(Task::kGatherSifted, 0, options_));
-  CQ_RETURN_IF_ERROR(Ask({Task::kEndSieve}));
+                      Gather(RankOperation::kGatherFiltered, 0, options_));
+  CQ_RETURN_IF_ERROR(Ask({RankOperation::kEndFilter}));
   CQ_RETURN_IF_ERROR(gathered->ExpandAdmitted());
   return LocalTraversal(*gathered).FindCycles(duties, cycles);
 }
@@ -198,7 +200,7 @@ absl::Status RankedTraversal::FindCycles(DutySet duties,
 absl::StatusOr<std::vector<HangPath>> RankedTraversal::FindHangs(DutySet duties,
                                                                  HangsBy by) {
   CQ_ASSIGN_OR_RETURN(const std::unique_ptr<Search> gathered,
-                      Gather(Task::kGatherAll, 0, options_));
+                      Gather(RankOperation::kGatherAll, 0, options_));
   CQ_RETURN_IF_ERROR(gathered->ExpandAdmitted());
   return FindHangEntries(*gathered, duties, by);
 }
@@ -209,39 +211,39 @@ absl::StatusOr<std::optional<int64_t>> RankedTraversal::CountWorst(
     SearchOptions options = options_;
     options.cycle_duties = 0;
     CQ_ASSIGN_OR_RETURN(const std::unique_ptr<Search> gathered,
-                        Gather(Task::kGatherPending, duty, options));
+                        Gather(RankOperation::kGatherPending, duty, options));
     CQ_RETURN_IF_ERROR(gathered->ExpandAdmitted());
     return LocalTraversal(*gathered).CountWorst(duty, property);
   }();
-  // No verdict rests on it, and one rank will often lack the room.
+  // No verdict depends on the count, and one rank will often lack the memory.
   return count.status() == OutOfMemory() ? std::nullopt : count;
 }
 
 absl::Status RankedTraversal::Resume(const std::filesystem::path& folder,
                                      std::span<const JournalMark> marks) {
-  RankRequest order{.task = Task::kResume, .bytes = folder};
+  RankRequest request{.operation = RankOperation::kResume, .bytes = folder};
   for (const JournalMark& mark : marks) {
-    order.numbers.insert(order.numbers.end(), {mark.bytes, mark.checksum});
+    request.numbers.insert(request.numbers.end(), {mark.bytes, mark.checksum});
   }
-  CQ_RETURN_IF_ERROR(Ask(order));
+  CQ_RETURN_IF_ERROR(Ask(request));
   resumed_states_ = stats().states;
   return absl::OkStatus();
 }
 
 absl::StatusOr<std::vector<JournalMark>> RankedTraversal::Save() {
-  CQ_RETURN_IF_ERROR(Ask({Task::kSave}));
+  CQ_RETURN_IF_ERROR(Ask({RankOperation::kSave}));
   std::vector<JournalMark> marks;
-  marks.reserve(answers_.size());
-  for (const RankReply& answer : answers_) {
-    marks.push_back({answer.numbers.at(0), answer.numbers.at(1)});
+  marks.reserve(replies_.size());
+  for (const RankReply& reply : replies_) {
+    marks.push_back({reply.numbers.at(0), reply.numbers.at(1)});
   }
   return marks;
 }
 
 Coverage RankedTraversal::coverage() const {
   Coverage total;
-  for (const RankReply& answer : answers_) {
-    MergeCoverage(answer.coverage, total);
+  for (const RankReply& reply : replies_) {
+    MergeCoverage(reply.coverage, total);
   }
   return total;
 }
@@ -253,11 +255,10 @@ Stats RankedTraversal::stats() const {
               .depth = sum.depth,
               .peak_rss_bytes = PeakRssBytes(),
               .resumed_states = resumed_states_};
-  for (const RankReply& answer : answers_) {
-    stats.peak_rss_bytes =
-        std::max(stats.peak_rss_bytes, answer.peak_rss_bytes);
-    stats.rank_states.push_back(answer.states);
-    stats.exchanged_bytes += answer.sent_bytes;
+  for (const RankReply& reply : replies_) {
+    stats.peak_rss_bytes = std::max(stats.peak_rss_bytes, reply.peak_rss_bytes);
+    stats.rank_states.push_back(reply.states);
+    stats.exchanged_bytes += reply.sent_bytes;
   }
   return stats;
 }

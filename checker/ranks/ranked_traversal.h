@@ -1,6 +1,10 @@
-// A traversal whose states are spread over the ranks of a job, as rank 0 drives
-// it. For liveness, it gathers the states that the sieve leaves into a search
-// of its own, and judges them as one process would.
+// Rank 0's side of a search that is spread over ranks. At its request, all
+// ranks run Search::ExpandSlice() together. Levels never mix, so traces are
+// shortest, no protocol has to detect the end, and every slice is a consistent
+// place to save.
+//
+// For liveness, rank 0 gathers the states that CycleFilter leaves into a search
+// of its own, so that the same code judges fairness as in one process.
 
 #ifndef CQCHECK_CHECKER_RANKS_RANKED_TRAVERSAL_H_
 #define CQCHECK_CHECKER_RANKS_RANKED_TRAVERSAL_H_
@@ -36,36 +40,39 @@ class RankedTraversal final : public Traversal {
   absl::StatusOr<std::vector<JournalMark>> Save() override;
 
   void End(bool restarts, bool has_loop) override {
-    cluster_.SendToOthers(EncodeOrder({Task::kEnd, {restarts, has_loop}}));
+    cluster_.SendToOthers(
+        EncodeRequest({RankOperation::kEnd, {restarts, has_loop}}));
   }
 
   Coverage coverage() const override;
   Stats stats() const override;
 
  private:
-  // Replaces `answers_`. Only Ask() fails if a rank's answer is an error.
-  absl::Status Collect(const RankRequest& order);
-  absl::Status Ask(const RankRequest& order);
-  // The numbers of the first rank that has any.
-  absl::StatusOr<std::vector<uint64_t>> AskForNumbers(const RankRequest& order);
-  // Those of all ranks, in order.
-  absl::StatusOr<NumberedKeys> AskForKeys(const RankRequest& order);
+  // Both replace `replies_`. Only Ask() fails if a rank's reply is an error.
+  absl::Status Collect(const RankRequest& request);
+  absl::Status Ask(const RankRequest& request);
+  // Returns the numbers of the first rank that has any.
+  absl::StatusOr<std::vector<uint64_t>> AskForNumbers(
+      const RankRequest& request);
+  // Returns the keys of all ranks, in order.
+  absl::StatusOr<NumberedKeys> AskForKeys(const RankRequest& request);
   bool AnyBusy() const;
 
   Progress progress(const char* phase) const;
-  absl::Status CheckPace(const char* phase);
+  absl::Status CheckLimits(const char* phase);
 
-  absl::Status Sift(DutySet duties);
-  // The states that `task` selects, nearest first, not yet expanded.
-  absl::StatusOr<std::unique_ptr<Search>> Gather(Task task, int duty,
+  absl::Status RunCycleFilter(DutySet duties);
+  // The states that `operation` selects, nearest first, not yet expanded.
+  absl::StatusOr<std::unique_ptr<Search>> Gather(RankOperation operation,
+                                                 int duty,
                                                  const SearchOptions& options);
 
   Cluster& cluster_;
   const System& system_;
   SearchOptions options_;  // For the states that it gathers.
-  RankWorker member_;
+  RankWorker worker_;
   Limits gathered_limits_;
-  std::vector<RankReply> answers_;  // The latest of each rank.
+  std::vector<RankReply> replies_;  // The latest of each rank.
   uint64_t resumed_states_ = 0;
 };
 

@@ -55,12 +55,12 @@ std::optional<Step> KeptBudget(const Description& description, const Step& poll,
   return std::nullopt;
 }
 
-class ChanceFinder {
+class RecoveryFinder {
  public:
-  ChanceFinder(Runner& runner, int duty) : runner_(runner), duty_(duty) {}
+  RecoveryFinder(Runner& runner, int duty) : runner_(runner), duty_(duty) {}
 
-  // Whether fair steps from the runner's state can fulfil the duty. The states
-  // of earlier calls must not have.
+  // Whether fair steps from the runner's state can fulfil the duty. All earlier
+  // calls must have returned false, since their states are skipped.
   absl::StatusOr<bool> CanFulfil() {
     CQ_ASSIGN_OR_RETURN(const Observation seen, runner_.Observe());
     if (seen.fatal || (seen.pending >> duty_ & 1) == 0) {
@@ -153,10 +153,10 @@ absl::StatusOr<std::optional<std::vector<Step>>> IdleLoop(
   return loop;
 }
 
-std::optional<size_t> LastChance(Runner& runner,
-                                 std::span<const std::string> states,
-                                 int duty) {
-  ChanceFinder finder(runner, duty);
+std::optional<size_t> LastRecoverableState(Runner& runner,
+                                           std::span<const std::string> states,
+                                           int duty) {
+  RecoveryFinder finder(runner, duty);
   for (size_t index = states.size(); index-- > 0;) {
     runner.Restore(states[index]);
     // A fault in the model there is for a search to report, with its steps.

@@ -1,4 +1,4 @@
-// What a run owes to the fair actions, in terms of named steps.
+// Judges fairness for Replay(), in terms of named steps.
 
 #ifndef CQCHECK_CHECKER_REPLAY_FAIRNESS_H_
 #define CQCHECK_CHECKER_REPLAY_FAIRNESS_H_
@@ -29,8 +29,9 @@ absl::StatusOr<std::optional<std::vector<Step>>> IdleLoop(
 // the last. Returns the index of the last from which some fair run fulfils the
 // duty. There is none if that is the last state, or if too many runs follow to
 // tell.
-std::optional<size_t> LastChance(Runner& runner,
-                                 std::span<const std::string> states, int duty);
+std::optional<size_t> LastRecoverableState(Runner& runner,
+                                           std::span<const std::string> states,
+                                           int duty);
 
 }  // namespace cq
 

@@ -184,7 +184,7 @@ class Replayer {
     return ReportHangs(always_pending_, loop_start);
   }
 
-  // If the state is stuck only for some budgets, the story gains a loop that
+  // If the state is stuck only for some budgets, the trace gains a loop that
   // shows them.
   absl::Status JudgeLastState() {
     if (pending_ == 0) {
@@ -223,7 +223,8 @@ class Replayer {
         CQ_ASSIGN_OR_RETURN(states, StatesUpTo(loop_start));
       }
       Cause cause{property.name, duty.clause};
-      if (const std::optional<size_t> last = LastChance(runner_, states, i)) {
+      if (const std::optional<size_t> last =
+              LastRecoverableState(runner_, states, i)) {
         cause.after = replayed_.narrated.steps[*last].step.action;
       }
       Report({.cause = cause}, loop_start);
@@ -278,7 +279,7 @@ class Replayer {
   DutySet pending_ = 0;
   bool fatal_ = false;
   std::string initial_;
-  // By the trace itself, if other runs have been tried since.
+  // What the trace itself exercised, saved before the runner tries other steps.
   std::optional<uint64_t> exercised_;
   // What has held in every state of the loop so far.
   std::string loop_identity_;

@@ -29,10 +29,10 @@ struct Replayed {
   std::vector<Step> enabled;
 };
 
-// A story's snapshots take memory in proportion to steps times ring entries,
-// so only a trace of up to 200 steps gets them. Without them, fields' ranges
-// are checked in the last state only. A hang's cause names its action only in
-// such a short trace, and not with kNone.
+// Snapshots take memory in proportion to steps times ring entries, so only a
+// trace of up to 200 steps gets them. Without them, fields' ranges are checked
+// in the last state only. A hang's cause names its action only in such a short
+// trace, and not with kNone.
 enum class Snapshots : uint8_t { kIfShort, kForHangsOnly, kNone };
 
 // Uses the trace's settings, and ignores what it expects. A hang is found if

@@ -1,4 +1,4 @@
-// Neighbouring states that one thread expands at once, and what comes of them.
+// Consecutive states that one thread expands at once, and their successors.
 
 #ifndef CQCHECK_CHECKER_SEARCH_BATCH_H_
 #define CQCHECK_CHECKER_SEARCH_BATCH_H_

@@ -103,7 +103,7 @@ bool DutyGraph::Pad(size_t states) {
   return true;
 }
 
-std::vector<Column> DutyGraph::Columns() {
+std::vector<JournalColumn> DutyGraph::Columns() {
   return {ColumnOf(duties, duties.size()),
           ColumnOf(fair_counts, fair_counts.size()),
           ColumnOf(edge_ends_, edge_ends_.size()),

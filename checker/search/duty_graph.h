@@ -1,5 +1,8 @@
 // What the liveness check needs of the graph: the duties that are pending in
 // each expanded state, and its successors.
+//
+// An edge takes four bytes. Expanding every state again later would save that
+// memory, but would about double the time of a check.
 
 #ifndef CQCHECK_CHECKER_SEARCH_DUTY_GRAPH_H_
 #define CQCHECK_CHECKER_SEARCH_DUTY_GRAPH_H_
@@ -19,8 +22,8 @@ namespace cq {
 
 class DutyGraph {
  public:
-  // It has edges only if there are `cycle_duties`. With ranks, it has only
-  // those of the states in which one of them is pending.
+  // Edges are recorded only if there are `cycle_duties`. With ranks, only the
+  // states in which one of those is pending get edges.
   DutyGraph(MemoryBudget& budget, DutySet recorded_duties, DutySet cycle_duties,
             bool has_ranks)
       : duties(budget),
@@ -36,12 +39,12 @@ class DutyGraph {
 
   // Returns false if there is no memory for Record().
   [[nodiscard]] bool Reserve(std::span<const Batch> batches);
-  // It spoils their `ids` and their ends.
+  // Overwrites each batch's `ids` and `expansion.ends`.
   void Record(std::span<Batch> batches, ThreadPool& pool);
-  // Adds states with no duty and no successor, up to so many in all.
+  // Adds states with no duty and no successor, until there are `states`.
   [[nodiscard]] bool Pad(size_t states);
 
-  // Those of fair steps come first.
+  // The successors by fair steps come first.
   std::span<const StateId> Successors(StateId state) const {
     return edges_.span().subspan(FirstEdge(state),
                                  edge_ends_[state] - FirstEdge(state));
@@ -49,12 +52,12 @@ class DutyGraph {
   std::span<const StateId> FairSuccessors(StateId state) const {
     return Successors(state).first(fair_counts[state]);
   }
-  // The rank that has each of them.
+  // The rank that owns each successor.
   std::span<const Rank> Owners(StateId state) const {
     return owners_.span().subspan(FirstEdge(state), Successors(state).size());
   }
 
-  std::vector<Column> Columns();
+  std::vector<JournalColumn> Columns();
 
   BudgetedVector<DutySet> duties;
   BudgetedVector<uint32_t> fair_counts;

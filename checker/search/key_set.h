@@ -2,8 +2,8 @@
 //
 // Keys lie back to back in an arena, at their packed length. The hash table
 // holds only a key's number and a one-byte tag, twelve to a cache line. To
-// grow, it is cleared and rebuilt from the arena, so two tables never exist at
-// once.
+// grow, it is cleared and rebuilt from the arena, so it needs no size in
+// advance, and two tables never exist at once.
 
 #ifndef CQCHECK_CHECKER_SEARCH_KEY_SET_H_
 #define CQCHECK_CHECKER_SEARCH_KEY_SET_H_
@@ -92,7 +92,7 @@ class KeySet {
       tags[slot] = tag;
       ids[slot] = id;
     }
-    // Beside other threads. Returns false if it is full.
+    // Safe while other threads append. Returns false if the bucket is full.
     bool TryAppend(uint8_t tag, StateId id);
   };
 

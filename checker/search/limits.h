@@ -22,7 +22,7 @@ struct Progress {
 
 struct Limits {
   int threads = 1;
-  // How many of those it may use for now, if it shares the cores with others.
+  // The threads that it may use for now, if it shares the cores with others.
   const std::atomic<int>* thread_share = nullptr;
   // For the engine's own storage; the caller allows for the rest of the
   // process.

@@ -18,7 +18,7 @@ size_t RoundUp(size_t bytes) {
   return (bytes + kHugePageBytes - 1) / kHugePageBytes * kHugePageBytes;
 }
 
-// Huge pages need aligned addresses, which older kernels do not volunteer.
+// Huge pages need aligned addresses, which older kernels do not guarantee.
 void* MapAligned(size_t bytes) {
   const size_t slack = bytes >= kHugePageBytes ? kHugePageBytes : 0;
   void* const mapped = mmap(nullptr, bytes + slack, PROT_READ | PROT_WRITE,

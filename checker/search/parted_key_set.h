@@ -22,7 +22,7 @@
 
 namespace cq {
 
-// Its functions are as in StateStore.
+// StateStore documents the functions.
 class PartedKeySet {
  public:
   static constexpr size_t kPartWords = 3;
@@ -32,7 +32,7 @@ class PartedKeySet {
   StateId size() const { return records_.size(); }
   uint64_t bytes() const;
 
-  // It needs only the number of the hashes.
+  // Only the size of each batch's `hashes` is used.
   [[nodiscard]] bool Add(std::span<const KeyBatch> batches,
                          ShardedAdder& adder);
   std::optional<StateId> Find(const uint64_t* key) const;

@@ -11,7 +11,7 @@
 namespace cq {
 namespace {
 
-// The parent of a state is looked for between those of two such.
+// How many new states share a ParentRange.
 constexpr size_t kStatesPerParentRange = 32;
 
 }  // namespace
@@ -64,7 +64,7 @@ bool Partition::AddRoot(const Key& root) {
          (store_.Add(root, ids) && numbers_.Push(0));
 }
 
-bool Partition::BeginLevel(const Position& position) {
+bool Partition::BeginLevel(const SearchPosition& position) {
   level_starts_.Truncate(position.levels);
   return level_starts_.Push(CountBelow(position.expanded));
 }
@@ -80,7 +80,7 @@ absl::StatusOr<std::optional<NumberedKeys>> Partition::Share(
 
 std::vector<std::string> Partition::Route(std::span<Batch> batches,
                                           StateNumber first) {
-  std::vector<std::vector<Place>> places(cluster_.size());
+  std::vector<std::vector<SuccessorPlace>> places(cluster_.size());
   std::vector<std::vector<uint64_t>> keys(cluster_.size());
   const size_t words = store_.key_words();
   for (Batch& batch : batches) {
@@ -89,7 +89,8 @@ std::vector<std::string> Partition::Route(std::span<Batch> batches,
     batch.owners.resize(batch.hashes.size());
     uint32_t i = 0;
     for (size_t parent = 0; parent < expansion.ends.size(); ++parent) {
-      const Place start = (NumberOf(batch.first + parent) - first) << 32;
+      const SuccessorPlace start = (NumberOf(batch.first + parent) - first)
+                                   << 32;
       for (; i < expansion.ends[parent]; ++i) {
         const Rank owner = batch.owners[i] = OwnerOf(batch.hashes[i]);
         places[owner].push_back(start | i);
@@ -112,10 +113,11 @@ std::vector<std::string> Partition::Route(std::span<Batch> batches,
 // A parent's successors all come from one rank, so sorting by parent is enough.
 bool Partition::Merge(std::span<const std::string> messages, size_t parents) {
   std::vector<WireReader> readers(messages.begin(), messages.end());
-  std::vector<std::vector<Place>> places;
+  std::vector<std::vector<SuccessorPlace>> places;
   std::vector<uint32_t> starts(parents + 1);
   for (WireReader& reader : readers) {
-    for (const Place place : places.emplace_back(reader.Items<Place>())) {
+    for (const SuccessorPlace place :
+         places.emplace_back(reader.Items<SuccessorPlace>())) {
       ++starts[(place >> 32) + 1];
     }
   }
@@ -130,7 +132,7 @@ bool Partition::Merge(std::span<const std::string> messages, size_t parents) {
     }
     WithKeyWords(store_.key_words(), [&](auto words) {
       const uint64_t* key = keys.data();
-      for (const Place place : places[sender]) {
+      for (const SuccessorPlace place : places[sender]) {
         const size_t at = starts[place >> 32]++;
         arrivals_.places[at] = place;
         arrivals_.senders[at] = sender;
@@ -139,14 +141,14 @@ bool Partition::Merge(std::span<const std::string> messages, size_t parents) {
       }
     });
   }
-  // They are held as messages too, and about as many go out as come in.
+  // The arrivals are held as messages too, and about as many go out as come in.
   buffer_bytes_ = std::max(
       buffer_bytes_,
       5 * sizeof(uint64_t) * (arrivals_.keys.size() + arrivals_.places.size()));
   return true;
 }
 
-bool Partition::Admit(std::vector<Place>& new_places) {
+bool Partition::Admit(std::vector<SuccessorPlace>& new_places) {
   StateId next = store_.size();
   if (!store_.Add(arrivals_.keys, arrivals_.ids)) {
     return false;
@@ -162,10 +164,10 @@ bool Partition::Admit(std::vector<Place>& new_places) {
                                     2);
 }
 
-// Returns how many are new on all ranks.
-uint64_t Partition::Number(std::span<const Place> own,
-                           std::span<const std::vector<Place>> all,
-                           const Position& position) {
+// Numbers this rank's new states, and returns how many are new on all ranks.
+uint64_t Partition::Number(std::span<const SuccessorPlace> own,
+                           std::span<const std::vector<SuccessorPlace>> all,
+                           const SearchPosition& position) {
   for (size_t i = 0; i < own.size(); i += kStatesPerParentRange) {
     parent_ranges_.PushReserved(
         {position.expanded + (own[i] >> 32), numbers_.size() + i});
@@ -177,7 +179,7 @@ uint64_t Partition::Number(std::span<const Place> own,
   const std::span<StateNumber> numbers = numbers_.ExtendReserved(own.size());
   std::ranges::fill(numbers, position.states);
   uint64_t total = 0;
-  for (const std::vector<Place>& theirs : all) {
+  for (const std::vector<SuccessorPlace>& theirs : all) {
     size_t before = 0;
     for (size_t i = 0; i < own.size(); ++i) {
       while (before < theirs.size() && theirs[before] < own[i]) {
@@ -191,12 +193,12 @@ uint64_t Partition::Number(std::span<const Place> own,
 }
 
 absl::StatusOr<std::optional<uint64_t>> Partition::Deliver(
-    std::span<Batch> batches, const Position& position, StateNumber end,
+    std::span<Batch> batches, const SearchPosition& position, StateNumber end,
     bool wants_ids, bool has_failed) {
   // A rank that has failed still takes its part, since the others wait for it.
   CQ_ASSIGN_OR_RETURN(std::vector<std::string> messages,
                       cluster_.Exchange(Route(batches, position.expanded)));
-  std::vector<Place> own;
+  std::vector<SuccessorPlace> own;
   has_failed =
       has_failed || !Merge(messages, end - position.expanded) || !Admit(own);
   std::vector<std::vector<StateId>> ids(cluster_.size());
@@ -210,13 +212,13 @@ absl::StatusOr<std::optional<uint64_t>> Partition::Deliver(
   }
 
   CQ_ASSIGN_OR_RETURN(messages, cluster_.Exchange(std::move(messages)));
-  std::vector<std::vector<Place>> all;
+  std::vector<std::vector<SuccessorPlace>> all;
   for (int rank = 0; rank < cluster_.size(); ++rank) {
     WireReader reader(messages[rank]);
     if (reader.Number() != 0) {
       return std::nullopt;
     }
-    all.push_back(reader.Items<Place>());
+    all.push_back(reader.Items<SuccessorPlace>());
     ids[rank] = reader.Items<StateId>();
   }
   std::vector<size_t> taken(cluster_.size());
@@ -228,7 +230,7 @@ absl::StatusOr<std::optional<uint64_t>> Partition::Deliver(
   return Number(own, all, position);
 }
 
-std::vector<Column> Partition::Columns(const Position& position) {
+std::vector<JournalColumn> Partition::Columns(const SearchPosition& position) {
   return {ColumnOf(numbers_, position.states == 0 ? 0 : numbers_.size()),
           ColumnOf(level_starts_,
                    position.levels + (position.is_between_levels() ? 0 : 1))};

@@ -4,6 +4,10 @@
 // A successor travels with its place in the order of the slice, and its owner
 // adds it in that order. The ranks then tell each other the places of their new
 // states. So every state gets the number that it has in one process.
+//
+// A successor costs its key and 8 bytes, and for liveness 4 more for its number
+// in return. A new state's place costs 8 bytes to every rank. Keys of kernel
+// code also carry the stacks and memory that they stand for.
 
 #ifndef CQCHECK_CHECKER_SEARCH_PARTITION_H_
 #define CQCHECK_CHECKER_SEARCH_PARTITION_H_
@@ -31,7 +35,7 @@ using NumberedKeys = std::vector<std::pair<StateNumber, Key>>;
 
 std::string EncodeNumbered(const NumberedKeys& states,
                            const PortableKeys& portable);
-// Each message is one of those. The result is in order.
+// Each message comes from EncodeNumbered(). The result is sorted by number.
 absl::StatusOr<NumberedKeys> DecodeNumbered(
     std::span<const std::string> messages, const PortableKeys& portable);
 
@@ -48,14 +52,14 @@ class Partition {
         level_starts_(budget) {}
 
   StateNumber NumberOf(StateId state) const { return numbers_[state]; }
-  // How many of this rank's states come before that one.
+  // How many of this rank's states have a lower number.
   StateId CountBelow(StateNumber number) const;
   // This rank's states of a level run from its start up to that of the next.
   StateId LevelStart(size_t level) const;
 
   // These two return false if there is no memory.
   [[nodiscard]] bool AddRoot(const Key& root);
-  [[nodiscard]] bool BeginLevel(const Position& position);
+  [[nodiscard]] bool BeginLevel(const SearchPosition& position);
 
   // All ranks call the next two together. An error means that one has left.
 
@@ -65,23 +69,21 @@ class Partition {
   // Adds the successors of the slice from `position.expanded` up to `end`, and
   // returns how many are new on all ranks. Nothing, if any rank has no memory
   // or `has_failed`; the store may then have states with no number.
-  absl::StatusOr<std::optional<uint64_t>> Deliver(std::span<Batch> batches,
-                                                  const Position& position,
-                                                  StateNumber end,
-                                                  bool wants_ids,
-                                                  bool has_failed);
+  absl::StatusOr<std::optional<uint64_t>> Deliver(
+      std::span<Batch> batches, const SearchPosition& position, StateNumber end,
+      bool wants_ids, bool has_failed);
 
   size_t size() const { return numbers_.size(); }
   uint64_t buffer_bytes() const { return buffer_bytes_; }
-  std::vector<Column> Columns(const Position& position);
+  std::vector<JournalColumn> Columns(const SearchPosition& position);
 
  private:
-  // Its parent's place in the slice, and then its own in its batch.
-  using Place = uint64_t;
+  // The parent's index in the slice, above the successor's index in its batch.
+  using SuccessorPlace = uint64_t;
 
   // What the other ranks have sent, in order.
   struct Arrivals {
-    std::vector<Place> places;
+    std::vector<SuccessorPlace> places;
     std::vector<Rank> senders;
     std::vector<uint64_t> keys;
     std::vector<StateId> ids;
@@ -92,11 +94,11 @@ class Partition {
   }
   std::vector<std::string> Route(std::span<Batch> batches, StateNumber first);
   bool Merge(std::span<const std::string> messages, size_t parents);
-  // Appends the places of those that are new.
-  bool Admit(std::vector<Place>& new_places);
-  uint64_t Number(std::span<const Place> own,
-                  std::span<const std::vector<Place>> all,
-                  const Position& position);
+  // Stores the arrivals, and appends the places of the new ones.
+  bool Admit(std::vector<SuccessorPlace>& new_places);
+  uint64_t Number(std::span<const SuccessorPlace> own,
+                  std::span<const std::vector<SuccessorPlace>> all,
+                  const SearchPosition& position);
 
   Cluster& cluster_;
   const PortableKeys& portable_;

@@ -21,7 +21,7 @@ struct ParentRange {
   uint64_t first_child;  // A StateId. Padding would reach a checkpoint unset.
 };
 
-// The index of the parents that found `state`, which is not the first state.
+// The index of the range that holds the parent of `state`, which must not be 0.
 size_t ParentRangeOf(std::span<const ParentRange> parent_ranges, StateId state);
 
 // The first of the states from `first` up to `end` that leads to `child`.

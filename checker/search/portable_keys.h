@@ -1,5 +1,5 @@
-// Keys as they leave a process, for another rank or for a checkpoint. A model's
-// only lose their padding. Those of real code go through its translator.
+// Encodes keys for another rank or for a checkpoint. A model's keys only lose
+// their padding. Those of kernel code go through its KeyTranslator.
 
 #ifndef CQCHECK_CHECKER_SEARCH_PORTABLE_KEYS_H_
 #define CQCHECK_CHECKER_SEARCH_PORTABLE_KEYS_H_
@@ -29,7 +29,7 @@ class PortableKeys {
   // Replaces `keys`. Returns false if there is no memory for them.
   [[nodiscard]] bool Decode(std::string_view bytes,
                             std::vector<uint64_t>& keys) const;
-  // Not the store's hash: each rank would then use only a part of its table.
+  // With the store's own hash, each rank would use only a part of its table.
   void Hash(const uint64_t* keys, std::span<uint64_t> hashes) const;
 
  private:

@@ -9,8 +9,8 @@
 
 namespace cq {
 
-Column ColumnOf(StateStore& store, const PortableKeys& portable,
-                size_t states) {
+JournalColumn ColumnOf(StateStore& store, const PortableKeys& portable,
+                       size_t states) {
   const auto read = [&](size_t first, size_t end) {
     std::vector<uint64_t> keys;
     store.ReadKeys(first, end, keys);
@@ -26,7 +26,7 @@ Column ColumnOf(StateStore& store, const PortableKeys& portable,
   return {portable.key_bytes(), states, read, append};
 }
 
-void WritePosition(const Position& position, WireWriter& writer) {
+void WritePosition(const SearchPosition& position, WireWriter& writer) {
   writer.Number(position.expanded)
       .Number(position.level_end)
       .Number(position.states)
@@ -34,7 +34,7 @@ void WritePosition(const Position& position, WireWriter& writer) {
       .Number(position.transitions);
 }
 
-Position ReadPosition(WireReader& reader) {
+SearchPosition ReadPosition(WireReader& reader) {
   return {.expanded = reader.Number(),
           .level_end = reader.Number(),
           .states = reader.Number(),

@@ -1,5 +1,5 @@
-// What a search has done, in a form that can leave its process: arrays that
-// only ever grow, and a few numbers that say how far it has got.
+// What a search has done, in a form that can be saved or sent to another rank:
+// arrays that only grow, and a few numbers that say how far it has got.
 
 #ifndef CQCHECK_CHECKER_SEARCH_RECORD_H_
 #define CQCHECK_CHECKER_SEARCH_RECORD_H_
@@ -26,8 +26,9 @@ class StateStore;
 // the StateId.
 using StateNumber = uint64_t;
 
-struct Column {
-  size_t item_bytes = 0;  // It only says how many to read at once.
+// One array of a checkpoint's journal.
+struct JournalColumn {
+  size_t item_bytes = 0;  // Only sets how many are read at once.
   size_t items = 0;
   // The bytes of the items from `first` up to `end`.
   std::function<std::string(size_t first, size_t end)> read;
@@ -37,7 +38,7 @@ struct Column {
 
 // The first `items` elements of `array`, which must outlive the column.
 template <typename T>
-Column ColumnOf(BudgetedVector<T>& array, size_t items) {
+JournalColumn ColumnOf(BudgetedVector<T>& array, size_t items) {
   const auto read = [&array](size_t first, size_t end) {
     return std::string(BytesOf(array.span().subspan(first, end - first)));
   };
@@ -54,10 +55,11 @@ Column ColumnOf(BudgetedVector<T>& array, size_t items) {
 }
 
 // The keys of the first `states` states. The arguments must outlive it.
-Column ColumnOf(StateStore& store, const PortableKeys& portable, size_t states);
+JournalColumn ColumnOf(StateStore& store, const PortableKeys& portable,
+                       size_t states);
 
 // All but `transitions` are the same on every rank.
-struct Position {
+struct SearchPosition {
   StateNumber expanded = 0;
   StateNumber level_end = 0;  // One past the last of the latest level begun.
   StateNumber states = 0;
@@ -68,14 +70,13 @@ struct Position {
   bool is_finished() const { return expanded == states && states > 0; }
 };
 
-void WritePosition(const Position& position, WireWriter& writer);
-Position ReadPosition(WireReader& reader);
+void WritePosition(const SearchPosition& position, WireWriter& writer);
+SearchPosition ReadPosition(WireReader& reader);
 
 void WriteCoverage(const Coverage& coverage, WireWriter& writer);
 Coverage ReadCoverage(WireReader& reader);
 void MergeCoverage(const Coverage& more, Coverage& total);
 
-// The most memory that this process has held.
 uint64_t PeakRssBytes();
 
 struct SearchDetection {

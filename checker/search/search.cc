@@ -13,11 +13,11 @@ Search::Search(std::unique_ptr<Workers> workers,
                std::unique_ptr<Expander> inspector, const Limits& limits,
                const SearchOptions& options)
     : budget_(limits.max_memory_bytes),
-      pace_(limits),
+      tracker_(limits),
       workers_(std::move(workers)),
       inspector_(std::move(inspector)),
       portable_(*inspector_),
-      // A state of real code is dear to expand again.
+      // A state of kernel code is slow to expand again.
       parent_range_states_(
           inspector_->learner() != nullptr ? 8 : options.tuning.batch_states),
       store_(inspector_->key_bits(), budget_, workers_->pool(),
@@ -62,32 +62,32 @@ absl::StatusOr<std::unique_ptr<Search>> Search::Start(
   return search;
 }
 
-absl::Status Search::ExpandSlice(std::vector<Detection>& detections) {
-  Position next = position_;
-  absl::Status trouble = Begin(next) ? absl::OkStatus() : OutOfMemory();
+absl::Status Search::ExpandSlice(std::vector<SearchDetection>& detections) {
+  SearchPosition next = position_;
+  absl::Status failure = Begin(next) ? absl::OkStatus() : OutOfMemory();
   StateNumber end =
       std::min(next.level_end, next.expanded + workers_->SliceStates());
   std::span<Batch> batches;
-  if (trouble.ok()) {
+  if (failure.ok()) {
     batches =
         workers_->Expand(store_, CountBelow(next.expanded), CountBelow(end));
   }
   if (!batches.empty() && !batches.back().status.ok()) {
     const Batch& last = batches.back();
-    trouble = last.status;
-    if (IsLimit(trouble)) {
+    failure = last.status;
+    if (IsLimit(failure)) {
       end = partition_ ? end : last.first;
       batches = batches.first(batches.size() - 1);
     } else {
-      culprit_ = NumberOf(last.first + last.expansion.ends.size());
+      faulty_state_ = NumberOf(last.first + last.expansion.ends.size());
     }
   }
   if (inspector_->learner() != nullptr) {
-    CQ_RETURN_IF_ERROR(LearnFromDeferred(batches, trouble));
+    CQ_RETURN_IF_ERROR(LearnFromDeferred(batches, failure));
   }
   // One process keeps the batches that came before a limit.
   bool has_failed =
-      culprit_ || (!trouble.ok() && (partition_ || batches.empty()));
+      faulty_state_ || (!failure.ok() && (partition_ || batches.empty()));
   batches = has_failed ? std::span<Batch>() : batches;
   for (Batch& batch : batches) {
     for (Expansion::Detection& seen : batch.expansion.detections) {
@@ -108,7 +108,7 @@ absl::Status Search::ExpandSlice(std::vector<Detection>& detections) {
     added = AddSuccessors(batches);
   }
   if (!added) {
-    return trouble.ok() ? OutOfMemory() : trouble;
+    return failure.ok() ? OutOfMemory() : failure;
   }
   graph_.Record(batches, workers_->pool());
   next.states += *added;
@@ -116,11 +116,11 @@ absl::Status Search::ExpandSlice(std::vector<Detection>& detections) {
   next.levels += next.is_between_levels() ? 1 : 0;
   position_ = next;
   NoteInformative();
-  return trouble;
+  return failure;
 }
 
 // Moves `next` on even if there is no memory, so that all ranks agree on it.
-bool Search::Begin(Position& next) {
+bool Search::Begin(SearchPosition& next) {
   bool has_room = true;
   if (next.states == 0) {
     std::vector<StateId> ids;
@@ -137,7 +137,7 @@ bool Search::Begin(Position& next) {
 // Every rank learns from the deferred states of all, so that they know the
 // same.
 absl::Status Search::LearnFromDeferred(std::span<Batch> batches,
-                                       absl::Status& trouble) {
+                                       absl::Status& failure) {
   NumberedKeys deferred;
   for (const Batch& batch : batches) {
     for (const uint32_t parent : batch.expansion.deferred) {
@@ -148,26 +148,26 @@ absl::Status Search::LearnFromDeferred(std::span<Batch> batches,
   if (partition_) {
     CQ_ASSIGN_OR_RETURN(std::optional<NumberedKeys> all,
                         partition_->Share(deferred));
-    trouble.Update(all ? absl::OkStatus() : OutOfMemory());
+    failure.Update(all ? absl::OkStatus() : OutOfMemory());
     deferred = std::move(all).value_or(NumberedKeys());
   }
-  // With no state, this only lets it tidy up while no other is running.
+  // Expanding no states lets the expander tidy up while no other is running.
   Expansion expansion;
-  trouble.Update(workers_->first().Expand({}, expansion));
+  failure.Update(workers_->first().Expand({}, expansion));
   for (const auto& [number, key] : deferred) {
-    if (number > culprit_.value_or(number)) {
+    if (number > faulty_state_.value_or(number)) {
       break;
     }
     if (absl::Status status = workers_->first().Expand(key, expansion);
         !status.ok()) {
-      trouble = status;
-      culprit_ = number;
+      failure = status;
+      faulty_state_ = number;
       break;
     }
     const StateId state = CountBelow(number);
     const auto batch =
         std::ranges::upper_bound(batches, state, {}, &Batch::end);
-    if (!culprit_ && batch != batches.end() && NumberOf(state) == number) {
+    if (!faulty_state_ && batch != batches.end() && NumberOf(state) == number) {
       Workers::FillIn(store_, state - batch->first, expansion, *batch);
     }
   }
@@ -197,7 +197,7 @@ std::optional<uint64_t> Search::AddSuccessors(std::span<Batch> batches) {
   if (!parent_ranges_.ReserveMore(parent_ranges) || !store_.Add(keys)) {
     return std::nullopt;
   }
-  // Each parents first gets one past its own last child, if it has any.
+  // At first, each range's `first_child` holds one past its last child, or 0.
   std::vector<size_t> starts;
   for (const Batch& batch : batches) {
     starts.push_back(parent_ranges_.size());
@@ -206,7 +206,7 @@ std::optional<uint64_t> Search::AddSuccessors(std::span<Batch> batches) {
   }
   workers_->pool().ForEach(batches.size(), [&](int /*thread*/, size_t i) {
     const std::vector<uint32_t>& ends = batches[i].expansion.ends;
-    ParentRange* parents = &parent_ranges_[starts[i]];
+    ParentRange* range = &parent_ranges_[starts[i]];
     uint32_t at = 0;
     for (size_t parent = 0; parent < ends.size();
          parent += parent_range_states_) {
@@ -216,12 +216,12 @@ std::optional<uint64_t> Search::AddSuccessors(std::span<Batch> batches) {
            at < end; ++at) {
         highest = std::max(highest, batches[i].ids[at] + 1);
       }
-      *parents++ = {batches[i].first + parent, highest};
+      *range++ = {batches[i].first + parent, highest};
     }
   });
   uint64_t next = before;
-  for (ParentRange& parents : parent_ranges_.span().subspan(starts[0])) {
-    next = std::max(next, std::exchange(parents.first_child, next));
+  for (ParentRange& range : parent_ranges_.span().subspan(starts[0])) {
+    next = std::max(next, std::exchange(range.first_child, next));
   }
   return store_.size() - before;
 }
@@ -231,7 +231,7 @@ void Search::NoteInformative() {
   informative_count_ = learner != nullptr ? learner->informative_count() : 0;
 }
 
-Column Search::InformativeColumn() {
+JournalColumn Search::InformativeColumn() {
   const Learner* const learner = inspector_->learner();
   const auto read = [this, learner](size_t first, size_t end) {
     return portable_.Encode(learner->InformativeStates(first, end));
@@ -247,8 +247,8 @@ Column Search::InformativeColumn() {
   return {portable_.key_bytes(), informative_count_, read, append};
 }
 
-std::vector<Column> Search::Columns() {
-  std::vector<Column> columns = graph_.Columns();
+std::vector<JournalColumn> Search::Columns() {
+  std::vector<JournalColumn> columns = graph_.Columns();
   columns.push_back(InformativeColumn());
   columns.push_back(ColumnOf(parent_ranges_, parent_ranges_.size()));
   if (partition_) {
@@ -259,7 +259,7 @@ std::vector<Column> Search::Columns() {
   return columns;
 }
 
-void Search::Resume(const Position& position, Coverage coverage) {
+void Search::Resume(const SearchPosition& position, Coverage coverage) {
   position_ = position;
   resumed_coverage_ = std::move(coverage);
   NoteInformative();
@@ -277,10 +277,10 @@ absl::Status Search::Admit(const NumberedKeys& states) {
 absl::Status Search::ExpandAdmitted() {
   has_admitted_ = true;
   position_.states = position_.level_end = store_.size();
-  std::vector<Detection> known;
+  std::vector<SearchDetection> known;
   while (!position_.is_between_levels()) {
     CQ_RETURN_IF_ERROR(ExpandSlice(known));
-    CQ_RETURN_IF_ERROR(pace_.Check(progress()));
+    CQ_RETURN_IF_ERROR(tracker_.Check(progress()));
   }
   return graph_.Pad(store_.size()) ? absl::OkStatus() : OutOfMemory();
 }

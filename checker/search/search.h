@@ -1,10 +1,16 @@
 // Breadth-first search, in slices of one level at a time.
 //
-// All workers expand a slice, and its successors are added in the order of
-// their parents. States therefore get the numbers that a plain sequential
-// search would give them, so counts and traces depend on neither threads nor
-// ranks. No parent is stored for a state: the few states among which it must be
-// are expanded again when a trace is wanted.
+// A slice is a run of states of one level. The workers expand it in batches
+// (workers.h), ranks send each successor to its owner (partition.h), and the
+// successors are added in the order of their parents (sharded_adder.h). States
+// so get the numbers of a sequential search, at most 2^32 in a process, and
+// counts and traces depend on neither threads nor ranks.
+//
+// No parent is stored, which saves four bytes a state. To build a trace, the
+// few states among which the parent must be are expanded again (paths.h).
+//
+// A violation is an output of a step, never part of a state, so one search
+// decides every property and finds every cause.
 
 #ifndef CQCHECK_CHECKER_SEARCH_SEARCH_H_
 #define CQCHECK_CHECKER_SEARCH_SEARCH_H_
@@ -44,8 +50,6 @@ struct SearchOptions {
 
 class Search {
  public:
-  using Detection = SearchDetection;
-
   // Starts from the state after `from`. `system` and `limits` must outlive it.
   static absl::StatusOr<std::unique_ptr<Search>> Start(
       const System& system, std::span<const Step> from, const Limits& limits,
@@ -58,16 +62,16 @@ class Search {
   // Expands some more of one level, and appends what that shows, in order of
   // state. All ranks call it together. No call can follow an error or a limit
   // on any of them, but what has been found can still be read.
-  absl::Status ExpandSlice(std::vector<Detection>& detections);
+  absl::Status ExpandSlice(std::vector<SearchDetection>& detections);
   // The state that has shown a fault in the model.
-  std::optional<StateNumber> culprit() const { return culprit_; }
+  std::optional<StateNumber> faulty_state() const { return faulty_state_; }
 
-  // All that it has done; the keys come last. To carry on, fill a new search's
-  // columns, and then Resume() it.
-  std::vector<Column> Columns();
-  const Position& position() const { return position_; }
+  // Everything that a checkpoint saves; the keys come last. To resume, fill a
+  // new search's columns, and then call Resume().
+  std::vector<JournalColumn> Columns();
+  const SearchPosition& position() const { return position_; }
   Coverage coverage() const;
-  void Resume(const Position& position, Coverage coverage);
+  void Resume(const SearchPosition& position, Coverage coverage);
 
   // In place of a search from the start: Admit() some states, and then expand
   // just those. Their other successors count as having no duty. No state then
@@ -78,12 +82,12 @@ class Search {
   StateNumber NumberOf(StateId state) const {
     return partition_ ? partition_->NumberOf(state) : state;
   }
-  // How many of this process's states come before that one.
+  // How many of this process's states have a lower number.
   StateId CountBelow(StateNumber number) const {
     return partition_ ? partition_->CountBelow(number) : number;
   }
 
-  // The first state that leads to `state` is among these. State 0 has none.
+  // The range that holds the first parent of `state`. State 0 has none.
   absl::StatusOr<std::pair<StateNumber, StateNumber>> ParentsOf(
       StateId state) const;
   // The first of this process's states in such a range that leads to `child`.
@@ -104,32 +108,32 @@ class Search {
   const PortableKeys& portable() const { return portable_; }
   const Partition& partition() const { return *partition_; }
   MemoryBudget& budget() { return budget_; }
-  ProgressTracker& pace() { return pace_; }
+  ProgressTracker& tracker() { return tracker_; }
   Workers& workers() { return *workers_; }
-  // For looking at single states; not one of those that search.
+  // An expander for looking at single states. The workers have their own.
   Expander& inspector() { return *inspector_; }
 
  private:
   Search(std::unique_ptr<Workers> workers, std::unique_ptr<Expander> inspector,
          const Limits& limits, const SearchOptions& options);
 
-  bool Begin(Position& next);
-  // Keeps the first fault or limit in `trouble`. An error means that a rank has
+  bool Begin(SearchPosition& next);
+  // Keeps the first fault or limit in `failure`. An error means that a rank has
   // left.
   absl::Status LearnFromDeferred(std::span<Batch> batches,
-                                 absl::Status& trouble);
+                                 absl::Status& failure);
   bool Reserve(std::span<const Batch> batches);
   // Returns how many are new; or nothing, with no memory.
   std::optional<uint64_t> AddSuccessors(std::span<Batch> batches);
   void NoteInformative();
-  Column InformativeColumn();
+  JournalColumn InformativeColumn();
 
   MemoryBudget budget_;
-  ProgressTracker pace_;
+  ProgressTracker tracker_;
   const std::unique_ptr<Workers> workers_;
   const std::unique_ptr<Expander> inspector_;
   const PortableKeys portable_;
-  // The parents that share a parents, where fewer than a batch do.
+  // How many parents share a ParentRange, at most.
   const size_t parent_range_states_;
   std::vector<Step> from_;
   Key root_;
@@ -137,11 +141,11 @@ class Search {
   DutyGraph graph_;
   BudgetedVector<ParentRange> parent_ranges_;
   std::unique_ptr<Partition> partition_;
-  Position position_;
-  // What a failed slice has taught is not saved, or its sightings would be
-  // lost.
+  SearchPosition position_;
+  // The learner's count after the last complete slice. What a failed slice has
+  // taught is not saved, or its detections would be lost.
   size_t informative_count_ = 0;
-  std::optional<StateNumber> culprit_;
+  std::optional<StateNumber> faulty_state_;
   uint64_t buffer_bytes_ = 0;
   bool has_admitted_ = false;  // Another search then pays for the tables.
   Coverage resumed_coverage_;

@@ -70,8 +70,8 @@ bool ShardedAdder::Add(std::span<const KeyBatch> batches, KeySet& set) {
     for (const auto& [hash, index, first] : absent_[i].arrivals) {
       const StateId id = batches[first.batch].ids[first.index];
       StateId unused = 0;
-      // Other threads read the numbers of the first.
-      (first == Place{static_cast<uint32_t>(i), index}
+      // Other threads read the number of a first arrival, so do not write it.
+      (first == KeyIndex{static_cast<uint32_t>(i), index}
            ? unused
            : batches[i].ids[index]) = id;
     }
@@ -155,7 +155,8 @@ void ShardedAdder::Number(const KeyBatch& batch, uint32_t position) {
   Absent& absent = absent_[position];
   for (const Arrival& arrival : absent.arrivals) {
     batch.ids[arrival.index] =
-        arrival.first == Place{position, arrival.index} ? 0 : KeySet::kAbsent;
+        arrival.first == KeyIndex{position, arrival.index} ? 0
+                                                           : KeySet::kAbsent;
   }
   // A branch would mispredict.
   size_t count = 0;

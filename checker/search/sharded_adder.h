@@ -1,9 +1,10 @@
 // Adds batches of keys to a set on several threads, and gives them the numbers
 // that one thread would.
 //
-// Each key that the set lacks goes by its hash to a shard. One thread takes a
-// shard's arrivals in order, and finds the first of each key. A prefix sum over
-// the batches then numbers those, and each batch places its own.
+// All threads look the keys up. Each absent key goes by its hash to one of up
+// to 256 shards. One thread takes a shard's arrivals in order, and finds the
+// first of each key. A prefix sum over the batches numbers the new keys, and
+// all threads put them in the table. A single thread skips the shards.
 
 #ifndef CQCHECK_CHECKER_SEARCH_SHARDED_ADDER_H_
 #define CQCHECK_CHECKER_SEARCH_SHARDED_ADDER_H_
@@ -30,17 +31,17 @@ class ShardedAdder {
 
  private:
   // A key, as its batch and its index there.
-  struct Place {
+  struct KeyIndex {
     uint32_t batch = 0;
     uint32_t index = 0;
 
-    bool operator==(const Place&) const = default;
+    bool operator==(const KeyIndex&) const = default;
   };
 
   struct Arrival {
     uint32_t hash = 0;
     uint32_t index = 0;
-    Place first;  // Of the equal keys.
+    KeyIndex first;  // Of the equal keys.
   };
 
   // The keys of one batch that the set lacks.
@@ -55,7 +56,7 @@ class ShardedAdder {
   struct First {
     const uint64_t* key;
     uint32_t hash;
-    Place place;
+    KeyIndex place;
   };
 
   struct alignas(64) Shard {

@@ -6,9 +6,9 @@
 namespace cq {
 namespace {
 
-// Below this, nobody would trade speed for memory.
+// Below this size, saving memory is not worth any speed.
 constexpr uint64_t kSmallBytes = uint64_t{256} << 20;
-// So many keys stay in the cache.
+// This many keys fit in the cache.
 constexpr size_t kBatchKeys = 2048;
 
 }  // namespace

@@ -1,8 +1,9 @@
-// The set of states seen, stored exactly and numbered in order of arrival, so
-// that it is also the search's queue.
+// The set of states seen. They are stored exactly, so no hash collision can
+// lose one, and numbered in order of arrival, so the set is also the queue.
 //
-// It starts with whole keys, which is fastest. Once long keys take much memory,
-// it tries keeping them in parts, and stays with that if it is clearly smaller.
+// It starts with whole keys, which is fastest. Past 256 MiB, or a quarter of
+// the memory limit, it tries keeping long keys in parts (parted_key_set.h), and
+// keeps that form if it is a quarter smaller.
 
 #ifndef CQCHECK_CHECKER_SEARCH_STATE_STORE_H_
 #define CQCHECK_CHECKER_SEARCH_STATE_STORE_H_
@@ -32,7 +33,6 @@ class StateStore {
   StateId size() const { return size_; }
   int key_words() const { return words_; }
 
-  // Hashes each of the keys, which lie back to back.
   void Hash(const uint64_t* keys, std::span<uint64_t> hashes) const {
     HashKeys(keys, words_, hash_mask_, hashes);
   }

@@ -10,7 +10,7 @@
 namespace cq {
 namespace {
 
-// The phases of a slice follow each other faster than a thread can wake.
+// Spins first, since a slice's phases come faster than a thread can wake.
 void AwaitChange(const std::atomic<uint32_t>& count, uint32_t old) {
   using Clock = std::chrono::steady_clock;
   const Clock::time_point end = Clock::now() + std::chrono::microseconds(200);

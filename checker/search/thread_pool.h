@@ -26,11 +26,10 @@ class ThreadPool {
   ThreadPool& operator=(const ThreadPool&) = delete;
   ~ThreadPool();
 
-  // It uses fewer if no more can be started.
+  // Uses fewer threads if no more can be started.
   void UseThreads(int threads);
   int threads() const { return threads_; }
 
-  // Returns once all have ended.
   void ForEach(size_t count, Job job);
 
   // The wall time of the calls that had work for several threads.

@@ -12,11 +12,11 @@
 namespace cq {
 namespace {
 
-// The second keeps a slice's keys within what one message can hold.
+// kMostRankBytes keeps a slice's keys within what one message can hold.
 constexpr uint64_t kLeastBatchBytes = uint64_t{4} << 20;
 constexpr uint64_t kMostRankBytes = uint64_t{1} << 30;
-// Of the memory limit. Batches are charged once they are made, so this bounds
-// the overshoot.
+// Batches may take a sixteenth of the memory limit. They are charged only once
+// they are made, so this bounds the overshoot.
 constexpr uint64_t kShareOfBatches = 16;
 
 }  // namespace
@@ -45,7 +45,7 @@ int Workers::AllowedThreads() const {
   return std::max(std::min(share, limits_.threads), 1);
 }
 
-// A state of real code costs far more than one of a model.
+// A state of kernel code costs far more than one of a model.
 size_t Workers::LeastBatchStates() const {
   return std::min<size_t>(expanders_[0]->learner() != nullptr ? 16 : 64,
                           options_.tuning.batch_states);

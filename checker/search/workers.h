@@ -1,5 +1,5 @@
-// The threads of one process's search, each with an expander. They share out
-// the states of a slice in batches. Behind an expander there may be a process.
+// The threads of one process's search, each with an expander. They share out a
+// slice in batches. For kernel code, a helper's expander is a forked process.
 
 #ifndef CQCHECK_CHECKER_SEARCH_WORKERS_H_
 #define CQCHECK_CHECKER_SEARCH_WORKERS_H_
@@ -46,17 +46,18 @@ class Workers {
 
   // How many states the next slice may have, on all ranks together.
   size_t SliceStates() const;
-  // Takes as many threads as there is work for in so many states.
+  // Starts as many threads as `states` states can keep busy.
   void Recruit(size_t states);
 
-  // It ends with the first batch that has an error, or has met a limit.
+  // The result ends with the first batch that has an error, or has met a limit.
   // Deferred states still lack their successors.
   std::span<Batch> Expand(const StateStore& store, StateId first, StateId end);
-  // Puts in those of a deferred state.
+  // Inserts the successors of a deferred state into its batch.
   static void FillIn(const StateStore& store, uint32_t parent,
                      const Expansion& expansion, Batch& batch);
 
-  // Those that all searches of the system share; and the rest.
+  // The memory of the tables that all searches of the system share, and all
+  // other memory of the workers.
   uint64_t table_bytes() const;
   uint64_t bytes() const;
   Coverage coverage() const;

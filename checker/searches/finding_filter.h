@@ -22,34 +22,34 @@ class FindingFilter {
   FindingFilter(const SearchPlan& plan, const CheckOptions& options)
       : plan_(plan), options_(options) {}
 
-  absl::Status Hear(size_t search, Finding& finding) {
+  absl::Status Report(size_t search, Finding& finding) {
     if (plan_.searches.size() > 1) {
       finding.first_search = plan_.searches[0].settings;
     }
     const Order order(Complexity(finding.trace), search);
-    const auto old = heard_.find(finding.cause);
-    if (old != heard_.end() && old->second.order < order) {
+    const auto old = reported_.find(finding.cause);
+    if (old != reported_.end() && old->second.order < order) {
       finding.known = old->second.known;
       return absl::OkStatus();
     }
     if (options_.on_finding) {
       CQ_RETURN_IF_ERROR(options_.on_finding(finding));
     }
-    heard_[finding.cause] = {order, finding.known};
+    reported_[finding.cause] = {order, finding.known};
     return absl::OkStatus();
   }
 
  private:
   using Order = std::tuple<std::pair<bool, size_t>, size_t>;
 
-  struct Heard {
+  struct Reported {
     Order order;
     bool known;
   };
 
   const SearchPlan& plan_;
   const CheckOptions& options_;
-  std::map<Cause, Heard> heard_;
+  std::map<Cause, Reported> reported_;
 };
 
 }  // namespace cq

@@ -113,8 +113,8 @@ class Planner {
     return model_.Instantiate(profile_, settings, purpose_);
   }
 
-  // What the words change, compared with the first search. They never override
-  // what the user has set.
+  // Returns the settings that `text` changes, compared with the first search.
+  // They never override what the user has set.
   absl::StatusOr<std::vector<NamedValue>> Parse(const std::string& text) const {
     std::vector<NamedValue> changes;
     for (const absl::string_view word :
@@ -151,7 +151,7 @@ class Planner {
     });
   }
 
-  // Returns whether it is new.
+  // Returns whether the search is new.
   bool Add(const System& system) {
     const Configuration& configuration = system.configuration();
     if (std::ranges::count(values_, configuration.values) > 0) {
@@ -182,7 +182,7 @@ class Planner {
     return Add(**system);
   }
 
-  // It is optional unless some feature is accepted only there.
+  // This search is optional, unless some feature is accepted only there.
   absl::Status AddTogether(const std::vector<NamedValue>& features) {
     const auto planned = [&] {
       return std::ranges::count_if(

@@ -17,8 +17,8 @@ struct SearchPlan {
   struct Search {
     Settings settings;
     Description description;
-    // It turns on together features that have each had a search. That may be
-    // too large, and no verdict waits for it.
+    // The search combines features that have each had a search of their own. It
+    // may be too large to finish, and no verdict depends on its finishing.
     bool optional = false;
   };
 
@@ -36,7 +36,7 @@ absl::StatusOr<SearchPlan> PlanSearches(const Model& model,
 absl::StatusOr<std::vector<Settings>> PlanFurtherFuzzing(
     const Model& model, const Settings& settings);
 
-// Those of the default searches of `check`, for a campaign on the same terms.
+// The settings of `check`'s default searches, for a campaign on the same terms.
 absl::StatusOr<std::vector<Settings>> PlanFuzzingAsChecked(
     const Model& model, const Settings& settings);
 

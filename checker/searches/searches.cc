@@ -23,13 +23,18 @@ bool StartsFromTrace(const Settings& settings, const CheckOptions& options) {
   return settings.stored || !options.from.empty();
 }
 
+bool IsWanted(const PropertyInfo& info, const std::vector<std::string>& named) {
+  return info.checked &&
+         (named.empty() || std::ranges::count(named, info.name) > 0);
+}
+
 std::string ChangesOf(const SearchPlan& plan, size_t index) {
   return absl::StrJoin(
       ChangedSettings(plan.searches[0].settings, plan.searches[index].settings),
       " ");
 }
 
-// What it found counts, and what it did not reach is only mentioned.
+// An optional search's findings count, but not finishing it only adds a note.
 void ForgiveIncomplete(const std::string& changes, Result& result) {
   result.notes.push_back(absl::StrCat(
       "The search with ", changes,
@@ -70,16 +75,14 @@ std::string ReasonToSkipTheRest(const Result& result,
   return "";
 }
 
-// What a search that is never made could have decided is undecided.
+// Makes inconclusive each property that the skipped search could have broken.
 void Skip(const SearchPlan::Search& search, const CheckOptions& options,
           const std::string& reason, Result& total) {
   for (PropertyResult& property : total.properties) {
-    const std::string& name = property.info.name;
-    const int index = IndexOf(search.description.properties, name);
+    const int index =
+        IndexOf(search.description.properties, property.info.name);
     if (property.verdict != Verdict::kViolated && index >= 0 &&
-        search.description.properties[index].checked &&
-        (options.properties.empty() ||
-         std::ranges::count(options.properties, name) > 0)) {
+        IsWanted(search.description.properties[index], options.properties)) {
       property.verdict = Verdict::kInconclusive;
     }
   }
@@ -97,12 +100,10 @@ absl::StatusOr<SearchPlan> PlanFor(const Model& model, const Settings& settings,
   CQ_ASSIGN_OR_RETURN(SearchPlan plan, PlanSearches(model, settings, purpose));
   const auto is_idle = [&](const SearchPlan::Search& search) {
     return !options.from.empty() ||
-           std::ranges::none_of(
-               search.description.properties, [&](const PropertyInfo& info) {
-                 return info.checked &&
-                        (options.properties.empty() ||
-                         std::ranges::count(options.properties, info.name) > 0);
-               });
+           std::ranges::none_of(search.description.properties,
+                                [&](const PropertyInfo& info) {
+                                  return IsWanted(info, options.properties);
+                                });
   };
   plan.searches.erase(
       std::remove_if(plan.searches.begin() + 1, plan.searches.end(), is_idle),
@@ -151,10 +152,8 @@ Result Unsearched(const Model& model, const SearchPlan::Search& search,
                                      .value_or(Configuration()),
                 .incomplete = reason};
   for (const PropertyInfo& info : search.description.properties) {
-    const bool is_wanted =
-        properties.empty() || std::ranges::count(properties, info.name) > 0;
     result.properties.push_back({.info = info,
-                                 .verdict = info.checked && is_wanted
+                                 .verdict = IsWanted(info, properties)
                                                 ? Verdict::kInconclusive
                                                 : Verdict::kNotChecked});
   }
@@ -178,7 +177,7 @@ absl::StatusOr<Result> RunSearches(const Model& model, const Settings& settings,
     }
     CheckOptions own = OptionsOfSearch(plan, index, options);
     own.on_finding = [&](Finding& finding) {
-      return filter.Hear(index, finding);
+      return filter.Report(index, finding);
     };
     absl::StatusOr<Result> result = engine(search.settings, own);
     if (index > 0 && absl::IsInternal(result.status())) {

@@ -1,6 +1,9 @@
 // A whole check: the searches that plan.h chooses, and one verdict over them.
-// A property that none of them exercises makes it inconclusive, unless the
-// check starts from a trace.
+// `check`, `prove`, `compare`, `assumptions` and the ranks all go through here.
+//
+// A property that no search exercises makes the check inconclusive, unless it
+// starts from a trace. This is judged on the merged result, since one search
+// may exercise what another cannot.
 //
 //   CQ_ASSIGN_OR_RETURN(Result result, CheckAll(model, {.variant = "v2"}, {}));
 
@@ -27,11 +30,11 @@ absl::StatusOr<SearchPlan> PlanFor(const Model& model, const Settings& settings,
 CheckOptions OptionsOfSearch(const SearchPlan& plan, size_t index,
                              CheckOptions options);
 
-// Adds the result of one of them to that of all before it.
+// Merges the result of search `index` into that of the searches before it.
 void AddSearch(const SearchPlan& plan, size_t index, Result result,
                Result& total);
 
-// It stands for a search that was not made. `properties` are as in
+// The result for a search that was not made. `properties` are as in
 // CheckOptions.
 Result Unsearched(const Model& model, const SearchPlan::Search& search,
                   const std::string& reason,
@@ -50,11 +53,11 @@ absl::StatusOr<Result> RunSearches(const Model& model, const Settings& settings,
 absl::StatusOr<Result> CheckAll(const Model& model, const Settings& settings,
                                 const CheckOptions& options);
 
-// For the other ranks. It returns once one has left, with its reason.
+// For the other ranks. Returns once a rank has left, with its reason.
 absl::Status AssistCheckAll(const Model& model, const Settings& settings,
                             const CheckOptions& options);
 
-// `options`, whose progress says first which of several runs it is of.
+// Returns `options`, with `label` put before each progress report.
 CheckOptions Labelled(const std::string& label, CheckOptions options);
 
 }  // namespace cq

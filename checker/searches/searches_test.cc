@@ -124,10 +124,10 @@ TEST(DefaultSearches, ABoundAFeatureOrATraceAsksForOne) {
 }
 
 TEST(DefaultSearches, ACauseKeepsItsShortestTraceWithItsOwnSettings) {
-  std::vector<size_t> heard;
+  std::vector<size_t> reported;
   CheckOptions options;
   options.on_finding = [&](Finding& finding) {
-    heard.push_back(finding.trace.steps.size());
+    reported.push_back(finding.trace.steps.size());
     return absl::OkStatus();
   };
   const Result result = CheckWith({{"bug", "sooner"}}, options);
@@ -135,7 +135,7 @@ TEST(DefaultSearches, ACauseKeepsItsShortestTraceWithItsOwnSettings) {
   ASSERT_EQ(findings.size(), 1);
   EXPECT_THAT(findings[0].trace.settings.set,
               ::testing::Contains(NamedValue{"lanes", "2"}));
-  EXPECT_THAT(heard, ElementsAre(3, 2));
+  EXPECT_THAT(reported, ElementsAre(3, 2));
 }
 
 TEST(DefaultSearches, TheVerdictSaysWhatWasRefusedOrOnlySampled) {

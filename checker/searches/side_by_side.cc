@@ -41,7 +41,7 @@ class SideBySide {
       pool.Add(JobFor(index));
     }
     CQ_RETURN_IF_ERROR(pool.Run([&] { return GoesOn(); }));
-    CQ_RETURN_IF_ERROR(hearing_);
+    CQ_RETURN_IF_ERROR(report_status_);
     std::deque<absl::StatusOr<Result>> made;
     for (size_t i = 0; i < results_.size() && (i == 0 || made.back().ok());
          ++i) {
@@ -67,7 +67,7 @@ class SideBySide {
             .on_question =
                 [=, this](std::string_view bytes) {
                   Finding finding = DecodeFinding(bytes);
-                  hearing_.Update(filter_.Hear(index, finding));
+                  report_status_.Update(filter_.Report(index, finding));
                   return Encode(finding);
                 }};
   }
@@ -117,14 +117,14 @@ class SideBySide {
     if (limits.on_progress) {
       limits.on_progress(sum);
     }
-    return hearing_.ok();
+    return report_status_.ok();
   }
 
   const Model& model_;
   const SearchPlan& plan_;
   const CheckOptions& options_;
   FindingFilter filter_;
-  absl::Status hearing_;
+  absl::Status report_status_;
   Shared<std::atomic<bool>> interrupted_;
   std::vector<std::optional<absl::StatusOr<Result>>> results_;
   std::vector<Progress> progress_;

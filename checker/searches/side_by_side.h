@@ -1,5 +1,5 @@
-// Makes the default searches of real code side by side, each in a process. Most
-// are too small to keep many cores busy by themselves.
+// Makes the default searches of kernel code side by side, each in a process of
+// a WorkerPool. Most are too small to keep many cores busy by themselves.
 
 #ifndef CQCHECK_CHECKER_SEARCHES_SIDE_BY_SIDE_H_
 #define CQCHECK_CHECKER_SEARCHES_SIDE_BY_SIDE_H_

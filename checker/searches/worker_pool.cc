@@ -83,7 +83,7 @@ uint64_t WorkerPool::FreeMemory() {
       total += holders.emplace_back(entry.worker->PrivateBytes(), &entry).first;
     }
   }
-  // The largest has the most to lose, and keeps to the limit by itself.
+  // Spare the largest: it has done the most, and keeps to the limit by itself.
   std::ranges::sort(holders);
   for (size_t i = 0; i + 1 < holders.size() && total > limits_.max_memory_bytes;
        ++i) {

@@ -31,12 +31,12 @@ class WorkerPool {
     // This runs in the caller, and may add jobs. A worker that dies gives
     // Internal.
     std::function<void(absl::StatusOr<std::string>)> on_done;
-    // So does this, for each SendNews().
+    // This runs in the caller, for each SendNews().
     std::function<void(std::string_view)> on_news;
-    // And this, for each Ask().
+    // This runs in the caller, for each Ask(), and returns the answer.
     std::function<std::string(std::string_view)> on_question;
     double expected_seconds = 0;
-    // It goes before all others, and is not paused.
+    // An urgent job goes before all others, and is not paused.
     bool urgent = false;
   };
 
@@ -46,7 +46,7 @@ class WorkerPool {
 
   void Add(Job job);
 
-  // For a job, in its worker.
+  // A job calls these in its worker.
   static void SendNews(const std::string& news);
   static std::string Ask(const std::string& question);
   // As in Limits. It is null in any other process.
@@ -71,7 +71,7 @@ class WorkerPool {
 
   absl::Status Schedule();
   void ShareCores();
-  // Returns what the workers then hold.
+  // Kills workers until the rest fit the limit, and returns their bytes.
   uint64_t FreeMemory();
   void Collect(double seconds);
 

@@ -1,5 +1,5 @@
-// Between moves and named steps. A choice's name and values are known only
-// while its action runs, so both directions play the run.
+// Converts between moves and named steps. A choice's name and values are known
+// only while its action runs, so both directions play the run.
 
 #ifndef CQCHECK_CHECKER_STEPPING_NAMING_H_
 #define CQCHECK_CHECKER_STEPPING_NAMING_H_
@@ -22,11 +22,11 @@ Step StepOfAction(const ActionInfo& action);
 // The action that `step` names, or -1. An index that is left out is 0.
 int ActionOfStep(const std::vector<ActionInfo>& actions, const Step& step);
 
-// Hears a step before it runs and again after each choice, with its index.
+// Called before a step runs and again after each choice, with the step's index.
 using StepHook = std::function<void(size_t index, const Step& step)>;
 
 // The steps that `moves` take, up to and including one in which the model
-// faults. `hook` serves where that may be the end of the process.
+// faults. Use `hook` if that fault may end the process.
 std::vector<Step> NameMoves(Player& player, std::span<const Move> moves,
                             const StepHook& hook = nullptr);
 

@@ -37,12 +37,12 @@ struct SamplePicker final : Picker {
       return 0;
     }
     return position == 0 && budget != 0 ? budget
-                                        : odometer.Draw(choice) - choice.low;
+                                        : choices.Draw(choice) - choice.low;
   }
 
   const Stepper& stepper;
   Pick budget = 0;
-  ChoiceEnumerator odometer;
+  ChoiceEnumerator choices;
 };
 
 }  // namespace
@@ -194,7 +194,7 @@ std::optional<Moves> Player::FairMoves(Pick budget) {
       }
       log_[0] = logged;
       stepper_->RewindToMark();
-    } while (picker.odometer.Advance());
+    } while (picker.choices.Advance());
   }
   return moves;
 }

@@ -120,7 +120,7 @@ class Player final : private StepListener {
   std::optional<DutySet> pending_;  // Once this state has been observed.
   Picker* picker_ = nullptr;        // While a step runs.
   uint32_t header_ = 0;             // Its place in the log.
-  bool trying_ = false;             // It will be undone.
+  bool trying_ = false;             // The step will be undone.
 };
 
 }  // namespace cq

@@ -30,7 +30,7 @@ Arithmetic::Handle Arithmetic::Combine(abi::SeqOperation operation, Handle a,
                     [&] { return HandleOf(terms_, Apply(operation, a, b)); });
 }
 
-Arithmetic::Outcomes Arithmetic::Compare(Condition condition,
+Arithmetic::Outcomes Arithmetic::Compare(PathCondition condition,
                                          abi::SeqOperation operation, Handle a,
                                          Handle b) {
   return Remembered(compared_, {a, b, condition, operation}, [&]() -> Outcomes {
@@ -47,8 +47,9 @@ Arithmetic::Outcomes Arithmetic::Compare(Condition condition,
   });
 }
 
-const Arithmetic::Drawn& Arithmetic::Between(Condition condition, Handle low,
-                                             Handle high, int index) {
+const Arithmetic::Drawn& Arithmetic::Between(PathCondition condition,
+                                             Handle low, Handle high,
+                                             int index) {
   return Remembered(drawn_, {low, high, condition, index}, [&]() -> Drawn {
     const Term first = conditions_.Unwrap(condition, TermOf(terms_, low));
     const Term last = conditions_.Unwrap(condition, TermOf(terms_, high));
@@ -56,7 +57,7 @@ const Arithmetic::Drawn& Arithmetic::Between(Condition condition, Handle low,
         std::max<Integer>(terms_[first].range.low, 0),
         std::min<Integer>(terms_[last].range.high, UINT32_MAX)};
     const Term value = terms_.Variable(index, range);
-    const Condition within =
+    const PathCondition within =
         conditions_.And(conditions_.And(condition, terms_.AtMost(first, value)),
                         terms_.AtMost(value, last));
     return {HandleOf(terms_, value), within, range};

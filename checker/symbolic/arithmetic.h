@@ -18,37 +18,39 @@ class Arithmetic {
 
   // The condition that goes with each outcome that is possible.
   struct Outcomes {
-    std::optional<Condition> if_false;
-    std::optional<Condition> if_true;
+    std::optional<PathCondition> if_false;
+    std::optional<PathCondition> if_true;
   };
 
   struct Drawn {
     Handle value = 0;
-    Condition condition = {};
+    PathCondition condition = {};
     Range range;
   };
 
-  explicit Arithmetic(Algebra& algebra)
-      : terms_(algebra.terms), conditions_(algebra.conditions) {}
+  explicit Arithmetic(ProofTables& tables)
+      : terms_(tables.terms), conditions_(tables.conditions) {}
 
   Handle Combine(abi::SeqOperation operation, Handle a, Handle b);
-  Outcomes Compare(Condition condition, abi::SeqOperation operation, Handle a,
-                   Handle b);
+  Outcomes Compare(PathCondition condition, abi::SeqOperation operation,
+                   Handle a, Handle b);
   // Any value from `low` to `high`, which `condition` keeps in that order. If
   // that takes a variable, it has this index.
-  const Drawn& Between(Condition condition, Handle low, Handle high, int index);
+  const Drawn& Between(PathCondition condition, Handle low, Handle high,
+                       int index);
 
  private:
   Term Apply(abi::SeqOperation operation, Handle a, Handle b);
 
   Terms& terms_;
-  Conditions& conditions_;
+  PathConditions& conditions_;
   absl::flat_hash_map<std::tuple<Handle, Handle, abi::SeqOperation>, Handle>
       combined_;
-  absl::flat_hash_map<std::tuple<Handle, Handle, Condition, abi::SeqOperation>,
-                      Outcomes>
+  absl::flat_hash_map<
+      std::tuple<Handle, Handle, PathCondition, abi::SeqOperation>, Outcomes>
       compared_;
-  absl::flat_hash_map<std::tuple<Handle, Handle, Condition, int>, Drawn> drawn_;
+  absl::flat_hash_map<std::tuple<Handle, Handle, PathCondition, int>, Drawn>
+      drawn_;
 };
 
 }  // namespace cq

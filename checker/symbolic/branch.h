@@ -29,32 +29,31 @@ struct Draw {
 };
 
 // One way through an action, for the values that meet `condition`. That and
-// `contents` speak of the parent's variables and of those that it draws, whose
-// indices follow on.
+// `field_terms` use the parent's variables, and then the newly drawn ones.
 struct Branch {
   int action = -1;
-  Condition condition = {};
+  PathCondition condition = {};
   absl::InlinedVector<Draw, 4> draws;
   CauseList causes;
   // The state after it, unless a fatal violation ends the path.
   bool fatal = false;
-  Contents contents = {};
+  FieldTerms field_terms = {};
   absl::InlinedVector<uint64_t, 12> control;
   // Whether it is fatal or changes the control state.
   bool always_moves = false;
 };
 
 // What Observe() says for the values that meet `condition`.
-struct View {
-  Condition condition = {};
+struct ObservedCase {
+  PathCondition condition = {};
   DutySet pending = 0;
   CauseList causes;
   bool fatal = false;
 };
 
-struct Behaviour {
+struct StateBehaviour {
   Region region;  // The parent's.
-  std::vector<View> views;
+  std::vector<ObservedCase> observed_cases;
   std::vector<Branch> branches;
 };
 

@@ -14,14 +14,14 @@ namespace {
 
 class ConcreteStepBuilder {
  public:
-  explicit ConcreteStepBuilder(Exploration& exploration)
-      : exploration_(exploration),
-        executor_(*exploration.executor),
-        algebra_(exploration.algebra),
-        terms_(algebra_.terms) {}
+  explicit ConcreteStepBuilder(ProofContext& proof)
+      : proof_(proof),
+        executor_(*proof.executor),
+        tables_(proof.tables),
+        terms_(tables_.terms) {}
 
   absl::Status WalkTo(StateId state) {
-    Search& search = *exploration_.search;
+    Search& search = *proof_.search;
     std::vector<Key> path = {search.store().KeyOf(state)};
     while (state != 0) {
       CQ_ASSIGN_OR_RETURN(state, search.ParentOf(state));
@@ -33,10 +33,10 @@ class ConcreteStepBuilder {
     return absl::OkStatus();
   }
 
-  absl::Status Show(const Search::Detection& detection) {
-    CQ_RETURN_IF_ERROR(executor_.Run(
-        exploration_.search->store().KeyOf(detection.state).data()));
-    const Behaviour& behaviour = executor_.behaviour();
+  absl::Status Show(const SearchDetection& detection) {
+    CQ_RETURN_IF_ERROR(
+        executor_.Run(proof_.search->store().KeyOf(detection.state).data()));
+    const StateBehaviour& behaviour = executor_.behaviour();
     if (detection.symptom == Symptom::kOnStep) {
       for (const Branch& branch : behaviour.branches) {
         if (Has(branch.causes, detection.cause)) {
@@ -45,18 +45,18 @@ class ConcreteStepBuilder {
         }
       }
     }
-    for (const View& view : behaviour.views) {
+    for (const ObservedCase& observed : behaviour.observed_cases) {
       if (detection.symptom == Symptom::kStuck
-              ? RequireStuck(behaviour, view, detection.cause)
-              : Has(view.causes, detection.cause)) {
-        Require(view.condition);
+              ? RequireStuck(behaviour, observed, detection.cause)
+              : Has(observed.causes, detection.cause)) {
+        Require(observed.condition);
         return absl::OkStatus();
       }
     }
     return BehavedDifferently();
   }
 
-  void Show(const Exploration::Fault& fault) {
+  void Show(const ProofContext::Fault& fault) {
     const Branch& branch = fault.branch;
     const int actions = std::ssize(executor_.instance().description().actions);
     if (branch.action >= 0 && branch.action < actions) {
@@ -81,7 +81,7 @@ class ConcreteStepBuilder {
   }
 
   absl::StatusOr<std::vector<Step>> Solve() {
-    if (!algebra_.solver.Satisfiable(query_)) {
+    if (!tables_.solver.Satisfiable(query_)) {
       return absl::InternalError(
           "cqcheck is broken: no values lead along a path that it found");
     }
@@ -110,7 +110,7 @@ class ConcreteStepBuilder {
       if (key == child) {
         Take(branch);
         Substitution next =
-            algebra_.regions.Origins(branch.contents, branch.condition);
+            tables_.regions.Origins(branch.field_terms, branch.condition);
         for (auto& [variable, origin] : next) {
           origin = terms_.Substitute(origin, meanings_);
         }
@@ -126,18 +126,18 @@ class ConcreteStepBuilder {
         causes, [&](int cause) { return executor_.cause(cause) == wanted; });
   }
 
-  bool RequireStuck(const Behaviour& behaviour, const View& view,
-                    const Cause& cause) {
+  bool RequireStuck(const StateBehaviour& behaviour,
+                    const ObservedCase& observed, const Cause& cause) {
     const Description& description = executor_.instance().description();
     bool pending = false;
     for (int duty = 0; duty < std::ssize(description.duties); ++duty) {
-      pending |= (view.pending >> duty & 1) != 0 &&
+      pending |= (observed.pending >> duty & 1) != 0 &&
                  StuckCause(description, duty) == cause;
     }
-    if (!pending || view.fatal) {
+    if (!pending || observed.fatal) {
       return false;
     }
-    std::optional<Query> stuck = exploration_.stuck.Find(behaviour, view);
+    std::optional<Query> stuck = proof_.stuck.Find(behaviour, observed);
     if (!stuck) {
       return false;
     }
@@ -163,8 +163,8 @@ class ConcreteStepBuilder {
     return terms_.Literal(terms_.Substitute(literal, meanings_));
   }
 
-  void Require(Condition condition) {
-    for (const Term literal : algebra_.conditions[condition]) {
+  void Require(PathCondition condition) {
+    for (const Term literal : tables_.conditions[condition]) {
       if (std::ranges::count(query_.literals, Meaning(literal)) == 0) {
         query_.literals.push_back(Meaning(literal));
       }
@@ -177,7 +177,7 @@ class ConcreteStepBuilder {
     Term& bound = query_.literals.emplace_back();
     for (Integer guess = low; low < high; guess = low + (high - low) / 2) {
       bound = terms_.AtMost(variable, terms_.Constant(guess));
-      if (algebra_.solver.Satisfiable(query_)) {
+      if (tables_.solver.Satisfiable(query_)) {
         high = guess;
       } else {
         low = guess + 1;
@@ -197,11 +197,11 @@ class ConcreteStepBuilder {
     return low;
   }
 
-  Exploration& exploration_;
+  ProofContext& proof_;
   Executor& executor_;
-  Algebra& algebra_;
+  ProofTables& tables_;
   Terms& terms_;
-  // Of the current state's variables, in those of the whole path.
+  // Maps the current state's variables to terms in those of the whole path.
   Substitution meanings_;
   int variables_ = 0;
   Query query_;
@@ -210,11 +210,11 @@ class ConcreteStepBuilder {
 };
 
 absl::StatusOr<std::vector<Step>> Build(
-    Exploration& exploration, StateId state,
+    ProofContext& proof, StateId state,
     absl::FunctionRef<absl::Status(ConcreteStepBuilder&)> finish) {
   std::vector<Step> steps;
-  CQ_RETURN_IF_ERROR(exploration.algebra.solver.Attempt([&] {
-    ConcreteStepBuilder builder(exploration);
+  CQ_RETURN_IF_ERROR(proof.tables.solver.Attempt([&] {
+    ConcreteStepBuilder builder(proof);
     CQ_RETURN_IF_ERROR(builder.WalkTo(state));
     CQ_RETURN_IF_ERROR(finish(builder));
     CQ_ASSIGN_OR_RETURN(steps, builder.Solve());
@@ -226,15 +226,15 @@ absl::StatusOr<std::vector<Step>> Build(
 }  // namespace
 
 absl::StatusOr<std::vector<Step>> ConcreteSteps(
-    Exploration& exploration, const Search::Detection& detection) {
-  return Build(exploration, detection.state, [&](ConcreteStepBuilder& builder) {
+    ProofContext& proof, const SearchDetection& detection) {
+  return Build(proof, detection.state, [&](ConcreteStepBuilder& builder) {
     return builder.Show(detection);
   });
 }
 
 absl::StatusOr<std::vector<Step>> ConcreteSteps(
-    Exploration& exploration, const Exploration::Fault& fault) {
-  return Build(exploration, *exploration.search->store().Find(fault.state),
+    ProofContext& proof, const ProofContext::Fault& fault) {
+  return Build(proof, *proof.search->store().Find(fault.state),
                [&](ConcreteStepBuilder& builder) {
                  builder.Show(fault);
                  return absl::OkStatus();

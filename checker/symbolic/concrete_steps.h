@@ -18,11 +18,11 @@
 namespace cq {
 
 absl::StatusOr<std::vector<Step>> ConcreteSteps(
-    Exploration& exploration, const Search::Detection& detection);
+    ProofContext& proof, const SearchDetection& detection);
 
 // The last step has the choices that were drawn before the fault.
 absl::StatusOr<std::vector<Step>> ConcreteSteps(
-    Exploration& exploration, const Exploration::Fault& fault);
+    ProofContext& proof, const ProofContext::Fault& fault);
 
 }  // namespace cq
 

@@ -6,21 +6,21 @@
 
 namespace cq {
 
-Condition Conditions::Of(std::vector<Term> literals) {
+PathCondition PathConditions::Of(std::vector<Term> literals) {
   std::erase(literals, terms_.Constant(0));
   std::ranges::sort(literals);
   literals.erase(std::unique(literals.begin(), literals.end()), literals.end());
   return lists_.Intern(literals);
 }
 
-Condition Conditions::And(Condition condition, Term literal) {
+PathCondition PathConditions::And(PathCondition condition, Term literal) {
   std::vector<Term> literals = lists_[condition];
   literals.push_back(literal);
   return Of(std::move(literals));
 }
 
-std::vector<Term> Conditions::Slice(std::vector<Term> literals,
-                                    std::vector<Term> variables) const {
+std::vector<Term> PathConditions::Slice(std::vector<Term> literals,
+                                        std::vector<Term> variables) const {
   std::vector<Term> slice;
   while (!variables.empty()) {
     const Term variable = variables.back();
@@ -38,7 +38,7 @@ std::vector<Term> Conditions::Slice(std::vector<Term> literals,
   return slice;
 }
 
-bool Conditions::Allows(Condition condition, Term literal) {
+bool PathConditions::Allows(PathCondition condition, Term literal) {
   if (const std::optional<Integer> value = terms_.ValueOf(literal)) {
     return *value >= 0;
   }
@@ -49,7 +49,7 @@ bool Conditions::Allows(Condition condition, Term literal) {
   const std::vector<Term>& literals = lists_[condition];
   bool allowed = std::ranges::binary_search(literals, literal);
   if (!allowed && !std::ranges::binary_search(literals, terms_.Not(literal))) {
-    const Condition question =
+    const PathCondition question =
         And(Of(Slice(literals, terms_[literal].variables)), literal);
     const auto found = satisfiable_.find(question);
     allowed = found != satisfiable_.end()
@@ -61,12 +61,13 @@ bool Conditions::Allows(Condition condition, Term literal) {
   return allowed;
 }
 
-bool Conditions::Implies(Condition stronger, Condition weaker) {
+bool PathConditions::Implies(PathCondition stronger, PathCondition weaker) {
   return std::ranges::all_of(
       lists_[weaker], [&](Term literal) { return Implies(stronger, literal); });
 }
 
-std::optional<Condition> Conditions::Either(Condition a, Condition b) {
+std::optional<PathCondition> PathConditions::Either(PathCondition a,
+                                                    PathCondition b) {
   const auto [entry, added] = either_.try_emplace({a, b});
   if (added) {
     std::vector<Term> common;
@@ -82,7 +83,7 @@ std::optional<Condition> Conditions::Either(Condition a, Condition b) {
   return entry->second;
 }
 
-Term Conditions::Unwrap(Condition condition, Term term) {
+Term PathConditions::Unwrap(PathCondition condition, Term term) {
   Substitution unwrapped;
   for (const auto& [atom, coefficient] : terms_[term].parts) {
     const TermNode& node = terms_[atom];
@@ -107,8 +108,8 @@ Term Conditions::Unwrap(Condition condition, Term term) {
   return unwrapped.empty() ? term : terms_.Substitute(term, unwrapped);
 }
 
-Condition Conditions::Project(Condition condition,
-                              const std::vector<Term>& live) {
+PathCondition PathConditions::Project(PathCondition condition,
+                                      const std::vector<Term>& live) {
   condition = WithoutImplied(Of(Slice(lists_[condition], live)));
   std::set<Term> dead;
   for (const Term literal : lists_[condition]) {
@@ -119,7 +120,8 @@ Condition Conditions::Project(Condition condition,
     dead.erase(variable);
   }
   for (const Term variable : dead) {
-    if (const std::optional<Condition> rest = Eliminate(condition, variable)) {
+    if (const std::optional<PathCondition> rest =
+            Eliminate(condition, variable)) {
       return Project(*rest, live);
     }
   }
@@ -128,8 +130,8 @@ Condition Conditions::Project(Condition condition,
 
 // Fourier-Motzkin: the variable has a value if none of its lower bounds passes
 // an upper one. Over the integers that is exact only for coefficients of 1.
-std::optional<Condition> Conditions::Eliminate(Condition condition,
-                                               Term variable) {
+std::optional<PathCondition> PathConditions::Eliminate(PathCondition condition,
+                                                       Term variable) {
   const Range range = terms_[variable].range;
   std::vector<Term> lower = {terms_.Offset(variable, -range.low)};
   std::vector<Term> upper = {
@@ -154,12 +156,12 @@ std::optional<Condition> Conditions::Eliminate(Condition condition,
   return Of(std::move(rest));
 }
 
-Condition Conditions::WithoutImplied(Condition condition) {
-  Condition kept = condition;
+PathCondition PathConditions::WithoutImplied(PathCondition condition) {
+  PathCondition kept = condition;
   for (const Term literal : lists_[condition]) {
     std::vector<Term> others = lists_[kept];
     std::erase(others, literal);
-    const Condition without = lists_.Intern(others);
+    const PathCondition without = lists_.Intern(others);
     if (Implies(without, literal)) {
       kept = without;
     }

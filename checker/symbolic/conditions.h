@@ -2,7 +2,7 @@
 // met, so a question about one more literal needs only the literals that share
 // variables with it. Such slices recur, and each goes to the solver once.
 //
-// Whatever may ask the solver belongs inside Solver::Attempt().
+// Call anything that may ask the solver inside Solver::Attempt().
 
 #ifndef CQCHECK_CHECKER_SYMBOLIC_CONDITIONS_H_
 #define CQCHECK_CHECKER_SYMBOLIC_CONDITIONS_H_
@@ -20,52 +20,55 @@
 namespace cq {
 
 // Condition{} is always true.
-enum class Condition : uint32_t {};
+enum class PathCondition : uint32_t {};
 
-class Conditions {
+class PathConditions {
  public:
-  Conditions(Terms& terms, Solver& solver) : terms_(terms), solver_(solver) {}
+  PathConditions(Terms& terms, Solver& solver)
+      : terms_(terms), solver_(solver) {}
 
   // Sorted.
-  const std::vector<Term>& operator[](Condition condition) const {
+  const std::vector<Term>& operator[](PathCondition condition) const {
     return lists_[condition];
   }
 
   // The caller knows that the results of these two can be met.
-  Condition Of(std::vector<Term> literals);
-  Condition And(Condition condition, Term literal);
+  PathCondition Of(std::vector<Term> literals);
+  PathCondition And(PathCondition condition, Term literal);
 
   // Whether some values meet both.
-  bool Allows(Condition condition, Term literal);
-  bool Implies(Condition condition, Term literal) {
+  bool Allows(PathCondition condition, Term literal);
+  bool Implies(PathCondition condition, Term literal) {
     return !Allows(condition, terms_.Not(literal));
   }
-  bool Implies(Condition stronger, Condition weaker);
+  bool Implies(PathCondition stronger, PathCondition weaker);
 
   // "`a` or `b`", if they differ only in one literal and its opposite.
-  std::optional<Condition> Either(Condition a, Condition b);
+  std::optional<PathCondition> Either(PathCondition a, PathCondition b);
 
   // `term`, less the remainders that `condition` keeps within one period.
-  Term Unwrap(Condition condition, Term term);
+  Term Unwrap(PathCondition condition, Term term);
 
   // What `condition` says about the `live` variables: the values of those that
   // can meet it stay the same. Other variables remain only where no way to
   // remove them is known.
-  Condition Project(Condition condition, const std::vector<Term>& live);
+  PathCondition Project(PathCondition condition, const std::vector<Term>& live);
 
  private:
   // The literals that shared variables connect to `variables`.
   std::vector<Term> Slice(std::vector<Term> literals,
                           std::vector<Term> variables) const;
-  std::optional<Condition> Eliminate(Condition condition, Term variable);
-  Condition WithoutImplied(Condition condition);
+  std::optional<PathCondition> Eliminate(PathCondition condition,
+                                         Term variable);
+  PathCondition WithoutImplied(PathCondition condition);
 
   Terms& terms_;
   Solver& solver_;
-  Lists<Condition, Term> lists_;
-  absl::flat_hash_map<Condition, bool> satisfiable_;
-  absl::flat_hash_map<std::pair<Condition, Term>, bool> allows_;
-  absl::flat_hash_map<std::pair<Condition, Condition>, std::optional<Condition>>
+  Lists<PathCondition, Term> lists_;
+  absl::flat_hash_map<PathCondition, bool> satisfiable_;
+  absl::flat_hash_map<std::pair<PathCondition, Term>, bool> allows_;
+  absl::flat_hash_map<std::pair<PathCondition, PathCondition>,
+                      std::optional<PathCondition>>
       either_;
 };
 

@@ -15,11 +15,11 @@
 namespace cq {
 namespace {
 
-// In one run of a body. It leaves the odometer room for the choices.
+// In one run of a body. The other half is left for the model's own choices.
 constexpr int kMaxForks = ChoiceEnumerator::kMaxChoices / 2;
 
 bool SameEffect(const Branch& a, const Branch& b) {
-  return a.action == b.action && a.contents == b.contents &&
+  return a.action == b.action && a.field_terms == b.field_terms &&
          a.fatal == b.fatal && a.draws == b.draws && a.control == b.control &&
          a.causes == b.causes;
 }
@@ -52,18 +52,18 @@ bool Executor::Forks::Advance() {
 
 absl::StatusOr<std::unique_ptr<Executor>> Executor::Create(
     std::unique_ptr<Instance> instance, const ExpanderOptions& options,
-    Algebra& algebra) {
+    ProofTables& tables) {
   CQ_ASSIGN_OR_RETURN(std::vector<FlatField> layout, ListLayout(*instance));
   std::vector<FlatField> control;
   std::vector<FlatField> seqs;
   for (FlatField& field : layout) {
-    // The packer sees to it that the others never change.
+    // The packer checks that unused Seq fields never change.
     const bool may_be_term =
         field.declared.type == ValueType::kSeq && field.declared.in_use;
     (may_be_term ? seqs : control).push_back(std::move(field));
   }
   std::unique_ptr<Executor> executor(new Executor(
-      std::move(instance), std::move(control), seqs, options, algebra));
+      std::move(instance), std::move(control), seqs, options, tables));
   CQ_RETURN_IF_ERROR(executor->FindInitialKey());
   return executor;
 }
@@ -71,9 +71,9 @@ absl::StatusOr<std::unique_ptr<Executor>> Executor::Create(
 Executor::Executor(std::unique_ptr<Instance> instance,
                    std::vector<FlatField> control,
                    const std::vector<FlatField>& seqs,
-                   const ExpanderOptions& options, Algebra& algebra)
-    : algebra_(algebra),
-      arithmetic_(algebra),
+                   const ExpanderOptions& options, ProofTables& tables)
+    : tables_(tables),
+      arithmetic_(tables),
       machine_(std::move(instance), std::move(control), options),
       context_(machine_.context),
       action_ran_(machine_.instance->description().actions.size()),
@@ -93,7 +93,7 @@ absl::Status Executor::FindInitialKey() {
                                        context_.state.end());
   const std::vector<abi::SeqHandle> zeroes(seqs_.size());
   parent_seqs_ = &zeroes;
-  behaviour_.region.contents = algebra_.regions.contents().Intern(zeroes);
+  behaviour_.region.field_terms = tables_.regions.field_terms().Intern(zeroes);
   initial_key_.resize(key_words());
   return machine_.instance->Call([&] {
     machine_.packer.Load(control_.data());
@@ -107,26 +107,28 @@ absl::Status Executor::FindInitialKey() {
 absl::Status Executor::Run(const uint64_t* key) {
   control_.assign(key, key + machine_.words);
   const Region region =
-      algebra_.regions[static_cast<RegionId>(key[machine_.words])];
+      tables_.regions[static_cast<RegionId>(key[machine_.words])];
   behaviour_.region = region;
-  behaviour_.views.clear();
+  behaviour_.observed_cases.clear();
   behaviour_.branches.clear();
-  parent_seqs_ = &algebra_.regions.contents()[region.contents];
+  parent_seqs_ = &tables_.regions.field_terms()[region.field_terms];
 
-  absl::Status status = algebra_.solver.Attempt([&] {
+  absl::Status status = tables_.solver.Attempt([&] {
     return machine_.instance->Call([&] {
       // Call() forgets which action was running.
       const absl::Cleanup note = [&] { branch_.action = context_.action; };
       machine_.packer.Load(control_.data());
       RestoreSeqs();
       Observe();
-      if (std::ranges::none_of(behaviour_.views, &View::fatal)) {
+      if (std::ranges::none_of(behaviour_.observed_cases,
+                               &ObservedCase::fatal)) {
         Act(region.condition);
         return;
       }
-      for (const View& view : std::vector(behaviour_.views)) {
-        if (!view.fatal) {
-          Act(view.condition);
+      for (const ObservedCase& observed :
+           std::vector(behaviour_.observed_cases)) {
+        if (!observed.fatal) {
+          Act(observed.condition);
         }
       }
     });
@@ -142,10 +144,10 @@ absl::Status Executor::Run(const uint64_t* key) {
 
 void Executor::WriteKey(const Branch& branch, uint64_t* key) {
   *std::ranges::copy(branch.control, key).out = static_cast<uint32_t>(
-      algebra_.regions.Canonical(branch.contents, branch.condition));
+      tables_.regions.Canonical(branch.field_terms, branch.condition));
 }
 
-void Executor::Begin(Condition condition) {
+void Executor::Begin(PathCondition condition) {
   outer_condition_ = condition;
   branch_.action = -1;
   branch_.condition = condition;
@@ -163,23 +165,24 @@ void Executor::Observe() {
   do {
     Begin(behaviour_.region.condition);
     const DutySet pending = machine_.instance->Observe();
-    behaviour_.views.push_back(
+    behaviour_.observed_cases.push_back(
         {branch_.condition, pending, branch_.causes, branch_.fatal});
     TakeState(branch_);
     if (branch_.always_moves ||
-        branch_.contents != behaviour_.region.contents) {
+        branch_.field_terms != behaviour_.region.field_terms) {
       throw std::logic_error("Observe() changes the state");
     }
   } while (outer_forks_.Advance());
 }
 
-void Executor::Act(Condition condition) {
+void Executor::Act(PathCondition condition) {
   do {
     Begin(condition);
     machine_.instance->OfferActions(abi::Mode::kAll);
     // A guard after the last body reported these.
     if (!branch_.causes.empty()) {
-      behaviour_.views.push_back({branch_.condition, 0, branch_.causes});
+      behaviour_.observed_cases.push_back(
+          {branch_.condition, 0, branch_.causes});
     }
   } while (outer_forks_.Advance());
 }
@@ -207,8 +210,8 @@ void Executor::TakeState(Branch& branch) {
                                           " leaves its range, 0 to ", max));
     }
   }
-  branch.contents = changed ? algebra_.regions.contents().Intern(handles_)
-                            : behaviour_.region.contents;
+  branch.field_terms = changed ? tables_.regions.field_terms().Intern(handles_)
+                               : behaviour_.region.field_terms;
   branch.control.resize(machine_.words + 1);
   branch.always_moves = machine_.packer.TakeKey(branch.control.data());
   branch.control.pop_back();
@@ -250,7 +253,7 @@ void Executor::Keep() {
     if (i == joined || !SameEffect(branches[i], branches[joined])) {
       continue;
     }
-    if (const std::optional<Condition> either = algebra_.conditions.Either(
+    if (const std::optional<PathCondition> either = tables_.conditions.Either(
             branches[i].condition, branches[joined].condition)) {
       branches[std::min(i, joined)].condition = *either;
       branches.erase(branches.begin() + std::max(i, joined));
@@ -268,7 +271,7 @@ bool Executor::Decide(abi::SeqOperation operation, abi::SeqHandle a,
     return outcomes.if_true.has_value();
   }
   if (++forks_ > kMaxForks) {
-    algebra_.solver.Abandon(absl::ResourceExhaustedError(absl::StrCat(
+    tables_.solver.Abandon(absl::ResourceExhaustedError(absl::StrCat(
         "one step makes more than ", kMaxForks,
         " comparisons that can go either way, as a loop over a Seq does")));
   }

@@ -32,7 +32,7 @@ class Executor final : private abi::Host, private abi::SeqHost {
   // `instance` is of the symbolic profile.
   static absl::StatusOr<std::unique_ptr<Executor>> Create(
       std::unique_ptr<Instance> instance, const ExpanderOptions& options,
-      Algebra& algebra);
+      ProofTables& tables);
 
   const Instance& instance() const { return *machine_.instance; }
   int key_words() const { return machine_.words + 1; }
@@ -40,7 +40,7 @@ class Executor final : private abi::Host, private abi::SeqHost {
 
   // After an error, `unfinished()` is the part of a branch that led to it.
   absl::Status Run(const uint64_t* key);
-  const Behaviour& behaviour() const { return behaviour_; }
+  const StateBehaviour& behaviour() const { return behaviour_; }
   const Branch& unfinished() const { return branch_; }
 
   // Of the state after a branch that is not fatal. It may ask the solver.
@@ -77,13 +77,13 @@ class Executor final : private abi::Host, private abi::SeqHost {
 
   Executor(std::unique_ptr<Instance> instance, std::vector<FlatField> control,
            const std::vector<FlatField>& seqs, const ExpanderOptions& options,
-           Algebra& algebra);
+           ProofTables& tables);
 
   std::string NameOf(const ChoiceSite& site) const;
   absl::Status FindInitialKey();
   void Observe();
-  void Act(Condition condition);
-  void Begin(Condition condition);
+  void Act(PathCondition condition);
+  void Begin(PathCondition condition);
   void TakeState(Branch& branch);
   void RestoreSeqs();
   void Keep();
@@ -98,7 +98,7 @@ class Executor final : private abi::Host, private abi::SeqHost {
   abi::SeqHandle ChooseSeq(const char* name, abi::SeqHandle low,
                            abi::SeqHandle high) override;
 
-  Algebra& algebra_;
+  ProofTables& tables_;
   Arithmetic arithmetic_;
   PackedInstance machine_;
   abi::Context& context_;
@@ -114,10 +114,10 @@ class Executor final : private abi::Host, private abi::SeqHost {
   // The parent, and what it has shown so far.
   Key control_;
   const std::vector<abi::SeqHandle>* parent_seqs_ = nullptr;
-  Behaviour behaviour_;
+  StateBehaviour behaviour_;
   // The run in progress. Outside a body, its condition is `outer_condition_`.
   Branch branch_;
-  Condition outer_condition_ = {};
+  PathCondition outer_condition_ = {};
   Forks outer_forks_;
   int forks_ = 0;
   int variables_ = 0;

@@ -20,17 +20,16 @@
 namespace cq {
 namespace {
 
-// What has been sighted gets its trace even after a limit has been reached.
-void ApplyLimits(Exploration& exploration, const Limits* limits) {
-  exploration.algebra.solver.Obey(limits);
-  exploration.charging = limits != nullptr;
+// Null lifts the limits, so that a detection gets its trace even after a limit.
+void ApplyLimits(ProofContext& proof, const Limits* limits) {
+  proof.tables.solver.set_limits(limits);
+  proof.charging = limits != nullptr;
 }
 
-absl::Status ExplainFault(Exploration& exploration) {
-  const Exploration::Fault fault = *exploration.fault;
-  ApplyLimits(exploration, nullptr);
-  const absl::StatusOr<std::vector<Step>> steps =
-      ConcreteSteps(exploration, fault);
+absl::Status ExplainFault(ProofContext& proof) {
+  const ProofContext::Fault fault = *proof.fault;
+  ApplyLimits(proof, nullptr);
+  const absl::StatusOr<std::vector<Step>> steps = ConcreteSteps(proof, fault);
   if (!steps.ok()) {
     return fault.status;
   }
@@ -43,26 +42,24 @@ absl::Status ExplainFault(Exploration& exploration) {
   return {fault.status.code(), message};
 }
 
-absl::Status Explore(Exploration& exploration, const Limits& limits,
+absl::Status Explore(ProofContext& proof, const Limits& limits,
                      Verdicts& verdicts) {
-  ApplyLimits(exploration, &limits);
-  LocalTraversal traversal(*exploration.search);
+  ApplyLimits(proof, &limits);
+  LocalTraversal traversal(*proof.search);
   const absl::Status status = VisitEveryState(
-      traversal, verdicts, [&](const Search::Detection& detection) {
-        ApplyLimits(exploration, nullptr);
+      traversal, verdicts, [&](const SearchDetection& detection) {
+        ApplyLimits(proof, nullptr);
         absl::StatusOr<std::vector<Step>> steps =
-            ConcreteSteps(exploration, detection);
-        ApplyLimits(exploration, &limits);
+            ConcreteSteps(proof, detection);
+        ApplyLimits(proof, &limits);
         return steps;
       });
-  return absl::IsInternal(status) && exploration.fault
-             ? ExplainFault(exploration)
-             : status;
+  return absl::IsInternal(status) && proof.fault ? ExplainFault(proof) : status;
 }
 
 absl::StatusOr<std::unique_ptr<Executor>> NewExecutor(
     const Model& model, const System& system, const ExpanderOptions& options,
-    Algebra& algebra) {
+    ProofTables& tables) {
   CQ_ASSIGN_OR_RETURN(std::unique_ptr<Instance> instance,
                       NewKitInstance(system));
   if (!instance->context().chooses_seq) {
@@ -71,7 +68,7 @@ absl::StatusOr<std::unique_ptr<Executor>> NewExecutor(
         " has no symbolic values (it never calls cq::ChooseSeq), so `cqcheck "
         "check` already covers it"));
   }
-  return Executor::Create(std::move(instance), options, algebra);
+  return Executor::Create(std::move(instance), options, tables);
 }
 
 // The symbolic search shows one hang of each clause. If that one is known, it
@@ -110,38 +107,38 @@ absl::StatusOr<Result> Prove(const Model& model, const Settings& settings,
   options = WithSoundReductions(std::move(options), *system);
   CQ_ASSIGN_OR_RETURN(Verdicts verdicts,
                       Verdicts::For(model, *system, options));
-  Algebra algebra(solver);
+  ProofTables tables(solver);
   CQ_ASSIGN_OR_RETURN(std::unique_ptr<Executor> executor,
-                      NewExecutor(model, *system, options.expander, algebra));
+                      NewExecutor(model, *system, options.expander, tables));
   if (!solver.dump_folder.empty()) {
     CQ_RETURN_IF_ERROR(PrepareDumpFolder(solver.dump_folder));
   }
 
-  Exploration exploration(algebra, std::move(executor));
-  exploration.liveness = verdicts.DutiesOf(PropertyKind::kLiveness);
+  ProofContext proof(tables, std::move(executor));
+  proof.liveness = verdicts.DutiesOf(PropertyKind::kLiveness);
   Limits limits = options.limits;
   limits.threads = 1;
   const auto new_expander = [&](const ExpanderOptions& /*options*/)
       -> absl::StatusOr<std::unique_ptr<Expander>> {
-    return NewSymbolicExpander(exploration);
+    return NewSymbolicExpander(proof);
   };
   CQ_ASSIGN_OR_RETURN(const std::unique_ptr<Search> search,
                       Search::Start(new_expander, options.from, limits,
                                     {.tuning = options.tuning}));
-  exploration.search = search.get();
-  absl::Status status = Explore(exploration, limits, verdicts);
+  proof.search = search.get();
+  absl::Status status = Explore(proof, limits, verdicts);
   if (!status.ok() && !IsLimit(status)) {
     return status;
   }
 
-  // The search may have finished with a sighting that Z3 found no values for.
+  // The search may have finished with a detection that Z3 found no values for.
   Result result =
       verdicts.Finish(search->coverage(), std::string(status.message()),
                       /*every_state_seen=*/status.ok());
   result.command = "prove";
   result.stats = StatsOf(LocalTraversal(*search), start);
-  result.proof = exploration.executor->Scope();
-  result.proof->queries = algebra.solver.queries();
+  result.proof = proof.executor->Scope();
+  result.proof->queries = tables.solver.queries();
   for (PropertyResult& property : result.properties) {
     property.stuck_states_only =
         property.info.kind == PropertyKind::kLiveness &&

@@ -1,8 +1,12 @@
 // The check, for every value of every Seq choice at once: the safety properties
 // and stuck states. Fair cycles and advisory counts are left to Check().
 //
-//   CQ_ASSIGN_OR_RETURN(Result result, Prove(model, {.variant = "v2"}, {},
-//   {}));
+// Control state stays concrete and packed, and the search is that of Check().
+// Each Seq is an integer term (terms.h) under a path condition (conditions.h).
+// executor.h runs the model on such a state, regions.h makes the result
+// canonical, stuck.h finds stuck values, and concrete_steps.h builds a trace.
+//
+//   CQ_ASSIGN_OR_RETURN(Result result, Prove(model, settings, {}, {}));
 
 #ifndef CQCHECK_CHECKER_SYMBOLIC_PROVE_H_
 #define CQCHECK_CHECKER_SYMBOLIC_PROVE_H_

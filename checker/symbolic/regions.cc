@@ -62,7 +62,7 @@ class Rewriter {
     }
   }
 
-  void Project(Conditions& conditions) {
+  void Project(PathConditions& conditions) {
     std::vector<Term> live;
     for (const Term field : fields_) {
       std::ranges::copy(terms_[field].variables, std::back_inserter(live));
@@ -169,10 +169,10 @@ class Rewriter {
 
 }  // namespace
 
-Region Regions::Rewrite(Contents contents, Condition condition,
+Region Regions::Rewrite(FieldTerms field_terms, PathCondition condition,
                         Substitution& origins) {
   std::vector<Term> fields;
-  for (const abi::SeqHandle handle : contents_[contents]) {
+  for (const abi::SeqHandle handle : field_terms_[field_terms]) {
     fields.push_back(TermOf(terms_, handle));
   }
   Rewriter rewriter(terms_, std::move(fields), conditions_[condition]);
@@ -187,18 +187,18 @@ Region Regions::Rewrite(Contents contents, Condition condition,
   for (const Term field : rewriter.fields()) {
     handles.push_back(HandleOf(terms_, field));
   }
-  return {contents_.Intern(handles), conditions_.Of(rewriter.literals()),
+  return {field_terms_.Intern(handles), conditions_.Of(rewriter.literals()),
           variables};
 }
 
-RegionId Regions::Canonical(Contents contents, Condition condition) {
-  if (const auto found = canonical_.find({contents, condition});
+RegionId Regions::Canonical(FieldTerms field_terms, PathCondition condition) {
+  if (const auto found = canonical_.find({field_terms, condition});
       found != canonical_.end()) {
     return found->second;
   }
   Substitution origins;
-  const Region region = Rewrite(contents, condition, origins);
-  std::vector<RegionId>& siblings = by_contents_[region.contents];
+  const Region region = Rewrite(field_terms, condition, origins);
+  std::vector<RegionId>& siblings = by_field_terms_[region.field_terms];
   auto same = std::ranges::find(siblings, region.condition, [&](RegionId id) {
     return (*this)[id].condition;
   });
@@ -206,13 +206,13 @@ RegionId Regions::Canonical(Contents contents, Condition condition) {
     same = siblings.insert(same, static_cast<RegionId>(entries_.size()));
     entries_.push_back({.region = region, .siblings = &siblings});
   }
-  canonical_.emplace(std::pair(contents, condition), *same);
+  canonical_.emplace(std::pair(field_terms, condition), *same);
   return *same;
 }
 
-Substitution Regions::Origins(Contents contents, Condition condition) {
+Substitution Regions::Origins(FieldTerms field_terms, PathCondition condition) {
   Substitution origins;
-  Rewrite(contents, condition, origins);
+  Rewrite(field_terms, condition, origins);
   return origins;
 }
 

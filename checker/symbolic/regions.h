@@ -25,31 +25,31 @@
 namespace cq {
 
 // A handle for each Seq field.
-enum class Contents : uint32_t {};
+enum class FieldTerms : uint32_t {};
 enum class RegionId : uint32_t {};
 
 struct Region {
-  Contents contents = {};
-  Condition condition = {};
-  // Their indices are below this.
+  FieldTerms field_terms = {};
+  PathCondition condition = {};
+  // The indices of the region's variables are below this.
   int variables = 0;
 };
 
 class Regions {
  public:
-  Regions(Terms& terms, Conditions& conditions)
+  Regions(Terms& terms, PathConditions& conditions)
       : terms_(terms), conditions_(conditions) {}
 
   const Region& operator[](RegionId id) const {
     return entries_[static_cast<uint32_t>(id)].region;
   }
-  Lists<Contents, abi::SeqHandle>& contents() { return contents_; }
+  Lists<FieldTerms, abi::SeqHandle>& field_terms() { return field_terms_; }
 
-  RegionId Canonical(Contents contents, Condition condition);
+  RegionId Canonical(FieldTerms field_terms, PathCondition condition);
   // What each variable of Canonical()'s region is in the arguments' variables.
-  Substitution Origins(Contents contents, Condition condition);
+  Substitution Origins(FieldTerms field_terms, PathCondition condition);
 
-  // The others so far that have the same terms, and hold all of this one.
+  // The other regions so far that have the same terms and contain this one.
   const std::vector<RegionId>& Covering(RegionId id);
 
  private:
@@ -60,23 +60,26 @@ class Regions {
     std::vector<RegionId> covering;
   };
 
-  Region Rewrite(Contents contents, Condition condition, Substitution& origins);
+  Region Rewrite(FieldTerms field_terms, PathCondition condition,
+                 Substitution& origins);
 
   Terms& terms_;
-  Conditions& conditions_;
-  Lists<Contents, abi::SeqHandle> contents_;
+  PathConditions& conditions_;
+  Lists<FieldTerms, abi::SeqHandle> field_terms_;
   std::deque<Entry> entries_;
-  absl::node_hash_map<Contents, std::vector<RegionId>> by_contents_;
-  absl::flat_hash_map<std::pair<Contents, Condition>, RegionId> canonical_;
+  absl::node_hash_map<FieldTerms, std::vector<RegionId>> by_field_terms_;
+  absl::flat_hash_map<std::pair<FieldTerms, PathCondition>, RegionId>
+      canonical_;
 };
 
 // The tables that the parts of one proof share, for one thread.
-struct Algebra {
-  explicit Algebra(SolverOptions options) : solver(terms, std::move(options)) {}
+struct ProofTables {
+  explicit ProofTables(SolverOptions options)
+      : solver(terms, std::move(options)) {}
 
   Terms terms;
   Solver solver;
-  Conditions conditions{terms, solver};
+  PathConditions conditions{terms, solver};
   Regions regions{terms, conditions};
 };
 

@@ -51,12 +51,12 @@ class Solver {
   // abandoned there, and the status is a limit's. Calls may nest.
   absl::Status Attempt(absl::FunctionRef<absl::Status()> work);
 
-  // These two belong inside Attempt().
+  // Call these two only inside Attempt().
   bool Satisfiable(const Query& query);
   [[noreturn]] void Abandon(absl::Status reason);
 
   // The deadline and the interrupt that cut questions short; null for none.
-  void Obey(const Limits* limits) { limits_ = limits; }
+  void set_limits(const Limits* limits) { limits_ = limits; }
 
   uint64_t queries() const { return queries_; }
 

@@ -18,8 +18,8 @@ int64_t BudgetOf(const Branch& branch) {
 
 }  // namespace
 
-std::optional<Query> StuckFinder::Find(const Behaviour& behaviour,
-                                       const View& view) {
+std::optional<Query> StuckFinder::Find(const StateBehaviour& behaviour,
+                                       const ObservedCase& observed) {
   std::map<int, std::set<int64_t>> polls;
   for (const Branch& branch : behaviour.branches) {
     if (description_.actions[branch.action].has_budget &&
@@ -36,15 +36,15 @@ std::optional<Query> StuckFinder::Find(const Behaviour& behaviour,
     }
   }
   for (const Budgets& budgets : combinations) {
-    if (std::optional<Query> query = FindWith(behaviour, view, budgets)) {
+    if (std::optional<Query> query = FindWith(behaviour, observed, budgets)) {
       return query;
     }
   }
   return std::nullopt;
 }
 
-std::optional<Query> StuckFinder::FindWith(const Behaviour& behaviour,
-                                           const View& view,
+std::optional<Query> StuckFinder::FindWith(const StateBehaviour& behaviour,
+                                           const ObservedCase& observed,
                                            const Budgets& budgets) {
   const auto fair = [&](const Branch& branch) {
     const ActionInfo& action = description_.actions[branch.action];
@@ -59,7 +59,7 @@ std::optional<Query> StuckFinder::FindWith(const Behaviour& behaviour,
       return std::nullopt;
     }
   }
-  Query query{.literals = algebra_.conditions[view.condition]};
+  Query query{.literals = tables_.conditions[observed.condition]};
   for (const Branch& branch : behaviour.branches) {
     if (fair(branch)) {
       Exclude(behaviour, branch, query);
@@ -79,11 +79,11 @@ std::optional<Query> StuckFinder::FindWith(const Behaviour& behaviour,
 }
 
 // Adds the cases in which `branch` is possible and changes the state.
-void StuckFinder::Exclude(const Behaviour& behaviour, const Branch& branch,
+void StuckFinder::Exclude(const StateBehaviour& behaviour, const Branch& branch,
                           Query& query) {
-  Terms& terms = algebra_.terms;
+  Terms& terms = tables_.terms;
   Query::Case possible;
-  std::ranges::set_difference(algebra_.conditions[branch.condition],
+  std::ranges::set_difference(tables_.conditions[branch.condition],
                               query.literals,
                               std::back_inserter(possible.literals));
   for (const Draw& draw : branch.draws) {
@@ -95,8 +95,9 @@ void StuckFinder::Exclude(const Behaviour& behaviour, const Branch& branch,
     query.excluded.push_back(possible);
     return;
   }
-  const auto& before = algebra_.regions.contents()[behaviour.region.contents];
-  const auto& after = algebra_.regions.contents()[branch.contents];
+  const auto& before =
+      tables_.regions.field_terms()[behaviour.region.field_terms];
+  const auto& after = tables_.regions.field_terms()[branch.field_terms];
   for (size_t i = 0; i < before.size(); ++i) {
     if (before[i] != after[i]) {
       const Term same =
@@ -114,7 +115,7 @@ bool StuckFinder::Satisfiable(const Query& query) {
   }
   auto found = answers_.find(query);
   if (found == answers_.end()) {
-    found = answers_.emplace(query, algebra_.solver.Satisfiable(query)).first;
+    found = answers_.emplace(query, tables_.solver.Satisfiable(query)).first;
   }
   return found->second;
 }

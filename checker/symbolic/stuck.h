@@ -17,24 +17,27 @@ namespace cq {
 
 class StuckFinder {
  public:
-  StuckFinder(const Description& description, Algebra& algebra)
-      : description_(description), algebra_(algebra) {}
+  StuckFinder(const Description& description, ProofTables& tables)
+      : description_(description), tables_(tables) {}
 
   // The query that the stuck values of `view` meet, or nothing if it has none.
   // It may ask the solver.
-  std::optional<Query> Find(const Behaviour& behaviour, const View& view);
+  std::optional<Query> Find(const StateBehaviour& behaviour,
+                            const ObservedCase& observed);
 
  private:
   // For each poll, the budget that it keeps to.
   using Budgets = std::map<int, int64_t>;
 
-  std::optional<Query> FindWith(const Behaviour& behaviour, const View& view,
+  std::optional<Query> FindWith(const StateBehaviour& behaviour,
+                                const ObservedCase& observed,
                                 const Budgets& budgets);
-  void Exclude(const Behaviour& behaviour, const Branch& branch, Query& query);
+  void Exclude(const StateBehaviour& behaviour, const Branch& branch,
+               Query& query);
   bool Satisfiable(const Query& query);
 
   const Description& description_;
-  Algebra& algebra_;
+  ProofTables& tables_;
   std::map<Query, bool> answers_;
 };
 

@@ -17,15 +17,16 @@ constexpr uint64_t kAllSampled = 1024;
 bool SameBranch(const Branch& a, const Branch& b) {
   return a.action == b.action && a.condition == b.condition &&
          a.fatal == b.fatal &&
-         (a.fatal || (a.contents == b.contents && a.control == b.control));
+         (a.fatal ||
+          (a.field_terms == b.field_terms && a.control == b.control));
 }
 
 class SymbolicExpander final : public Expander {
  public:
-  explicit SymbolicExpander(Exploration& exploration)
-      : exploration_(exploration),
-        executor_(*exploration.executor),
-        never_stuck_(exploration.liveness),
+  explicit SymbolicExpander(ProofContext& proof)
+      : proof_(proof),
+        executor_(*proof.executor),
+        never_stuck_(proof.liveness),
         key_(executor_.key_words()) {}
 
   int key_bits() const override { return executor_.key_words() * 64 - 32; }
@@ -44,7 +45,7 @@ class SymbolicExpander final : public Expander {
     out.duties.clear();
     out.detections.clear();
     out.transitions = 0;
-    return exploration_.algebra.solver.Attempt([&] {
+    return proof_.tables.solver.Attempt([&] {
       for (; !parents.empty(); parents = parents.subspan(key_.size())) {
         CQ_RETURN_IF_ERROR(ExpandOne(parents.first(key_.size()), out));
       }
@@ -78,21 +79,22 @@ class SymbolicExpander final : public Expander {
 
   absl::Status ExpandOne(std::span<const uint64_t> parent, Expansion& out) {
     if (absl::Status status = Run(parent.data()); !status.ok()) {
-      if (!IsLimit(status) && !exploration_.fault) {
-        exploration_.fault = {status, Key(parent.begin(), parent.end()),
-                              executor_.unfinished()};
+      if (!IsLimit(status) && !proof_.fault) {
+        proof_.fault = {status, Key(parent.begin(), parent.end()),
+                        executor_.unfinished()};
       }
       return status;
     }
-    const Behaviour& behaviour = executor_.behaviour();
-    for (const View& view : behaviour.views) {
-      Sight(view.causes, Symptom::kInState, out);
-      SightStuck(behaviour, view, out);
+    const StateBehaviour& behaviour = executor_.behaviour();
+    for (const ObservedCase& observed : behaviour.observed_cases) {
+      Detect(observed.causes, Symptom::kInState, out);
+      DetectStuck(behaviour, observed, out);
     }
     for (const Branch& branch : behaviour.branches) {
-      Sight(branch.causes, Symptom::kOnStep, out);
-      if (branch.fatal || (!branch.always_moves &&
-                           branch.contents == behaviour.region.contents)) {
+      Detect(branch.causes, Symptom::kOnStep, out);
+      if (branch.fatal ||
+          (!branch.always_moves &&
+           branch.field_terms == behaviour.region.field_terms)) {
         continue;
       }
       executor_.WriteKey(branch, key_.data());
@@ -110,15 +112,14 @@ class SymbolicExpander final : public Expander {
   // not. Half as much again is charged, for a table that is about to double.
   absl::Status ChargeHeap() {
     const absl::Time now = absl::Now();
-    if (!exploration_.charging || now < next_charge_) {
+    if (!proof_.charging || now < next_charge_) {
       return absl::OkStatus();
     }
     next_charge_ = now + absl::Milliseconds(20);
     const struct mallinfo2 heap = mallinfo2();
     const uint64_t bytes = (heap.arena + heap.hblkhd) / 2 * 3;
-    uint64_t& charged = exploration_.charged_bytes;
-    if (bytes > charged &&
-        !exploration_.search->budget().Take(bytes - charged)) {
+    uint64_t& charged = proof_.charged_bytes;
+    if (bytes > charged && !proof_.search->budget().Take(bytes - charged)) {
       return OutOfMemory();
     }
     charged = std::max(charged, bytes);
@@ -129,9 +130,9 @@ class SymbolicExpander final : public Expander {
   // finding it again.
   bool Covered() {
     const uint64_t own = key_.back();
-    const StateStore& store = exploration_.search->store();
+    const StateStore& store = proof_.search->store();
     const std::vector<RegionId>& covering =
-        exploration_.algebra.regions.Covering(static_cast<RegionId>(own));
+        proof_.tables.regions.Covering(static_cast<RegionId>(own));
     if (covering.empty() || store.Find(key_)) {
       return false;
     }
@@ -143,7 +144,7 @@ class SymbolicExpander final : public Expander {
     return covered;
   }
 
-  void Sight(const CauseList& causes, Symptom symptom, Expansion& out) {
+  void Detect(const CauseList& causes, Symptom symptom, Expansion& out) {
     for (const int cause : causes) {
       if (detected_.insert(cause).second) {
         out.detections.push_back({static_cast<uint32_t>(out.ends.size()),
@@ -152,11 +153,11 @@ class SymbolicExpander final : public Expander {
     }
   }
 
-  void SightStuck(const Behaviour& behaviour, const View& view,
-                  Expansion& out) {
-    DutySet duties = view.pending & never_stuck_;
-    if (duties == 0 || view.fatal ||
-        !exploration_.stuck.Find(behaviour, view)) {
+  void DetectStuck(const StateBehaviour& behaviour,
+                   const ObservedCase& observed, Expansion& out) {
+    DutySet duties = observed.pending & never_stuck_;
+    if (duties == 0 || observed.fatal ||
+        !proof_.stuck.Find(behaviour, observed)) {
       return;
     }
     never_stuck_ &= ~duties;
@@ -168,7 +169,7 @@ class SymbolicExpander final : public Expander {
     }
   }
 
-  Exploration& exploration_;
+  ProofContext& proof_;
   Executor& executor_;
   DutySet never_stuck_;
   absl::flat_hash_set<int> detected_;
@@ -180,8 +181,8 @@ class SymbolicExpander final : public Expander {
 
 }  // namespace
 
-std::unique_ptr<Expander> NewSymbolicExpander(Exploration& exploration) {
-  return std::make_unique<SymbolicExpander>(exploration);
+std::unique_ptr<Expander> NewSymbolicExpander(ProofContext& proof) {
+  return std::make_unique<SymbolicExpander>(proof);
 }
 
 absl::Status BehavedDifferently() {

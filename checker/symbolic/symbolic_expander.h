@@ -19,7 +19,7 @@
 namespace cq {
 
 // What the expanders of one proof share. They all run on one thread.
-struct Exploration {
+struct ProofContext {
   // A fault in the model's own code.
   struct Fault {
     absl::Status status;
@@ -27,12 +27,12 @@ struct Exploration {
     Branch branch;
   };
 
-  Exploration(Algebra& tables, std::unique_ptr<Executor> model)
-      : algebra(tables),
+  ProofContext(ProofTables& tables, std::unique_ptr<Executor> model)
+      : tables(tables),
         executor(std::move(model)),
         stuck(executor->instance().description(), tables) {}
 
-  Algebra& algebra;
+  ProofTables& tables;
   std::unique_ptr<Executor> executor;
   StuckFinder stuck;
   // The duties that no state may be stuck with.
@@ -46,12 +46,10 @@ struct Exploration {
   bool charging = true;
 };
 
-std::unique_ptr<Expander> NewSymbolicExpander(Exploration& exploration);
+std::unique_ptr<Expander> NewSymbolicExpander(ProofContext& proof);
 
-// The error for a model that is not deterministic.
 absl::Status BehavedDifferently();
 
-// The cause of being stuck with a duty.
 Cause StuckCause(const Description& description, int duty);
 
 }  // namespace cq

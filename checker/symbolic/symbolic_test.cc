@@ -1,3 +1,6 @@
+// Terms against plain 32-bit arithmetic, and `prove` against a `check` of
+// every value of narrow models.
+
 #include <z3.h>
 
 #include <array>
@@ -149,8 +152,8 @@ TEST(TermsTest, AgreeWithPlainBitVectors) {
 }
 
 TEST(TermsTest, MeanTheSameToZ3) {
-  Algebra algebra({});
-  Terms& terms = algebra.terms;
+  ProofTables tables({});
+  Terms& terms = tables.terms;
   for (int seed = 0; seed < 4 * kScale; ++seed) {
     RandomTerms random(terms, seed);
     Query query;
@@ -165,10 +168,10 @@ TEST(TermsTest, MeanTheSameToZ3) {
       const auto next = random.Next(static_cast<Operation>(random.Below(5)));
       require_equal(next.term, terms.Constant(next.values[0]));
     }
-    const absl::Status status = algebra.solver.Attempt([&] {
-      EXPECT_TRUE(algebra.solver.Satisfiable(query)) << seed;
+    const absl::Status status = tables.solver.Attempt([&] {
+      EXPECT_TRUE(tables.solver.Satisfiable(query)) << seed;
       query.literals.back() = terms.Not(query.literals.back());
-      EXPECT_FALSE(algebra.solver.Satisfiable(query)) << seed;
+      EXPECT_FALSE(tables.solver.Satisfiable(query)) << seed;
       return absl::OkStatus();
     });
     ASSERT_TRUE(status.ok()) << status;

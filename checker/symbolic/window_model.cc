@@ -14,7 +14,7 @@ enum class Fault : uint8_t {
   kUnmaskedDistance,
   kUnmaskedLast,  // Harmless, since only a masked difference reads it.
   kFatalAtWrap,
-  // From here on they are the model's own, or too much for a proof.
+  // The rest are faults in the model itself, or are too hard for a proof.
   kUnmaskedNext,
   kEmptyChoice,
   kHiddenState,

@@ -48,7 +48,7 @@ struct Thread {
   }
 };
 
-struct Slot {
+struct QueueEntry {
   Seq ticket;
   uint8_t thread = 0;
 
@@ -61,7 +61,7 @@ struct Slot {
 struct ThreadsState {
   std::array<Thread, kMostThreads> threads{};
   Lock lock;
-  std::array<Slot, kSlots> slots{};
+  std::array<QueueEntry, kSlots> slots{};
   uint8_t head = 0;
   uint8_t tail = 0;
   Seq next_ticket;
@@ -191,7 +191,7 @@ class RandomThreads {
     if (Queued() == 0) {
       return false;
     }
-    const Slot slot = std::exchange(state.slots[state.head], {});
+    const QueueEntry slot = std::exchange(state.slots[state.head], {});
     state.head = (state.head + 1) % kSlots;
     return slot.thread != me &&
            ((state.next_ticket - slot.ticket) & kTicketMask) != 1;
