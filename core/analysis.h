@@ -32,7 +32,7 @@ struct Comparison {
   };
 
   std::vector<Column> columns;
-  // Those of every run, in the models' order.
+  // The properties of every run, in the models' order.
   std::vector<std::string> properties;
   // In the order of `properties`, then of first appearance.
   std::vector<CauseRow> causes;

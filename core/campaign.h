@@ -1,5 +1,5 @@
-// The outcome of a fuzz campaign as plain data. Counts cover the whole night,
-// however often it was resumed.
+// The outcome of a fuzz campaign as plain data. Counts cover the whole
+// campaign, however often it was resumed.
 
 #ifndef CQCHECK_CORE_CAMPAIGN_H_
 #define CQCHECK_CORE_CAMPAIGN_H_
@@ -12,7 +12,7 @@
 
 namespace cq {
 
-// Alike rings, such as each QP's send queue, are counted together.
+// Rings of one kind, such as each QP's send queue, are counted together.
 struct RingUse {
   std::string name;
   uint64_t length = 0;
@@ -20,7 +20,7 @@ struct RingUse {
   uint64_t full_runs = 0;
   // Runs in which more entries passed through it than it holds.
   uint64_t wrapped_runs = 0;
-  bool is_measured = true;  // Otherwise nothing tells how full it is.
+  bool is_measured = true;  // False if its occupancy is unknown.
 
   bool operator==(const RingUse&) const = default;
 };
@@ -66,7 +66,7 @@ struct CampaignStats {
   uint64_t corpus_runs = 0;
   uint64_t causes = 0;
   uint64_t lost_workers = 0;
-  std::vector<std::string> deaths;  // Each way in which one was lost.
+  std::vector<std::string> deaths;  // Each distinct way that a worker died.
   bool resumed = false;
   std::vector<CoveragePoint> history;
   std::vector<FurtherSettings> further;

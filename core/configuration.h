@@ -21,7 +21,8 @@ struct Settings {
   std::string variant;          // Empty for the default.
   std::vector<NamedValue> set;  // The last value of a name counts.
   std::vector<std::string> without;
-  // They were read from a file, which may be older than some parameters.
+  // The settings were read from a file, which may be older than some
+  // parameters.
   bool stored = false;
 
   bool operator==(const Settings& other) const {

@@ -39,7 +39,7 @@ struct ParameterInfo {
   int64_t fuzz_default = 0;
   int64_t prove_default = 0;
   std::vector<std::string> names;  // Of an enum's values.
-  std::optional<int64_t> before;   // For a trace that lacks it.
+  std::optional<int64_t> before;   // Its value in a trace that lacks it.
   // Like a switch, it is set for every default search, and selects none.
   bool keeps_searches = false;
 };
@@ -47,7 +47,8 @@ struct ParameterInfo {
 struct VariantInfo {
   std::string name;
   std::string help;
-  // Its own and those that it inherits; the last value of a name counts.
+  // The variant's own switches and those that it inherits; the last value of a
+  // name counts.
   std::vector<NamedValue> switches;
 };
 
@@ -81,7 +82,7 @@ using DutySet = uint32_t;
 struct ActionInfo {
   std::string name;
   std::string actor;
-  // Which of several alike things it belongs to, such as qp=1.
+  // Which instance the action belongs to, such as qp=1.
   struct Index {
     std::string name;
     int value = 0;
@@ -91,7 +92,7 @@ struct ActionInfo {
   bool fair = false;
   SourceLocation location;
   bool has_budget = false;  // It is fair as Fairness::kAnyBudget says.
-  bool is_spare = false;    // It is no loss if it never runs.
+  bool is_spare = false;    // It is not reported if it never runs.
 };
 
 // Parameters, variants and assumptions are the same in every configuration,
@@ -110,9 +111,11 @@ struct Description {
   std::vector<std::string> default_searches;
   // The same, for the further settings of a campaign.
   std::vector<std::string> also_fuzzed;
-  // Its rings take far more steps to fill and wrap than a run usually has.
+  // The model's rings take far more steps to fill and wrap than a run usually
+  // has.
   bool has_long_runs = false;
-  // Those of the supplied parts, by name, and whether the model has its own.
+  // The names of the supplied parts' reductions, and whether the model has its
+  // own.
   std::vector<std::string> reductions;
   bool has_own_reductions = false;
   std::vector<AssumptionInfo> assumptions;

@@ -12,7 +12,7 @@ namespace fs = std::filesystem;
 
 fs::path RealFolder(const fs::path& folder) {
   std::error_code ignored;
-  // The added name takes a final slash with it when it goes.
+  // Adding a name and removing it again strips any trailing slash.
   return fs::weakly_canonical(fs::absolute(folder / "-", ignored), ignored)
       .parent_path();
 }
@@ -22,8 +22,8 @@ fs::path RealFile(const fs::path& file) {
   return RealFolder(file.parent_path()) / file.filename();
 }
 
-// A model is code that we run, so it is never one that another user has left in
-// a folder that all may write to, such as /tmp.
+// A model is code that we run, so ignore another user's file in a
+// world-writable folder such as /tmp.
 bool Holds(const fs::path& folder, const std::string& stored) {
   struct stat file{};
   struct stat around{};

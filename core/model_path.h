@@ -16,7 +16,7 @@ namespace cq {
 // Whether `model` is a path, and not the name of a built-in model.
 bool IsModelFile(const std::string& model);
 
-// By their names alone, which must both be absolute.
+// Compares the paths as text. Both must be absolute.
 bool IsUnder(const std::filesystem::path& file,
              const std::filesystem::path& folder);
 

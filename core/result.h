@@ -93,9 +93,9 @@ struct Stats {
   // which every run has been checked.
   int depth = 0;
   double seconds = 0;
-  double parallel_seconds = 0;  // Those in which several threads had work.
+  double parallel_seconds = 0;  // Time with several threads at work.
   uint64_t peak_rss_bytes = 0;  // Of the largest process.
-  uint64_t resumed_states = 0;  // Those that came from a checkpoint.
+  uint64_t resumed_states = 0;  // States read from a checkpoint.
   // With several ranks: the states of each, and all that they sent each other.
   std::vector<uint64_t> rank_states;
   uint64_t exchanged_bytes = 0;
@@ -137,7 +137,7 @@ struct CodeFacts {
   // Each is a file and a function.
   std::set<std::pair<std::string, std::string>> reached;
   std::set<std::pair<std::string, std::string>> unreached_functions;
-  // If it is patched: the lines of code that it changes, and which never ran.
+  // For patched code: the changed lines, and those of them that never ran.
   std::optional<std::vector<SourceLocation>> changed_lines;
   std::vector<SourceLocation> unreached_lines;
   std::optional<std::set<Race>> races;  // If they were looked for.

@@ -41,20 +41,20 @@ struct ReviewedCause {
 
 struct HarnessReview {
   std::string name;
-  // All searches of each side, merged. The findings have no stories.
+  // All searches of each side, merged. The findings are not narrated.
   Result base;
   Result patched;
   int cached_searches = 0;  // Of both sides.
   // What else was tried to reach changed lines.
   int other_searches = 0;
   uint64_t fuzzed_steps = 0;
-  // Why its answer is inconclusive, as phrases. Lines that never ran are not
+  // Why the answer is inconclusive, as phrases. Lines that never ran are not
   // among them.
   std::vector<std::string> incomplete;
 };
 
 struct Review {
-  // The command's own words, from which one that reproduces a cause is made.
+  // The command's arguments, for building a command that reproduces a cause.
   std::string tree;
   std::vector<std::string> inputs;
   std::vector<std::string> base_patches;

@@ -3,8 +3,8 @@
 // and never copies the state.
 //
 //   CQ_RETURN_IF_ERROR(stepper.Guard([&] {
-//     stepper.Reset();
-//     stepper.Take(stepper.Enabled().front(), chooser);
+//     stepper.Reset(listener);
+//     stepper.Take(stepper.Enabled().front());
 //   }));
 
 #ifndef CQCHECK_CORE_STEPPER_H_
@@ -25,7 +25,7 @@
 
 namespace cq {
 
-// Serves a stepper while the model's code runs.
+// Makes the choices of a stepper's steps, and receives their violations.
 class StepListener {
  public:
   virtual ~StepListener() = default;
@@ -83,11 +83,11 @@ class Stepper {
   // many such choices a walk should pass over for each that it takes.
   virtual uint32_t rarity() const { return 0; }
 
-  // All that follows belongs inside this call, which begins with Reset(). A
-  // fault in the model ends `steps` with an Internal error.
+  // Call the functions below only from `steps`, starting with Reset(). A fault
+  // in the model ends `steps` with an Internal error.
   virtual absl::Status Guard(absl::FunctionRef<void()> steps) = 0;
 
-  // Goes back to the initial state. `listener` serves the run that follows.
+  // Goes back to the initial state. `listener` is for the run that follows.
   virtual void Reset(StepListener& listener) = 0;
   // Indices into Description::actions, valid until the next call.
   virtual std::span<const int> Enabled() = 0;

@@ -59,7 +59,7 @@ struct Expansion {
   // For each parent: one past its last successor, and its pending duties.
   std::vector<uint32_t> ends;
   std::vector<DutySet> duties;
-  // Only those that this expander has not reported before.
+  // Only the detections that this expander has not reported before.
   std::vector<Detection> detections;
   uint64_t transitions = 0;
   // The parents that TryExpand() has left out, as if they had no successors.
@@ -96,12 +96,12 @@ struct Coverage {
       marks;  // Of real code: a byte for each place, set once it has run.
 };
 
-// For keys that hold the numbers of entries in one process's tables.
+// Moves keys between processes, if they hold indices into one process's tables.
 class KeyTranslator {
  public:
   virtual ~KeyTranslator() = default;
 
-  // With all that another process needs to know of them.
+  // Encodes the keys with the table entries that they refer to.
   virtual std::string Export(std::span<const uint64_t> keys) = 0;
   // Replaces `keys`. Returns false if there is no memory for the entries.
   [[nodiscard]] virtual bool Import(std::string_view bytes,
@@ -110,26 +110,26 @@ class KeyTranslator {
   virtual void Hash(const uint64_t* keys, std::span<uint64_t> hashes) = 0;
 };
 
-// The side of an expander that learns from the states which it expands, as that
-// of real code learns where threads conflict. What it learns changes no state's
+// The interface to what an expander learns from the states that it expands. For
+// real code, that is where threads conflict. What is learnt changes no state's
 // successors until the next search.
 class Learner {
  public:
   virtual ~Learner() = default;
 
-  // The states from which this search has learnt anything, in order. Whoever
-  // expands just these, from the same start, learns the same.
+  // The states from which this search has learnt anything, in order. Expanding
+  // only these, from the same start, gives the same knowledge.
   virtual size_t informative_count() const = 0;
   virtual std::vector<uint64_t> InformativeStates(size_t first,
                                                   size_t end) const = 0;
 
-  // Whether it has learnt that it may have left out some successors. Only a
-  // search with new expanders can then be complete.
+  // Whether the expander has learnt that it may have left out some successors.
+  // Only a search with new expanders can then be complete.
   virtual bool is_outdated() const = 0;
-  // Hears that the search has a fair loop. That outdates it, if it has left out
-  // something that could make the loop unfair.
+  // Called when the search has found a fair loop. The expander becomes outdated
+  // if it has left out a step that could make the loop unfair.
   virtual void DistrustLoops() = 0;
-  // Hears how many states an outdated search has expanded.
+  // Called with the number of states that an outdated search has expanded.
   virtual void NoteSize(uint64_t states) = 0;
 };
 
@@ -184,15 +184,16 @@ class Expander {
     return steps;
   }
 
-  // As Runner::HangTag(). Once it is the same in all that can follow a state,
-  // that is a hang of its own.
+  // As Runner::HangTag(). If every state that can follow has the same tag, the
+  // hang counts as a separate cause.
   virtual absl::StatusOr<std::string> HangTag(const Key& /*state*/) {
     return "";
   }
 
   virtual Coverage coverage() const = 0;
 
-  // Null if its keys mean the same everywhere; and if it learns nothing.
+  // The translator is null if keys mean the same in every process. The learner
+  // is null if the expander learns nothing.
   virtual KeyTranslator* translator() { return nullptr; }
   virtual Learner* learner() { return nullptr; }
 };
@@ -261,7 +262,8 @@ class Runner {
   // The Cause::tag of the hangs in this state.
   virtual std::string HangTag() { return ""; }
 
-  // Told of a whole run beforehand, so that notes can say what will matter.
+  // Gives the runner a whole run in advance, so that its notes can point out
+  // what will matter later.
   virtual void Preview(std::span<const Step> /*steps*/) {}
 
   // Only the runner that saved a state can restore it.
@@ -273,14 +275,14 @@ class Runner {
 };
 
 struct ExpanderOptions {
-  // Whether to merge states that behave alike, and whether to take the model's
-  // own Reduce() at its word for that.
+  // Whether to merge states that behave alike, and whether to trust the model's
+  // own Reduce() for that.
   bool reduce = true;
   bool own_reductions = true;
-  // Whether it may also renumber alike things. That is unsound for duties, and
-  // every path then needs RealSteps().
+  // Whether to apply symmetry too, which renumbers interchangeable items. That
+  // is unsound for duties, and every path then needs RealSteps().
   bool symmetric = false;
-  // It runs beside the first expander of a search. It need only have
+  // A helper runs beside the first expander of a search, and needs only
   // TryExpand(), InspectAll(), StepOf() and coverage().
   bool is_helper = false;
   // Keeps to plain C++ even where the CPU has something faster.
@@ -307,14 +309,14 @@ class System {
   virtual bool reductions_are_tested() const { return false; }
   // Whether its actions are threads of real code.
   virtual bool has_threads() const { return false; }
-  // Whether those take so many small steps that a trace folds each run of one
-  // thread into a step. An expander may then merge steps too.
+  // Whether the threads take so many small steps that a trace folds each run of
+  // one thread into a step. An expander may then merge steps too.
   virtual bool folds_steps() const { return false; }
   virtual Trace Folded(Trace trace) const { return trace; }
   virtual Trace Unfolded(Trace trace) const { return trace; }
-  // Hears Coverage::marks, which other processes have added to.
+  // Merges in the Coverage::marks of another process.
   virtual void AddMarks(std::string_view /*marks*/) const {}
-  // Adds what only it knows of the searches so far.
+  // Adds facts about the searches so far that only the system has.
   virtual absl::Status AddFacts(Result& /*result*/) const {
     return absl::OkStatus();
   }

@@ -27,8 +27,8 @@ struct Step {
   }
 };
 
-// What tells one bug from another. It holds no line number, so it survives
-// edits to the model.
+// Identifies a bug. A cause holds no line number, so it survives edits to the
+// model.
 struct Cause {
   std::string property;
   std::string clause;

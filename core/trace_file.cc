@@ -63,12 +63,12 @@ absl::Status AppendPairs(std::span<const Word> words,
 }
 
 // A line of the form `key: value`. The key is empty for any other line.
-struct Entry {
+struct KeyValueLine {
   std::string key;
   std::string value;
 };
 
-Entry AsEntry(const std::string& line) {
+KeyValueLine AsKeyValue(const std::string& line) {
   const size_t colon = line.find_first_of(":#\"=");
   if (colon == std::string::npos || line[colon] != ':') {
     return {};
@@ -87,7 +87,7 @@ class Parser {
     if (line.front() == '#') {
       return absl::OkStatus();
     }
-    CQ_RETURN_IF_ERROR(in_header_ ? ReadHeader(AsEntry(line))
+    CQ_RETURN_IF_ERROR(in_header_ ? ReadHeader(AsKeyValue(line))
                                   : ReadStep(line, number));
     const Settings& settings = trace_.settings;
     if (step_items_ + settings.set.size() + settings.without.size() >
@@ -116,7 +116,7 @@ class Parser {
   Trace Take() { return std::move(trace_); }
 
  private:
-  absl::Status ReadHeader(const Entry& entry) {
+  absl::Status ReadHeader(const KeyValueLine& entry) {
     const std::string& key = entry.key;
     if (seen_.empty() && key != kVersionKey) {
       return Malformed("not a trace: it must begin with '", kVersionKey, ": ",
@@ -140,7 +140,7 @@ class Parser {
     return ReadPhrase(entry);
   }
 
-  absl::Status ReadPhrase(const Entry& entry) {
+  absl::Status ReadPhrase(const KeyValueLine& entry) {
     CQ_ASSIGN_OR_RETURN(const std::string value,
                         trace_words::ReadPhrase(entry.value));
     if (entry.key == "model") {
@@ -191,7 +191,7 @@ class Parser {
   }
 
   absl::Status ReadStep(const std::string& line, int number) {
-    if (const Entry entry = AsEntry(line); !entry.key.empty()) {
+    if (const KeyValueLine entry = AsKeyValue(line); !entry.key.empty()) {
       return ReadLoop(entry);
     }
     CQ_ASSIGN_OR_RETURN(const std::vector<Word> words,
@@ -213,7 +213,7 @@ class Parser {
     return absl::OkStatus();
   }
 
-  absl::Status ReadLoop(const Entry& entry) {
+  absl::Status ReadLoop(const KeyValueLine& entry) {
     if (entry.key != "loop") {
       return Malformed("'", Excerpt(entry.key),
                        ":' is among the steps; the header ends at the first "
@@ -282,7 +282,7 @@ class LineReader {
     const std::string operand = HereOperand();
     for (LineReader ahead = *this; !ahead.done();) {
       if (absl::EndsWith(ahead.Take(), operand) &&
-          AsEntry(std::string(ahead.Peek())).key == kVersionKey) {
+          AsKeyValue(std::string(ahead.Peek())).key == kVersionKey) {
         *this = ahead;
         return true;
       }

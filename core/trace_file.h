@@ -1,4 +1,4 @@
-// Traces as text that people read, edit, mail and commit. docs/traces.md has
+// Traces as text that people read, edit, mail and commit. docs/formats.md has
 // the format. Errors are InvalidArgument, and begin "FILE:LINE: ".
 
 #ifndef CQCHECK_CORE_TRACE_FILE_H_
@@ -38,8 +38,7 @@ std::string FormatTrace(const Trace& trace);
 // path of a model file, as core/model_path.h describes.
 std::string FormatTraceAt(Trace trace, const std::filesystem::path& path);
 
-// What gives a trace to a shell command's standard input, in lines that fit a
-// mail.
+// A trace as a shell here-document, in lines that fit a mail.
 struct HereDocument {
   explicit HereDocument(const Trace& trace);
 

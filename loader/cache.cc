@@ -108,8 +108,8 @@ std::optional<fs::path> Cache::Find(const std::string& key) const {
 absl::StatusOr<fs::path> Cache::Add(const std::string& key,
                                     const std::string& contents) const {
   fs::path path = PathOf(key);
-  // The dynamic loader ignores what follows a shared object.
-  // The digest also shows what a loss of power has done, so no sync is needed.
+  // The dynamic loader ignores what follows a shared object. The digest also
+  // detects damage from a loss of power, so no sync is needed.
   CQ_RETURN_IF_ERROR(
       WriteFileAtomically(path, contents + DigestOf(contents), Sync::kLater));
   // Pruning reads the whole folder, so it is not done for every entry.

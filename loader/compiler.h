@@ -1,5 +1,5 @@
-// The compiler for users' models, and what to say to it. It is the one that
-// built cqcheck, or $CQCHECK_CXX, with the flags of the built-in models.
+// The compiler for users' models, and its command lines. It is the compiler
+// that built cqcheck, or $CQCHECK_CXX, with the flags of the built-in models.
 
 #ifndef CQCHECK_LOADER_COMPILER_H_
 #define CQCHECK_LOADER_COMPILER_H_
@@ -42,9 +42,8 @@ class Compiler {
   std::filesystem::path headers_;
 };
 
-// A compiler's complaints, under a line that names the first line of `source`
-// that they involve: the error itself may be deep in one of the kit's
-// templates.
+// A compiler's errors, under a line that names the first line of `source` that
+// they involve: the error itself may be deep in one of the kit's templates.
 absl::Status CompileError(const std::string& source, const std::string& output);
 
 }  // namespace cq

@@ -135,7 +135,7 @@ TEST(CompileErrorTest, NamesTheUsersLine) {
             "a.cc");
 }
 
-TEST(Starter, EveryBuiltInModelBecomesOneFile) {
+TEST(NewModelText, EveryBuiltInModelBecomesOneFile) {
   const Loader loader(CQCHECK_BUILD_DIR "/models");
   ASSERT_FALSE(loader.Names().empty());
   for (const std::string& name : loader.Names()) {

@@ -38,7 +38,7 @@ ModelFile::ModelFile(std::string source, Compiler compiler,
       cache_(std::move(cache)),
       options_(std::move(options)) {}
 
-// What was compiled in vain may serve the next run.
+// Caches any finished profile that was not needed, for the next run.
 ModelFile::~ModelFile() {
   warned_ = true;
   for (auto& [profile, build] : builds_) {
@@ -132,7 +132,7 @@ absl::StatusOr<fs::path> ModelFile::Make(Profile profile) {
   CQ_RETURN_IF_ERROR(StartGathering(Profile::kWide));
   CQ_RETURN_IF_ERROR(StartCompiling(profile));
   if (builds_[profile].compiling && std::thread::hardware_concurrency() > 1) {
-    // An error there will be met again if that profile is needed.
+    // An error here is reported later, if the wide profile is needed.
     StartCompiling(Profile::kWide).IgnoreError();
   }
   return Finish(profile);

@@ -29,7 +29,7 @@ struct CompileOptions {
   std::filesystem::path cache = UserCacheFolder();
   const std::atomic<bool>* interrupted = nullptr;
   int jobs = 0;  // The compilers that may run at once; 0 for one on each core.
-  // Told that a compiler has been started, and what it warned of.
+  // Called when a compiler starts, and with its warnings.
   std::function<void(const std::string&)> on_progress;
   std::function<void(const std::string&)> on_warnings;
 };

@@ -27,10 +27,10 @@ std::string GuardOf(const std::string& path) {
                       "_");
 }
 
-// Joins files so that each follows those that it includes.
-class Joiner {
+// Concatenates files so that each follows those that it includes.
+class SourceMerger {
  public:
-  Joiner(fs::path headers, std::string folder)
+  SourceMerger(fs::path headers, std::string folder)
       : headers_(std::move(headers)), folder_(std::move(folder)) {}
 
   absl::Status Add(const std::string& path) {
@@ -90,12 +90,12 @@ absl::StatusOr<std::string> BuiltInText(const fs::path& headers,
                                         const std::string& name) {
   const std::string stem = absl::StrReplaceAll(name, {{"-", "_"}});
   const std::string folder = absl::StrCat("model/", stem, "/");
-  Joiner joiner(headers, folder);
-  CQ_RETURN_IF_ERROR(joiner.Add(absl::StrCat(folder, stem, ".cc")));
+  SourceMerger merger(headers, folder);
+  CQ_RETURN_IF_ERROR(merger.Add(absl::StrCat(folder, stem, ".cc")));
   return absl::StrCat("// A copy of cqcheck's built-in model ", name,
                       ", to edit. Each of its files is\n// a section here, and "
                       "the last joins them together.\n\n",
-                      joiner.Text());
+                      merger.Text());
 }
 
 }  // namespace cq

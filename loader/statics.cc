@@ -93,7 +93,7 @@ std::string Demangled(const std::string& symbol) {
                          : WholeName(symbol);
 }
 
-// Those of the kit, the compiler and the C runtime are not.
+// Excludes the symbols of the kit, the compiler and the C runtime.
 bool IsModelsOwn(const std::string& symbol) {
   const std::string name = Demangled(symbol);
   return !(name.starts_with("cq::") && absl::StrContains(name, "internal::")) &&

@@ -1,5 +1,5 @@
 // Finds what a compiled model file could remember outside its state: its
-// variables, for the kit to watch, and library calls that have a memory.
+// variables, for the kit to watch, and library calls with hidden state.
 
 #ifndef CQCHECK_LOADER_STATICS_H_
 #define CQCHECK_LOADER_STATICS_H_

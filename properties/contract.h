@@ -38,7 +38,7 @@ struct InlineStorage {
   using Queue = Ring<T, kMaxWindow>;
   template <typename T>
   using Table = std::array<T, kMaxQps>;
-  // A compact window is too short to have any.
+  // A compact window is too short to have stragglers.
   static constexpr int kMaxStragglers = Capacity(1, 256);
   using Stragglers = Ring<Number, kMaxStragglers>;
 };
@@ -49,7 +49,7 @@ inline constexpr uint32_t kAllRules = (uint32_t{1} << kRules.size()) - 1;
 
 // Rules come in sets, made with cq::SetOf().
 struct ContractTerms {
-  // Those that apply to the model; it lists no others.
+  // The rules that apply to the model; it lists no others.
   uint32_t rules = kAllRules;
   // A listed rule is `not-checked` if it needs other events than these, or if
   // this configuration sets it aside.
@@ -128,7 +128,7 @@ class Contract : public Monitor<InlineStorage, KitJudge> {
   Contract(const Contract&) = delete;
   Contract& operator=(const Contract&) = delete;
 
-  // A search calls this by itself.
+  // A search calls this automatically.
   void Reduce(int qps = kMaxQps) { Monitor::Reduce(qps); }
 
   // For a duty of the model's own under one of the contract's properties.

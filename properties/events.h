@@ -1,4 +1,4 @@
-// The words in which a front end tells the contract what happens.
+// The types with which a front end reports events to the contract.
 
 #ifndef CQCHECK_PROPERTIES_EVENTS_H_
 #define CQCHECK_PROPERTIES_EVENTS_H_

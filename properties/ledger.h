@@ -47,7 +47,7 @@ struct RequestRecord {
   // Its bad status would come from an error that the QP has recovered from.
   bool error_is_over = false;
   bool before_drain = false;
-  // It may still complete, but is not owed: as a rule, its life has ended.
+  // It may still complete, but is not owed, usually because of a RESET.
   bool released = false;
   // The post failed, and yet the device has the request.
   bool refused = false;

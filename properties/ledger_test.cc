@@ -21,6 +21,8 @@
 namespace cq::testing {
 namespace {
 
+static_assert(kWide);
+
 constexpr WorkQueue kSends;
 
 // Any event at any time, legal or not, about a request that is likely open.

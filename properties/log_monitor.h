@@ -93,7 +93,7 @@ class LogMonitor : public Monitor<Storage, Judge> {
     }
   }
 
-  // For when no more reasons can come to light.
+  // Call this once no later event can explain the flushes.
   void JudgeFlushes(const FlushReasons& reasons, Where where = Where::Here()) {
     if (reasons.unasked_flush) {
       this->Check(Rule::kFailureIsReported, reasons.fault,

@@ -50,12 +50,12 @@ class Monitor {
   Number Posted(WorkQueue queue, bool signaled = true);
   // Takes back the latest post, whose number will be used again.
   void Refused(WorkQueue queue);
-  // In its place, if the device has the request all the same. It then keeps its
-  // number, and must not complete.
+  // Replaces Refused() if the device got the request anyway. The request keeps
+  // its number, and must not complete.
   void RefusedAfterDoorbell(WorkQueue queue);
 
-  // Before the first post: the number that it gets. With any but 0, cleared
-  // memory names no request.
+  // Sets the number of the first post. If that is not 0, zeroed memory names no
+  // request.
   void NumberFrom(WorkQueue queue, Number first) { Queue(queue).first = first; }
 
   // The driver may drop this request or run it, as with a send before RTS.
@@ -101,11 +101,11 @@ class Monitor {
 
   // ---- Driver events. Each names, by `where`, the function that did it. ----
 
-  // A CQE, a work item or a timer keeps the life in which it came about.
+  // A CQE, a work item or a timer keeps the life in which it was made.
   Number Life(int qp) const { return ledger_.qps[qp].life; }
 
-  // While this lives, driver events count as prompted by that CQE, work item or
-  // timer. It must end within the step.
+  // In the scope of this object, driver events count as prompted by that CQE,
+  // work item or timer. It must end within the step.
   class Prompt {
    public:
     Prompt(Monitor& monitor, Origin origin, Number life)
@@ -169,8 +169,9 @@ class Monitor {
   void Used(Request request, bool obeys_stop = true,
             Where where = Where::Here());
 
-  // It is acknowledged, or executed locally. The device uses its buffers until
-  // then, so it must not have been handed back, nor its lane stopped.
+  // The request is acknowledged, or executed locally. The device uses its
+  // buffers until then, so it must not have been handed back, nor its lane
+  // stopped.
   void Finished(Request request, Where where = Where::Here());
   void Failed(Request request, Where where = Where::Here());
   // The same as Finished(), where a packet that has left already arrives. That

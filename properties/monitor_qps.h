@@ -82,8 +82,8 @@ void Monitor<Storage, Judge>::Resume(Qp& qp) {
   }
 }
 
-// With no device to ask, ERR has stopped both queues, and any unsignaled send
-// that no error precedes may have succeeded first.
+// Without device events, assume that ERR has stopped both queues, and any
+// unsignaled send that no error precedes may have succeeded first.
 template <typename Storage, typename Judge>
 void Monitor<Storage, Judge>::PresumeStopped(Qp& qp) {
   for (Records& queue : qp.queues) {
@@ -108,7 +108,7 @@ void Monitor<Storage, Judge>::EndLife(Qp& qp, Leftovers leftovers) {
     queue.in_error = queue.error_reported = false;
     // A completion that was already made may outlive a RESET.
     for (RequestRecord& record : queue.requests) {
-      // Of those that outlive two, nothing tells which life each came from.
+      // After two RESETs, nothing tells which life a request came from.
       record.error_is_over |= std::exchange(record.released, true);
       record.before_drain = false;
       if (!record.open || (!record.retired && discards)) {

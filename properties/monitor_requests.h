@@ -190,7 +190,7 @@ void Monitor<Storage, Judge>::JudgeHandBack(Request request, int place,
     check(Rule::kErrorHasCause, record.fate == Fate::kFailed,
           "a request that did not fail gets an error status");
     queue.error_reported |= completes;
-    // It has been judged, so the flushes that follow are no second cause.
+    // The error has been judged, so later flushes are not a second cause.
     Faulted(request.queue.qp);
   } else {
     check(Rule::kErrorHasCause, qp.faulted || qp.err_requested || qp.dead,
@@ -314,7 +314,7 @@ void Monitor<Storage, Judge>::JudgeOrder(Request request, int place,
     earlier.overtaken = true;
     const bool silent = MaySucceedSilently(queue, earlier);
     skips |= !silent && !earlier.released;
-    // With nobody to say when it is retired, a later completion says so.
+    // With no event for its retirement, a later completion implies it.
     if (earlier.released) {
       earlier = {};
     } else if (silent && !judge_.Supplies(kDriverEvents) &&

@@ -1,6 +1,5 @@
-// Each clause of the contract, with a run that breaks it and a legal near miss;
-// and what real drivers do that must raise no alarm. monitor_testing.h explains
-// the scripts.
+// Each clause of the contract, with a run that breaks it and a legal near miss.
+// monitor_testing.h explains the scripts.
 
 #include "properties/monitor.h"
 
@@ -18,9 +17,6 @@ namespace cq::testing {
 namespace {
 
 using enum Rule;
-
-// A log has consumer events alone.
-constexpr EventKinds kLog = 0;
 
 struct Clause {
   Rule rule;
@@ -306,73 +302,6 @@ constexpr Clause kClauses[] = {
      "post unsignaled; fail 0; write_cqe; complete 0 error"},
 };
 
-struct Legal {
-  const char* what;
-  const char* script;
-  EventKinds events = kAllEvents;
-};
-
-constexpr Legal kLegal[] = {
-    {"a list stops at its first refused request",
-     "post; post; refuse; finish 0; complete 0 ok"},
-    {"a send before RTS is dropped",
-     "post; not_owed 0; modify RTS; post; poll 1 ok", kLog},
-    {"a send before RTS runs later", "post; not_owed 0; modify RTS; poll 0 ok",
-     kLog},
-    {"a dead device refuses posts", "fault; stop; post; refuse"},
-    {"ERR accepts and flushes",
-     "modify ERR; stop; stop recv; post unsignaled; post recv;"
-     "complete 0 recv flush; complete 0 flush"},
-    {"a UD send error leads to SQE, and receives go on",
-     "post; post; post recv; fail 0; stop; complete 0 error; complete 1 flush;"
-     "finish 0 recv; complete 0 recv ok; restart; modify RTS; post; finish 2;"
-     "complete 2 ok"},
-    {"a flush from SQE is polled after the move to RTS",
-     "post; post; fail 0; stop; complete 0 error; retire 1 flush; restart;"
-     "modify RTS; post; finish 2; poll 1 flush; complete 2 ok"},
-    {"queues and QPs on one CQ keep no order between them",
-     "post; post recv; post qp1; poll 0 qp1 ok; poll 0 recv ok; poll 0 ok",
-     kLog},
-    {"a later completion retires unsignaled sends",
-     "post unsignaled; post unsignaled; post; poll 2 ok", kLog},
-    {"an unsignaled send that succeeded is reported as flushed",
-     "post unsignaled; finish 0; modify ERR; complete 0 flush"},
-    {"flushes come with no first error",
-     "post; post; fault; stop; complete 0 flush; complete 1 flush"},
-    {"a success is polled after a modify to ERR",
-     "post; post; finish 0; modify ERR; stop; complete 0 ok; complete 1 flush"},
-    {"a success is polled after a modify to ERR, in a log",
-     "post; post; modify ERR; poll 0 ok; poll 1 flush", kLog},
-    {"a fence waits for all earlier requests",
-     "post; accept 0 lane1; post; post; accept 2 behind0 behind1; finish 0;"
-     "finish 1; finish 2; complete 0 ok; complete 1 ok; complete 2 ok"},
-    {"requests vanish at RESET",
-     "post; post recv; modify RESET; modify RTS; post; accept 1 behind0;"
-     "finish 1; complete 1 ok"},
-    {"RESET purges an unpolled completion",
-     "post; finish 0; retire 0 ok; modify RESET; post; finish 1;"
-     "complete 1 ok"},
-    {"an unpolled error survives RESET",
-     "post; fail 0; retire 0 error; modify RESET; modify RTS; post; finish 1;"
-     "poll 0 error; complete 1 ok"},
-    {"an error from before RESET is polled before the next post",
-     "post; modify RESET; modify RTS; poll 0 error; post; poll 1 ok", kLog},
-    {"a fence waits for nothing that was kept from before RESET",
-     "post; modify RESET keeps; post; accept 1 behind0; finish 1;"
-     "complete 1 ok"},
-    {"an unpolled completion survives destroy",
-     "post; post; destroy; destroyed; poll 1 ok", kLog},
-    {"a destroy under way owes nothing",
-     "post; post; destroy; poll 1 flush; destroyed", kLog},
-    {"another QP's completions survive a RESET",
-     "post qp1; finish 0 qp1; modify RESET; complete 0 qp1 ok by_cqe"},
-    {"events are spurious or merged", "sleep; wake; wake; sleep"},
-    {"a flush waits for an error on the other, sleeping CQ",
-     "split_cqs; post; post recv; sleep cq1; fail 0 recv; stop"},
-    {"a drain gives up, and the flush comes later",
-     "post; drain; modify ERR fails; drained gave_up; poll 0 flush", kLog},
-};
-
 template <typename Storage>
 class MonitorTest : public ::testing::Test {
  protected:
@@ -406,13 +335,6 @@ TYPED_TEST(MonitorTest, EachClauseIsBrokenAndItsNearMissIsNot) {
     EXPECT_TRUE(wait.rule == kQuietWhenUnsignaled ||
                 broken.contains(FindingOf(wait.rule, wait.clause)))
         << wait.clause;
-  }
-}
-
-TYPED_TEST(MonitorTest, WhatVariesAmongDriversIsAccepted) {
-  for (const Legal& legal : kLegal) {
-    EXPECT_EQ(this->Run(legal.script, legal.events).AtEnd(), Findings{})
-        << legal.what;
   }
 }
 
@@ -452,62 +374,6 @@ TYPED_TEST(MonitorTest, TheLedgerIsAccurateAfterAnyViolation) {
     EXPECT_EQ(script.outputs.AtEnd(), Findings{}) << clause.breaks;
     EXPECT_TRUE(qp.queues[0].requests.empty()) << clause.breaks;
   }
-}
-
-// Hears which properties a model would list, and which it would check.
-class Listing : public abi::Declarations {
- public:
-  explicit Listing(const ContractTerms& terms) {
-    internal::Registry registry;
-    abi::Context context{.declarations = this, .registry = &registry};
-    internal::context = &context;
-    const KitJudge judge(terms);
-    internal::context = nullptr;
-  }
-
-  int Property(const char* name, const PropertySpec& spec) override {
-    (spec.checked ? checked : not_checked).insert(name);
-    return 0;
-  }
-
-  void Summary(const char*) override {}
-  void LeavesOut(const char*) override {}
-  void Variant(const char*, const char*, const char*, const char*) override {}
-  void DefaultVariant(const char*) override {}
-  void DefaultSearch(const char*) override {}
-  void Reduction(const char*) override {}
-  int64_t Value(const abi::Parameter&) override { return 0; }
-  bool Granted(const char*, Evidence, const char*, const char*) override {
-    return true;
-  }
-  int Duty(int, const char*) override { return 0; }
-  void Reject(const char*) override {}
-  void Action(const char*, const char*, Fairness, bool, Where) override {}
-  void EnterIndex(const char*, int, int) override {}
-  void LeaveIndex() override {}
-
-  std::set<std::string> checked;
-  std::set<std::string> not_checked;
-};
-
-TEST(Contract, ARuleIsNotCheckedWithoutTheEventsThatDecideIt) {
-  using Names = std::set<std::string>;
-  EXPECT_EQ(Listing({}).checked.size(), 19U);
-  EXPECT_EQ(Listing({.events = kLog}).checked,
-            (Names{"in-order", "at-most-once", "unsignaled-is-silent",
-                   "error-is-final", "poll-within-budget", "drain-is-complete",
-                   "eventually-completes"}));
-  EXPECT_EQ(Listing({.events = kDriverEvents | kSleepEvents}).not_checked,
-            (Names{"no-success-before-ack", "no-flush-before-stop",
-                   "fenced-order", "error-has-cause", "failure-is-reported",
-                   "no-leak", "quiet-when-unsignaled"}));
-  EXPECT_EQ(Listing({.events = kInnerEvents}).not_checked,
-            Names{"no-lost-wakeup"});
-
-  const Listing some(
-      {.rules = SetOf(kInOrder, kAtMostOnce), .set_aside = SetOf(kInOrder)});
-  EXPECT_EQ(some.checked, Names{"at-most-once"});
-  EXPECT_EQ(some.not_checked, Names{"in-order"});
 }
 
 }  // namespace

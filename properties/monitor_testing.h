@@ -28,6 +28,9 @@ namespace cq {
 inline namespace CQCHECK_PROFILE {
 namespace testing {
 
+// A log has consumer events alone.
+inline constexpr EventKinds kLog = 0;
+
 // Each is "RULE: CLAUSE", then " (TAG)" if there is one.
 using Findings = std::set<std::string>;
 

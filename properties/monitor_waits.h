@@ -64,7 +64,8 @@ std::optional<Wait> Monitor<Storage, Judge>::WaitOf(const Records& queue,
   if (record.retired) {
     return Wait::kRetiredRequest;
   }
-  // It is owed no completion even if its queue then stops.
+  // A finished unsignaled send is owed no completion, even if its queue then
+  // stops.
   if (record.fate == Fate::kFinished && !record.signaled) {
     return record.overtaken ? std::optional(Wait::kOvertakenSlot)
                             : std::nullopt;

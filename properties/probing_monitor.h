@@ -1,6 +1,6 @@
 // The monitor for a front end that sees no driver events, but can put questions
 // to the driver: it queries a QP's state, and polls a CQ when it likes. That
-// decides some clauses of the rules that otherwise need the driver's word.
+// decides some clauses of the rules that otherwise need driver events.
 
 #ifndef CQCHECK_PROPERTIES_PROBING_MONITOR_H_
 #define CQCHECK_PROPERTIES_PROBING_MONITOR_H_

@@ -1,9 +1,9 @@
 // Finding, adding and forgetting the records of one work queue.
 //
 // Records lie in posting order. Most are numbered by their place, so a closed
-// one stays as a blank while an older one is open. Lest one lost request hold
-// blanks for ever, a long stretch is squeezed: its open records become
-// stragglers, whose numbers are written down.
+// one stays as a blank while an older one is open. One lost request could hold
+// blanks for ever, so a long stretch is compacted. Its open records become
+// stragglers, whose numbers are stored explicitly.
 
 #ifndef CQCHECK_PROPERTIES_RECORDS_H_
 #define CQCHECK_PROPERTIES_RECORDS_H_

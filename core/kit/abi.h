@@ -2,8 +2,9 @@
 // not use this file directly; core/kit.h wraps it.
 //
 // The model's side is kept thin so that it compiles in seconds: it owns the
-// state and runs action bodies in place. Packing, choices, causes and traces
-// are the host's work. Any change here needs a new CQCHECK_ENTRY_POINT.
+// state and runs action bodies in place, and includes no Abseil, Z3 or JSON.
+// Packing, choices, causes and traces are the host's work. Any change here
+// needs a new CQCHECK_ENTRY_POINT.
 
 #ifndef CQCHECK_CORE_KIT_ABI_H_
 #define CQCHECK_CORE_KIT_ABI_H_
@@ -67,7 +68,7 @@ struct PropertySpec {
   // These settings keep a correct program from the situation. The property is
   // `not-checked` unless the situation arises even so.
   bool ruled_out = false;
-  // A correct program need never approach it, as with a deadlock.
+  // A correct program need never reach the situation, as with a deadlock.
   bool may_never_arise = false;
 };
 
@@ -80,7 +81,7 @@ struct Sample {
   const int64_t* values = nullptr;
 };
 
-// What a run that goes on for ever owes to an action that stays enabled.
+// How an endless run must schedule an action that stays enabled.
 enum class Fairness : uint8_t {
   kNone,
   kEachChoice,  // It runs with each of its choices.
@@ -111,7 +112,7 @@ struct Parameter {
   std::optional<int64_t> before;
 };
 
-// Hears what a model declares while it is being constructed.
+// Receives a model's declarations while it is being constructed.
 class Declarations {
  public:
   virtual ~Declarations() = default;
@@ -132,8 +133,8 @@ class Declarations {
   virtual int Duty(int property, const char* clause) = 0;
   // The parameters are each in range, but do not go together.
   virtual void Reject(const char* reason) = 0;
-  // Actions between EnterIndex and LeaveIndex belong to one of `count` alike
-  // things. `on` is false for those that the configuration turns off.
+  // Actions between EnterIndex and LeaveIndex belong to one of `count`
+  // instances. `on` is false for those that the configuration turns off.
   virtual void Action(const char* name, const char* actor, Fairness fairness,
                       bool on, Where where) = 0;
   virtual void EnterIndex(const char* name, int index, int count) = 0;
@@ -150,7 +151,7 @@ struct Field {
   bool in_use;
 };
 
-// Hears a state's fields, depth first.
+// Visits a state's fields, depth first.
 class FieldVisitor {
  public:
   virtual ~FieldVisitor() = default;
@@ -189,7 +190,7 @@ struct Violation {
   Where where;
 };
 
-// Serves a model while an action or Observe() runs.
+// What a model calls while an action or Observe() runs.
 class Host {
  public:
   virtual ~Host() = default;
@@ -216,7 +217,7 @@ enum class SeqOperation : uint8_t {
   kEqual,
 };
 
-// Serves the symbolic profile, beside the Host.
+// What a model calls for operations on terms, in the symbolic profile.
 class SeqHost {
  public:
   virtual ~SeqHost() = default;
@@ -226,7 +227,7 @@ class SeqHost {
                               SeqHandle high) = 0;
 };
 
-// Hears how SortAlike() renumbers things: thing i becomes `numbers[i]`.
+// Receives each renumbering by SortAlike(): item i becomes `numbers[i]`.
 class Renamings {
  public:
   virtual ~Renamings() = default;
@@ -266,7 +267,7 @@ struct Context {
   Declarations* declarations = nullptr;
   Host* host = nullptr;
   std::span<std::byte> state;
-  // Those within `state`, by address.
+  // The long rings within `state`, sorted by address.
   std::span<const LongRing> long_rings;
   // The index of the running action, among those that are on.
   int action = -1;
@@ -285,7 +286,7 @@ struct Context {
   // ChooseSeq().
   bool chooses_seq = false;
   SeqHost* seq_host = nullptr;
-  // Whether Reduce() may renumber alike things, and who is told if it does.
+  // Whether Reduce() may apply symmetry, and where it reports renumberings.
   bool symmetric = false;
   Renamings* renamings = nullptr;
   // The kit's own record of this instance: see registry.h.
@@ -314,7 +315,7 @@ class Program {
 // Constructs a model. The caller owns it, and keeps `context` alive.
 using Factory = Program* (*)(Context* context);
 
-// Tells a model file of its variables, which must outlive it.
+// Gives a model file the list of its variables. The list must outlive it.
 using StaticsEntry = void (*)(const StaticVariable* variables, size_t count);
 
 }  // namespace abi

@@ -37,8 +37,8 @@
 namespace cq {
 inline namespace CQCHECK_PROFILE {
 
-// For each turn of an outermost ForEach(), the number of actions offered by its
-// end; 0 until that is known.
+// For each iteration of an outermost ForEach(), the number of actions offered
+// by its end; 0 until that is known.
 using TurnEnds = std::array<int, 256>;
 
 class Actions {
@@ -81,8 +81,8 @@ class Actions {
     Offer(name, actor, Fairness::kAnyBudget, enabled, body, where);
   }
 
-  // Calls `add(i)` for each of `count` alike things. Their steps read
-  // `post qp=1`; the index is left out where there is only one.
+  // Calls `add(i)` for each of `count` instances. Their steps read `post qp=1`;
+  // the index is left out where there is only one.
   template <typename AddOne>
   [[gnu::always_inline]] void ForEach(const char* name, int count, AddOne add) {
     for (int index = 0; index < count; ++index) {

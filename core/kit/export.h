@@ -7,7 +7,7 @@
 // and may have
 //
 //   void Observe();  invariants and pending duties of the current state
-//   void Reduce();   clears dead fields, rotates and sorts alike things; a
+//   void Reduce();   clears dead fields, rotates, and applies symmetry; a
 //                    search uses it only with --trust-reductions
 //
 // Its constructor declares settings and properties, and sets the initial state.
@@ -53,7 +53,7 @@ inline constexpr bool kChecksAtRunTime = false;
 template <typename Model>
 class ProgramOf final : public abi::Program {
  public:
-  // A field that the constructor leaves unset is then out of its range.
+  // Poisons the memory, so that a field left unset is out of its range.
   static void* operator new(size_t bytes, std::align_val_t alignment) {
     return std::memset(::operator new(bytes, alignment), 0xaa, bytes);
   }
@@ -69,7 +69,7 @@ class ProgramOf final : public abi::Program {
     }
   }
 
-  ~ProgramOf() override { Keeping::Free(registry_.watched); }
+  ~ProgramOf() override { AllocationScope::Free(registry_.watched); }
 
   std::span<std::byte> Object() override { return registry_.object; }
 
@@ -140,7 +140,7 @@ class ProgramOf final : public abi::Program {
     context = &context_;
     if constexpr (kCanReduce) {
       if (own) {
-        // It may run between two bodies, and is no part of either.
+        // Reduce() may run between two bodies, and belongs to neither.
         const abi::Phase phase =
             std::exchange(context_.phase, abi::Phase::kOther);
         block_.model.Reduce();
@@ -186,10 +186,10 @@ class ProgramOf final : public abi::Program {
   struct Construction {
     Construction(const Construction&) = delete;
     explicit Construction(Registry& of) : registry(of) {}
-    ~Construction() { keeping.WatchForInstance(registry); }
+    ~Construction() { allocations.WatchForInstance(registry); }
 
     Registry& registry;
-    const Keeping keeping;
+    const AllocationScope allocations;
   };
 
   Block Construct(abi::Context& shared) {

@@ -36,13 +36,14 @@ namespace cq {
 inline namespace CQCHECK_PROFILE {
 namespace internal {
 
-struct Anything {
+// Converts to any type, for counting the members of an aggregate.
+struct AnyMember {
   template <typename T>
   operator T() const;  // NOLINT(google-explicit-constructor)
 };
 
 // Adds up the sizes of the members that it initialises.
-struct Sizer {
+struct MemberSizer {
   size_t* bytes;
 
   template <typename T>
@@ -55,15 +56,15 @@ struct Sizer {
 template <typename T, size_t... kMembers>
 size_t MemberBytes(std::index_sequence<kMembers...> /*members*/) {
   size_t bytes = 0;
-  static_cast<void>(T{(static_cast<void>(kMembers), Sizer{&bytes})...});
+  static_cast<void>(T{(static_cast<void>(kMembers), MemberSizer{&bytes})...});
   return bytes;
 }
 
 // The most initialisers that the aggregate T accepts.
 template <typename T, typename... Members>
 constexpr int CountMembers() {
-  if constexpr (requires { T{Members{}..., Anything{}}; }) {
-    return CountMembers<T, Members..., Anything>();
+  if constexpr (requires { T{Members{}..., AnyMember{}}; }) {
+    return CountMembers<T, Members..., AnyMember>();
   } else {
     return sizeof...(Members);
   }

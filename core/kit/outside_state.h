@@ -33,9 +33,10 @@ namespace internal {
 extern "C" void* __real_malloc(size_t bytes);
 extern "C" void __real_free(void* block);
 
-// Memory that must not change, in a list. Its copy follows it.
-struct Watched {
-  Watched* next;
+// A list node for memory that must not change. A copy of that memory follows
+// the node.
+struct WatchedRegion {
+  WatchedRegion* next;
   const char* name;  // Null for a block of the heap.
   const void* address;
   size_t bytes;
@@ -43,20 +44,21 @@ struct Watched {
 
 inline constinit std::span<const abi::StaticVariable> static_variables;
 // What all instances share: the memory of variables that are initialised once.
-inline constinit std::atomic<Watched*> watched_by_all = nullptr;
-// The file's own initialisers run before anything else, and are kept too.
+inline constinit std::atomic<WatchedRegion*> watched_by_all = nullptr;
+// The file's own initialisers run before anything else, and are tracked too.
 inline constinit bool loading = true;
-// Whether this thread keeps what it allocates, and what it has kept so far.
-inline constinit thread_local bool keeping = false;
-inline constinit thread_local Watched* kept = nullptr;
+// Whether this thread's allocations are tracked, and those tracked so far.
+inline constinit thread_local bool tracking = false;
+inline constinit thread_local WatchedRegion* tracked = nullptr;
 
-inline void Keep(const char* name, const void* address, size_t bytes) {
-  void* const room = __real_malloc(sizeof(Watched) + bytes);
-  kept = new (room) Watched{kept, name, address, bytes};
+inline void Track(const char* name, const void* address, size_t bytes) {
+  void* const room = __real_malloc(sizeof(WatchedRegion) + bytes);
+  tracked = new (room) WatchedRegion{tracked, name, address, bytes};
 }
 
-inline void Forget(const void* address) {
-  for (Watched** link = &kept; *link != nullptr; link = &(*link)->next) {
+inline void Untrack(const void* address) {
+  for (WatchedRegion** link = &tracked; *link != nullptr;
+       link = &(*link)->next) {
     if ((*link)->address == address) {
       __real_free(std::exchange(*link, (*link)->next));
       return;
@@ -64,17 +66,17 @@ inline void Forget(const void* address) {
   }
 }
 
-// Copies what has been kept, and hands the list over.
-inline Watched* TakeKept() {
-  for (Watched* item = kept; item != nullptr; item = item->next) {
+// Takes a copy of each tracked region, and returns the list.
+inline WatchedRegion* TakeTracked() {
+  for (WatchedRegion* item = tracked; item != nullptr; item = item->next) {
     std::memcpy(item + 1, item->address, item->bytes);
   }
-  return std::exchange(kept, nullptr);
+  return std::exchange(tracked, nullptr);
 }
 
-inline void WatchForAll(Watched* list) {
+inline void WatchForAll(WatchedRegion* list) {
   while (list != nullptr) {
-    Watched* const item = std::exchange(list, list->next);
+    WatchedRegion* const item = std::exchange(list, list->next);
     item->next = watched_by_all.load();
     while (!watched_by_all.compare_exchange_weak(item->next, item)) {
     }
@@ -88,37 +90,37 @@ inline void TakeStaticVariables(std::span<const abi::StaticVariable> all) {
   static_variables = all;
   for (const abi::StaticVariable& variable : all) {
     if (variable.guard != nullptr && *variable.guard != std::byte{0}) {
-      Keep(variable.name, variable.address, variable.bytes);
+      Track(variable.name, variable.address, variable.bytes);
     }
   }
-  WatchForAll(TakeKept());
+  WatchForAll(TakeTracked());
 }
 
-// While one exists, what this thread allocates is kept; or, for the kit's own
-// bookkeeping, is not.
-class Keeping {
+// Tracks this thread's allocations until the end of its scope. With `on` false
+// it pauses tracking, for the kit's own bookkeeping.
+class AllocationScope {
  public:
-  explicit Keeping(bool on = true)
-      : was_on_(std::exchange(keeping, on)),
-        outer_(std::exchange(kept, nullptr)) {}
-  Keeping(const Keeping&) = delete;
-  Keeping& operator=(const Keeping&) = delete;
-  ~Keeping() {
-    Free(std::exchange(kept, outer_));
-    keeping = was_on_;
+  explicit AllocationScope(bool on = true)
+      : was_on_(std::exchange(tracking, on)),
+        outer_(std::exchange(tracked, nullptr)) {}
+  AllocationScope(const AllocationScope&) = delete;
+  AllocationScope& operator=(const AllocationScope&) = delete;
+  ~AllocationScope() {
+    Free(std::exchange(tracked, outer_));
+    tracking = was_on_;
   }
 
-  // Once a model has been constructed, which may have set some globals.
+  // Call this after the model's constructor, which may set some globals.
   void WatchForInstance(Registry& registry) const {
     for (const abi::StaticVariable& variable : static_variables) {
       if (variable.guard == nullptr) {
-        Keep(variable.name, variable.address, variable.bytes);
+        Track(variable.name, variable.address, variable.bytes);
       }
     }
-    registry.watched = TakeKept();
+    registry.watched = TakeTracked();
   }
 
-  static void Free(Watched* list) {
+  static void Free(WatchedRegion* list) {
     while (list != nullptr) {
       __real_free(std::exchange(list, list->next));
     }
@@ -126,13 +128,13 @@ class Keeping {
 
  private:
   const bool was_on_;
-  Watched* const outer_;
+  WatchedRegion* const outer_;
 };
 
-[[gnu::noinline]] inline void RequireUnchanged(const Watched* list) {
+[[gnu::noinline]] inline void RequireUnchanged(const WatchedRegion* list) {
   for (; list != nullptr; list = list->next) {
     if (std::memcmp(list + 1, list->address, list->bytes) != 0) {
-      // It is put back, so that the steps which lead here can be found.
+      // Restore the memory, so that the steps which lead here can be found.
       std::memcpy(const_cast<void*>(list->address), list + 1, list->bytes);
       throw std::logic_error(
           "it changes " +
@@ -145,8 +147,9 @@ class Keeping {
 }
 
 inline void RequireOnlyStateChanged() {
-  const Watched* const own = TheRegistry().watched;
-  const Watched* const shared = watched_by_all.load(std::memory_order_acquire);
+  const WatchedRegion* const own = TheRegistry().watched;
+  const WatchedRegion* const shared =
+      watched_by_all.load(std::memory_order_acquire);
   if (own != nullptr || shared != nullptr) [[unlikely]] {
     RequireUnchanged(own);
     RequireUnchanged(shared);
@@ -156,11 +159,11 @@ inline void RequireOnlyStateChanged() {
 #else
 
 // The built-in models are linked by the build, which lists no variables.
-class Keeping {
+class AllocationScope {
  public:
-  explicit Keeping(bool /*on*/ = true) {}
+  explicit AllocationScope(bool /*on*/ = true) {}
   void WatchForInstance(Registry& /*registry*/) const {}
-  static void Free(Watched* /*list*/) {}
+  static void Free(WatchedRegion* /*list*/) {}
 };
 
 inline void RequireOnlyStateChanged() {}

@@ -24,18 +24,18 @@ inline namespace CQCHECK_PROFILE {
 
 namespace internal {
 
-// Puts back the model and its context when it ends.
-class Undo {
+// Restores the model and its context at the end of its scope.
+class ScopedRestore {
  public:
-  Undo()
+  ScopedRestore()
       : registry_(TheRegistry()),
         context_(*context),
         escape_(registry_.escape) {
     abi::SaveState(registry_.object, context_.long_rings, object_);
   }
-  Undo(const Undo&) = delete;
-  Undo& operator=(const Undo&) = delete;
-  ~Undo() {
+  ScopedRestore(const ScopedRestore&) = delete;
+  ScopedRestore& operator=(const ScopedRestore&) = delete;
+  ~ScopedRestore() {
     abi::RestoreState(registry_.object, context_.long_rings, object_);
     *context = context_;
     registry_.escape = escape_;
@@ -55,7 +55,7 @@ class Undo {
 template <typename Question>
 auto Peek(Question question) -> std::decay_t<decltype(question())> {
   using Answer = std::decay_t<decltype(question())>;
-  const internal::Undo undo;
+  const internal::ScopedRestore restore;
   internal::context->peeking = true;
   internal::context->narrating = false;
   jmp_buf escape;

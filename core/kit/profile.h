@@ -1,6 +1,16 @@
 // A model's one source is compiled once for each profile. The profile fixes
 // what has to be known at compile time: how much a container can hold, and what
 // a Seq is. Parameters set the lengths in use at run time.
+//
+//   compact    check                    a few requests, packed after each step
+//   wide       fuzz, replay, minimize   real ring sizes, stepped in place, with
+//                                       coverage counters
+//   symbolic   prove                    compact, with each Seq a solver's term
+//
+// Each profile is a shared object with hidden symbols and one versioned entry
+// point, so that profiles never share code. Every trace is replayed in the wide
+// profile, which packs and reduces nothing. A fault in an engine, or a model
+// that is not deterministic, then gives exit code 2 and not a wrong trace.
 
 #ifndef CQCHECK_CORE_KIT_PROFILE_H_
 #define CQCHECK_CORE_KIT_PROFILE_H_

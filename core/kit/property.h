@@ -71,7 +71,7 @@ class Property {
 };
 
 // Something that must not stay pending for ever while the fair actions keep
-// their turns. The model's Observe() says whether it is pending in a state.
+// running. The model's Observe() says whether it is pending in a state.
 //
 // For an advisory property, a duty marks instead the stretch of a run over
 // which violations are counted.

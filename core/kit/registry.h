@@ -23,7 +23,7 @@ inline namespace CQCHECK_PROFILE {
 
 namespace internal {
 
-// Judges each step as a whole.
+// Checks each step as a whole.
 class StepChecker {
  public:
   virtual ~StepChecker() = default;
@@ -43,13 +43,13 @@ struct Registry {
 
   std::span<std::byte> object;
   // What the constructor left outside the object: see outside_state.h.
-  struct Watched* watched = nullptr;
+  struct WatchedRegion* watched = nullptr;
   std::array<Reducer, 16> reducers{};
   int reducer_count = 0;
   std::unique_ptr<StepChecker> lock_checker;
   // The property that an index out of bounds breaks, or -1.
   int overrun_property = -1;
-  // Where such code goes on, if anywhere, and the message of a kFault.
+  // Where such a jump goes, if anywhere, and the message of a kFault.
   jmp_buf* escape = nullptr;
   std::string fault;
 };
@@ -58,8 +58,8 @@ inline Registry& TheRegistry() {
   return *static_cast<Registry*>(context->registry);
 }
 
-// Has `part.Reduce()` run after every step. It may change only fields that the
-// part owns, and must be right whatever the rest of the model does.
+// Registers `part.Reduce()` to run after every step. It may change only fields
+// that the part owns, and must be right whatever the rest of the model does.
 template <typename Part>
 void AddReduction(const char* name, Part& part) {
   Registry& registry = TheRegistry();

@@ -12,6 +12,9 @@
 // an owner bit flips at the end of the ring: rotate only in the variants that
 // have no such code. Steps must name distances too ("the second oldest"), never
 // a slot or a sequence number that is in use, or traces do not replay.
+//
+// Only a model rotates, never the engine. Rotation assumes wrap-around
+// arithmetic, and only the model knows in which variants that is right.
 
 #ifndef CQCHECK_CORE_KIT_ROTATION_H_
 #define CQCHECK_CORE_KIT_ROTATION_H_

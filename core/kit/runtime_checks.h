@@ -34,22 +34,22 @@ struct CheckSite {
   }
 };
 
-// A function's static that is being initialised, and what was going on before.
-struct Initialising {
-  Initialising* outer;
-  Keeping keeping;
+// Exists while a function's static is being initialised. These can nest.
+struct StaticInitScope {
+  StaticInitScope* outer;
+  AllocationScope allocations;
 };
-inline constinit thread_local Initialising* initialising = nullptr;
+inline constinit thread_local StaticInitScope* static_init = nullptr;
 
-inline void EndInitialising() {
-  Initialising* const ended = std::exchange(initialising, initialising->outer);
-  ended->~Initialising();
+inline void EndStaticInit() {
+  StaticInitScope* const ended = std::exchange(static_init, static_init->outer);
+  ended->~StaticInitScope();
   __real_free(ended);
 }
 
 inline void* Allocated(void* block, size_t bytes) {
-  if ((keeping || loading) && block != nullptr) {
-    Keep(nullptr, block, bytes);
+  if ((tracking || loading) && block != nullptr) {
+    Track(nullptr, block, bytes);
   }
   return block;
 }
@@ -100,7 +100,7 @@ void* __wrap_calloc(size_t count, size_t bytes) {
   return Allocated(__real_calloc(count, bytes), count * bytes);
 }
 void __wrap_free(void* block) {
-  Forget(block);
+  Untrack(block);
   __real_free(block);
 }
 
@@ -129,8 +129,8 @@ int __wrap___cxa_guard_acquire(void* guard) {
   }
   const int first = __real___cxa_guard_acquire(guard);
   if (first != 0 && !loading) {
-    initialising = new (__real_malloc(sizeof(Initialising)))
-        Initialising{initialising, Keeping()};
+    static_init = new (__real_malloc(sizeof(StaticInitScope)))
+        StaticInitScope{static_init, AllocationScope()};
   }
   return first;
 }
@@ -139,18 +139,18 @@ void __wrap___cxa_guard_release(void* guard) {
   if (!loading) {
     for (const abi::StaticVariable& variable : static_variables) {
       if (variable.guard == guard) {
-        Keep(variable.name, variable.address, variable.bytes);
+        Track(variable.name, variable.address, variable.bytes);
       }
     }
-    WatchForAll(TakeKept());
-    EndInitialising();
+    WatchForAll(TakeTracked());
+    EndStaticInit();
   }
   __real___cxa_guard_release(guard);
 }
 
 void __wrap___cxa_guard_abort(void* guard) {
   if (!loading) {
-    EndInitialising();
+    EndStaticInit();
   }
   __real___cxa_guard_abort(guard);
 }

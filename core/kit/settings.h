@@ -99,7 +99,9 @@ inline bool LaterFeature(const char* name, bool value, const char* help) {
 
 // One more search that `check` makes when it is given no bound and no feature.
 // `settings` change the defaults, as in "qps=2 wrs<=2", where `<=` only lowers
-// one. A feature that no such search turns on gets a search of its own.
+// one. A feature that no such search turns on gets a search of its own. Such
+// features are also tried all together, for up to 2 million states; if that is
+// too few, the verdict says so and stands.
 inline void DefaultSearch(const char* settings) {
   internal::Declarations().DefaultSearch(settings);
 }

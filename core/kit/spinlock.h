@@ -35,14 +35,14 @@ inline namespace CQCHECK_PROFILE {
 
 namespace internal {
 
-// Compares the guarded fields with copies whenever a lock changes hands, so it
-// sees every change without help from the code that makes it.
+// Compares the guarded fields with copies whenever a lock is taken or released,
+// so it sees every change without help from the code that makes it.
 class LockChecker final : public StepChecker {
  public:
   static LockChecker& Get() {
     std::unique_ptr<StepChecker>& checker = TheRegistry().lock_checker;
     if (checker == nullptr) {
-      const Keeping paused(false);
+      const AllocationScope paused(false);
       checker = std::make_unique<LockChecker>();
     }
     return static_cast<LockChecker&>(*checker);
@@ -59,7 +59,7 @@ class LockChecker final : public StepChecker {
                 Where where) {
     Assert(context->declarations != nullptr,
            "Guards() belongs in the model's constructor", where);
-    const Keeping paused(false);
+    const AllocationScope paused(false);
     const std::vector<std::byte> room(bytes.size());
     fields_.push_back({lock, name, bytes, where, room, room});
   }

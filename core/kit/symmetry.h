@@ -1,5 +1,5 @@
-// Symmetry, for Reduce(): states that differ only in which of several alike
-// things is which become one state.
+// Symmetry, for Reduce(): states that differ only in which of several
+// interchangeable items is which become one state.
 //
 //   cq::SortAlike("caller", callers, [&](cq::Alike& alike) {
 //     alike.Owned(state.next);      // An array with an entry for each caller.
@@ -7,13 +7,15 @@
 //     for (uint8_t& caller : state.pending) alike.Id(caller);
 //   });
 //
-// List everything that depends on a thing's number, once. This is a claim that
+// List everything that depends on an item's number, once. This is a claim that
 // no code prefers one number to another. Every ForEach() index and every choice
-// that holds such a number must have the name given here: that is how a trace
-// gets its real numbers back.
+// that holds such a number must have the name given here: the engine follows a
+// path once more to give its steps their real numbers.
 //
-// Fairness and duties belong to single things, so a search that has a duty to
-// decide sorts nothing. Nor does any command but an exhaustive check.
+// The items are sorted by what is listed, which costs less than trying every
+// permutation. Fairness and duties belong to single items, which sorting mixes
+// up, so a search that has a duty to decide sorts nothing. Nor does any command
+// but an exhaustive check.
 
 #ifndef CQCHECK_CORE_KIT_SYMMETRY_H_
 #define CQCHECK_CORE_KIT_SYMMETRY_H_
@@ -35,22 +37,22 @@
 namespace cq {
 inline namespace CQCHECK_PROFILE {
 
-// Hears the list twice: to put the things in order, and then to renumber them.
-// Things that the list does not tell apart keep their order, which is sound but
-// merges fewer states.
+// Visits the listed fields twice: first to sort the items, then to renumber
+// them. Items that the list does not tell apart keep their order, which is
+// sound but merges fewer states.
 class Alike {
  public:
   static constexpr int kMost = 16;
 
-  // Entry i belongs to thing i. A struct with padding cannot be compared, so it
+  // Entry i belongs to item i. A struct with padding cannot be compared, so it
   // is only moved; tell such entries apart with OrderBy().
   template <typename T, size_t kCapacity>
   void Owned(std::array<T, kCapacity>& entries) {
     Assert(count_ <= std::ssize(entries), "an array is too short to be sorted");
     if (renumbering_) {
       const std::array<T, kCapacity> old = entries;
-      for (int thing = 0; thing < count_; ++thing) {
-        entries[new_number_[thing]] = old[thing];
+      for (int item = 0; item < count_; ++item) {
+        entries[new_number_[item]] = old[item];
       }
     } else if constexpr (std::has_unique_object_representations_v<T>) {
       Refine([&](int a, int b) {
@@ -59,20 +61,19 @@ class Alike {
     }
   }
 
-  // A field that holds a thing's number now.
+  // A field that holds an item's number now.
   template <std::integral Number>
   void Id(Number& number) {
-    const auto thing = static_cast<int>(number);
-    Assert(thing >= 0 && thing < count_,
-           "an id names none of the alike things");
+    const auto item = static_cast<int>(number);
+    Assert(item >= 0 && item < count_, "an id names none of the alike things");
     if (renumbering_) {
-      number = static_cast<Number>(new_number_[thing]);
-    } else if (tied_[thing] != 0) {
-      Refine([&](int a, int b) { return int{b == thing} - int{a == thing}; });
+      number = static_cast<Number>(new_number_[item]);
+    } else if (tied_[item] != 0) {
+      Refine([&](int a, int b) { return int{b == item} - int{a == item}; });
     }
   }
 
-  // A lock whose threads are these things.
+  // A lock whose threads are these items.
   void Id(Lock& lock) {
     if (lock.holder != 0) {
       Id(--lock.holder);
@@ -83,7 +84,7 @@ class Alike {
     }
   }
 
-  // Orders things by `key(i)`, which must not depend on the number itself.
+  // Orders items by `key(i)`, which must not depend on the number itself.
   template <typename Key>
   void OrderBy(Key key) {
     if (!renumbering_) {
@@ -101,12 +102,13 @@ class Alike {
 
   explicit Alike(int count) : count_(count) {
     Assert(count <= kMost, "there are too many alike things to sort");
-    for (int thing = 0; thing < count; ++thing) {
-      tied_[thing] = ((1U << count) - 1) & ~(1U << thing);
+    for (int item = 0; item < count; ++item) {
+      tied_[item] = ((1U << count) - 1) & ~(1U << item);
     }
   }
 
-  // Parts the pairs that are still tied. `compare` is negative if `a` is first.
+  // Orders the pairs that are still tied. `compare` is negative if `a` is
+  // first.
   template <typename Compare>
   void Refine(Compare compare) {
     for (int a = 1; a < count_; ++a) {
@@ -121,16 +123,16 @@ class Alike {
     }
   }
 
-  uint32_t TiedBelow(int thing) const {
-    return tied_[thing] & ((1U << thing) - 1);
+  uint32_t TiedBelow(int item) const {
+    return tied_[item] & ((1U << item) - 1);
   }
 
   // Returns whether any number changes.
   bool StartRenumbering() {
     bool changes = false;
-    for (int thing = 0; thing < count_; ++thing) {
-      new_number_[thing] += std::popcount(TiedBelow(thing));
-      changes |= new_number_[thing] != thing;
+    for (int item = 0; item < count_; ++item) {
+      new_number_[item] += std::popcount(TiedBelow(item));
+      changes |= new_number_[item] != item;
     }
     renumbering_ = true;
     return changes;
@@ -139,11 +141,11 @@ class Alike {
   const int count_;
   bool renumbering_ = false;
   std::array<uint16_t, kMost> tied_{};
-  // How many things are known to come before each.
+  // How many items are known to come before each.
   std::array<uint8_t, kMost> new_number_{};
 };
 
-// Call it last in Reduce(), once dead fields no longer tell things apart.
+// Call it last in Reduce(), once dead fields no longer tell items apart.
 template <typename List>
 void SortAlike(const char* name, int count, List list) {
   const abi::Context& context = *internal::context;

@@ -1,3 +1,5 @@
+// Rings in the wide profile, where a head moves and only used slots are saved.
+
 #define CQCHECK_WIDE
 
 #include <gtest/gtest.h>

@@ -126,7 +126,7 @@ void Avx512KeyBuilder::ThrowIllegal(size_t slot) {
   packer_.ThrowIllegal();
 }
 
-// Only padding may change there.
+// Only padding may change in an idle block.
 void Avx512KeyBuilder::RestoreIdleBlocks() {
   for (const size_t offset : idle_offsets_) {
     for (size_t at = offset; at < offset + abi::kBlockBytes; ++at) {

@@ -3,7 +3,8 @@
 //
 // A CPU cannot read a whole block until a step's narrow writes to it have
 // retired, and whatever depends on that read holds up the next step. So a step
-// only has its blocks copied to a slot, and many slots are packed at once.
+// only has its blocks copied to a slot, and many slots are packed at once. The
+// keys are the same on every CPU.
 
 #ifndef CQCHECK_CORE_RUNTIME_AVX512_KEY_BUILDER_H_
 #define CQCHECK_CORE_RUNTIME_AVX512_KEY_BUILDER_H_

@@ -20,15 +20,15 @@ namespace {
 template <typename Cpu>
 class CpuHost final : public abi::Host, public BatchHost {
  public:
-  CpuHost(PackedInstance& machine, const ExpanderOptions& options)
-      : machine_(machine),
-        context_(machine.context),
-        description_(machine.instance->description()),
+  CpuHost(PackedInstance& model, const ExpanderOptions& options)
+      : model_(model),
+        context_(model.context),
+        description_(model.instance->description()),
         max_key_words_(options.max_batch_bytes / sizeof(uint64_t)),
-        taker_(machine.packer),
-        taken_(taker_.slots()),
+        key_builder_(model.packer),
+        slot_steps_(key_builder_.slots()),
         enabled_(description_.actions.size()),
-        spare_key_(machine.words + 1) {
+        spare_key_(model.words + 1) {
     for (const ActionInfo& action : description_.actions) {
       actions_.push_back(
           {.fair = action.fair, .has_budget = action.has_budget});
@@ -46,7 +46,7 @@ class CpuHost final : public abi::Host, public BatchHost {
                       Expansion& out) override {
     context_.host = this;
     out_ = &out;
-    const size_t count = parents.size() / machine_.words;
+    const size_t count = parents.size() / model_.words;
     out.ends.assign(count, 0);
     out.duties.assign(count, 0);
     out.detections.clear();
@@ -56,24 +56,24 @@ class CpuHost final : public abi::Host, public BatchHost {
     parent_ = 0;
     successors_ = 0;
     slot_ = 0;
-    const absl::Status status = machine_.instance->Call([&] {
+    const absl::Status status = model_.instance->Call([&] {
       MakeRoom();
       Cpu::Run([&] {
         for (; parent_ < count; ++parent_) {
           ExpandParent();
         }
       });
-      Settle();
+      FlushSlots();
     });
     out.ends.resize(parent_);
     out.duties.resize(parent_);
-    // Settle() has not seen the parents that took no step.
+    // FlushSlots() has not seen the parents that took no step.
     uint32_t end = 0;
     for (uint32_t& own_end : out.ends) {
       own_end = end = std::max(end, own_end);
     }
     if (status.ok() && liveness_ != 0) {
-      SightStuck();
+      DetectStuckStates();
     }
     return std::exchange(overflowed_, false)
                ? absl::ResourceExhaustedError("the memory limit was reached")
@@ -98,17 +98,17 @@ class CpuHost final : public abi::Host, public BatchHost {
   }
 
   int64_t Choose(const abi::Choice& choice) override {
-    const bool is_new = machine_.odometer.at_new_choice();
-    const int64_t value = machine_.Draw(choice);
+    const bool is_new = model_.odometer.at_new_choice();
+    const int64_t value = model_.Draw(choice);
     if (is_new) {
-      NoteChoice(choice);
+      RecordChoice(choice);
     }
     return value;
   }
 
   void Violate(const abi::Violation& violation) override {
-    fatal_ |= machine_.instance->IsFatal(violation);
-    // The action is part of it because it stands in for a lambda's name.
+    fatal_ |= model_.instance->IsFatal(violation);
+    // The site includes the action, which stands in for a lambda's name.
     const int action = context_.action;
     if (reported_
             .insert({violation.property, action, violation.clause,
@@ -116,7 +116,7 @@ class CpuHost final : public abi::Host, public BatchHost {
             .second) {
       out_->detections.push_back(
           {parent_, action < 0 ? Symptom::kInState : Symptom::kOnStep,
-           machine_.instance->CauseOf(violation)});
+           model_.instance->CauseOf(violation)});
     }
   }
 
@@ -127,7 +127,7 @@ class CpuHost final : public abi::Host, public BatchHost {
   }
 
  private:
-  using Report = std::tuple<int, int, const void*, const void*, const void*>;
+  using Site = std::tuple<int, int, const void*, const void*, const void*>;
 
   struct Action {
     bool fair = false;
@@ -140,16 +140,15 @@ class CpuHost final : public abi::Host, public BatchHost {
     bool sampled = false;
   };
 
-  // The step whose result is in one of the taker's slots.
-  struct Taken {
+  // The step whose result is in one of the key builder's slots.
+  struct SlotStep {
     uint32_t parent = 0;
     int action = 0;
     int budget = 0;
   };
 
-  void NoteChoice(const abi::Choice& choice) {
-    std::vector<SeenChoice>& seen =
-        choices_[machine_.instance->running_action()];
+  void RecordChoice(const abi::Choice& choice) {
+    std::vector<SeenChoice>& seen = choices_[model_.instance->running_action()];
     const auto known = std::ranges::find(seen, choice.name, &SeenChoice::name);
     (known != seen.end() ? *known : seen.emplace_back(SeenChoice{choice.name}))
         .sampled |= SampleCount(choice) < LegalCount(choice);
@@ -160,11 +159,11 @@ class CpuHost final : public abi::Host, public BatchHost {
   }
 
   [[gnu::always_inline]] void ExpandParent() {
-    taker_.Load(parents_ + size_t{parent_} * machine_.words);
+    key_builder_.Load(parents_ + size_t{parent_} * model_.words);
     fatal_ = false;
-    if (machine_.observes) {
-      const DutySet duties = machine_.instance->Observe();
-      if (machine_.packer.Touched<Cpu>()) [[unlikely]] {
+    if (model_.observes) {
+      const DutySet duties = model_.instance->Observe();
+      if (model_.packer.Touched<Cpu>()) [[unlikely]] {
         RequireUnchanged("Observe()");
       }
       if (fatal_) [[unlikely]] {
@@ -172,48 +171,50 @@ class CpuHost final : public abi::Host, public BatchHost {
       }
       out_->duties[parent_] = duties;
     }
-    // Guards are too many to watch always, but once a batch costs nothing.
+    // Checking that guards change nothing is slow, so do it once for each
+    // batch.
     if (parent_ == 0) [[unlikely]] {
       RequirePureGuards();
     }
-    machine_.instance->OfferActions(abi::Mode::kAll);
+    model_.instance->OfferActions(abi::Mode::kAll);
     Heartbeat();
   }
 
   [[gnu::always_inline]] bool TakeStep() {
-    const int action = machine_.instance->running_action();
+    const int action = model_.instance->running_action();
     if (fatal_) [[unlikely]] {
       DropStep(actions_[action]);
-      return machine_.odometer.Advance();
+      return model_.odometer.Advance();
     }
-    machine_.Reduce();
+    model_.Reduce();
     const size_t slot = slot_++;
-    taken_[slot] = {parent_, action, machine_.odometer.budget()};
-    taker_.Take(slot, next_key_);
-    if (slot + 1 == taker_.slots()) [[unlikely]] {
-      Settle();
+    slot_steps_[slot] = {parent_, action, model_.odometer.budget()};
+    key_builder_.Take(slot, next_key_);
+    if (slot + 1 == key_builder_.slots()) [[unlikely]] {
+      FlushSlots();
     }
-    return machine_.odometer.Advance();
+    return model_.odometer.Advance();
   }
 
   // After a fatal violation the state may be out of range, and is not wanted.
   [[gnu::noinline]] void DropStep(Action& action) {
-    machine_.packer.DropChanges();
+    model_.packer.DropChanges();
     fatal_ = false;
     action.ran = true;
     fair_moves_.Add(parent_, action.fair);
     ++out_->transitions;
   }
 
-  // Empties the taker's slots into the expansion.
-  [[gnu::noinline]] void Settle() {
+  // Empties the key builder's slots into the expansion.
+  [[gnu::noinline]] void FlushSlots() {
     const size_t count = std::exchange(slot_, 0);
-    if (const size_t slot = taker_.Finish(count, next_key_); slot != count) {
-      parent_ = taken_[slot].parent;
-      context_.action = taken_[slot].action;
-      taker_.ThrowIllegal(slot);
+    if (const size_t slot = key_builder_.Finish(count, next_key_);
+        slot != count) {
+      parent_ = slot_steps_[slot].parent;
+      context_.action = slot_steps_[slot].action;
+      key_builder_.ThrowIllegal(slot);
     }
-    WithKeyWords(machine_.words, [&](auto words) {
+    WithKeyWords(model_.words, [&](auto words) {
       if (liveness_ != 0) {
         KeepMoves</*kNoteFair=*/true>(count, words);
       } else {
@@ -233,7 +234,8 @@ class CpuHost final : public abi::Host, public BatchHost {
     Action* const actions = actions_.data();
     const uint64_t* key = next_key_;
     size_t successors = successors_;
-    for (const auto [parent, action, budget] : std::span(taken_).first(count)) {
+    for (const auto [parent, action, budget] :
+         std::span(slot_steps_).first(count)) {
       uint64_t changed = 0;
       for (size_t i = 0; i < words; ++i, ++key) {
         changed |= *key ^ parents[parent * size_t{words} + i];
@@ -259,17 +261,17 @@ class CpuHost final : public abi::Host, public BatchHost {
   [[gnu::noinline]] void RequirePureGuards() {
     context_.enabled = enabled_;
     context_.enabled_count = 0;
-    machine_.instance->OfferActions(abi::Mode::kList);
+    model_.instance->OfferActions(abi::Mode::kList);
     RequireUnchanged("a guard");
   }
 
   [[gnu::noinline]] void RequireUnchanged(const char* what) {
-    if (machine_.packer.TakeKey(spare_key_.data())) {
+    if (model_.packer.TakeKey(spare_key_.data())) {
       throw std::logic_error(absl::StrCat(what, " changes the state"));
     }
   }
 
-  void SightStuck() {
+  void DetectStuckStates() {
     std::vector<Expansion::Detection>& detections = out_->detections;
     fair_moves_.Finish();
     for (uint32_t parent = 0; parent < out_->duties.size(); ++parent) {
@@ -290,10 +292,10 @@ class CpuHost final : public abi::Host, public BatchHost {
     }
   }
 
-  // For a key from every slot.
+  // Grows the expansion to take one more key from every slot.
   void MakeRoom() {
-    const size_t words = machine_.words;
-    const size_t needed = (successors_ + taker_.slots()) * words + 1;
+    const size_t words = model_.words;
+    const size_t needed = (successors_ + key_builder_.slots()) * words + 1;
     if (out_->keys.size() < needed) {
       if (needed > max_key_words_) {
         overflowed_ = true;
@@ -307,16 +309,16 @@ class CpuHost final : public abi::Host, public BatchHost {
     next_key_ = &out_->keys[successors_ * words];
   }
 
-  PackedInstance& machine_;
+  PackedInstance& model_;
   abi::Context& context_;
   const Description& description_;
   const size_t max_key_words_;
-  KeyBuilder<Cpu> taker_;
-  std::vector<Taken> taken_;
+  KeyBuilder<Cpu> key_builder_;
+  std::vector<SlotStep> slot_steps_;
   std::vector<Action> actions_;
   std::vector<int> enabled_;
   Key spare_key_;
-  absl::flat_hash_set<Report> reported_;
+  absl::flat_hash_set<Site> reported_;
   std::vector<std::vector<SeenChoice>> choices_;  // For each action.
   DutySet liveness_ = 0;
   DutySet never_stuck_ = 0;
@@ -335,11 +337,11 @@ class CpuHost final : public abi::Host, public BatchHost {
 
 }  // namespace
 
-std::unique_ptr<BatchHost> BatchHost::For(PackedInstance& machine,
+std::unique_ptr<BatchHost> BatchHost::For(PackedInstance& model,
                                           const ExpanderOptions& options) {
-  return WithCpu(machine.packer.cpu(),
+  return WithCpu(model.packer.cpu(),
                  [&]<typename Cpu>(Cpu) -> std::unique_ptr<BatchHost> {
-                   return std::make_unique<CpuHost<Cpu>>(machine, options);
+                   return std::make_unique<CpuHost<Cpu>>(model, options);
                  });
 }
 

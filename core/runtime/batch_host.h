@@ -1,6 +1,6 @@
 // The search's fast path through a kit model: keys only, and each cause just
 // once. For each parent it loads the state and runs every enabled body in
-// place; after each, a taker takes the successor and puts the parent back.
+// place; after each, a key builder packs the successor and restores the parent.
 
 #ifndef CQCHECK_CORE_RUNTIME_BATCH_HOST_H_
 #define CQCHECK_CORE_RUNTIME_BATCH_HOST_H_
@@ -20,8 +20,8 @@ namespace cq {
 
 class BatchHost {
  public:
-  // `machine` must outlive it.
-  static std::unique_ptr<BatchHost> For(PackedInstance& machine,
+  // `model` must outlive it.
+  static std::unique_ptr<BatchHost> For(PackedInstance& model,
                                         const ExpanderOptions& options);
   virtual ~BatchHost() = default;
 

@@ -1,5 +1,6 @@
 // Enumerates the choices of one action by running its body again and again. A
-// body draws choices as it needs them, so later digits depend on earlier ones.
+// body draws choices as it needs them, so later choices depend on earlier ones.
+// Each choice is one digit of a counter.
 
 #ifndef CQCHECK_CORE_RUNTIME_CHOICE_ENUMERATOR_H_
 #define CQCHECK_CORE_RUNTIME_CHOICE_ENUMERATOR_H_

@@ -1,4 +1,4 @@
-// The few operations that packing wants from a CPU, once for each kind. The
+// The few operations that packing needs from a CPU, once for each kind. The
 // kind is chosen at run time, so one binary serves every machine.
 //
 //   WithCpu(BestCpu(), [&]<typename Cpu>(Cpu) {
@@ -23,7 +23,7 @@ namespace cq {
 
 inline constexpr size_t kBlockWords = abi::kBlockBytes / 8;
 
-// Each can do all that those before it can.
+// Each kind supports everything that the earlier ones do.
 enum class CpuKind : uint8_t { kPortable, kAvx2, kAvx512 };
 
 struct PortableCpu {

@@ -12,7 +12,7 @@ namespace cq {
 namespace {
 
 template <typename... Parts>
-void Insist(bool condition, const Parts&... parts) {
+void ThrowUnless(bool condition, const Parts&... parts) {
   if (!condition) {
     throw std::logic_error(absl::StrCat(parts...));
   }
@@ -24,15 +24,17 @@ void RequireWord(const char* kind, const std::string& name) {
   const auto plain = [](char c) {
     return absl::ascii_isalnum(c) || c == '_' || c == '-' || c == '.';
   };
-  Insist(!name.empty() && std::ranges::all_of(name, plain), "the ", kind,
-         " name '", name, "' may have only letters, digits, '_', '-' and '.'");
+  ThrowUnless(!name.empty() && std::ranges::all_of(name, plain), "the ", kind,
+              " name '", name,
+              "' may have only letters, digits, '_', '-' and '.'");
 }
 
-void DeclarationCollector::Claim(const char* kind, const std::string& name,
-                                 const std::string& instance) {
+void DeclarationCollector::DeclareOnce(const char* kind,
+                                       const std::string& name,
+                                       const std::string& instance) {
   RequireWord(kind, name);
-  Insist(claimed_.insert(absl::StrCat(kind, " ", name, instance)).second,
-         "the ", kind, " '", name, "' is declared twice");
+  ThrowUnless(declared_.insert(absl::StrCat(kind, " ", name, instance)).second,
+              "the ", kind, " '", name, "' is declared twice");
 }
 
 void DeclarationCollector::Finish() {
@@ -46,17 +48,18 @@ void DeclarationCollector::Finish() {
     for (const std::string& variant : variants) {
       const absl::Status status =
           Configure(description_, {.variant = variant}).status();
-      Insist(status.ok(), "in the variant '", variant, "': ", status.message());
+      ThrowUnless(status.ok(), "in the variant '", variant,
+                  "': ", status.message());
     }
     return;
   }
-  Insist(description_.parameters.size() == configuration_->values.size(),
-         "a parameter is declared in some configurations only");
-  Insist(!description_.actions.empty(), "it has no actions");
-  Insist(!description_.properties.empty(), "it has no properties");
+  ThrowUnless(description_.parameters.size() == configuration_->values.size(),
+              "a parameter is declared in some configurations only");
+  ThrowUnless(!description_.actions.empty(), "it has no actions");
+  ThrowUnless(!description_.properties.empty(), "it has no properties");
   for (int i = 0; i < std::ssize(description_.properties); ++i) {
     const PropertyInfo& property = description_.properties[i];
-    Insist(
+    ThrowUnless(
         property.kind != PropertyKind::kLiveness || !property.checked ||
             std::ranges::count(description_.duties, i, &DutyInfo::property) > 0,
         "the liveness property '", property.name, "' has no duty");
@@ -73,12 +76,12 @@ void DeclarationCollector::LeavesOut(const char* text) {
 
 void DeclarationCollector::Variant(const char* name, const char* base,
                                    const char* switches, const char* help) {
-  Claim("variant", name);
+  DeclareOnce("variant", name);
   VariantInfo variant{.name = name, .help = help};
   if (*base != '\0') {
     const int index = IndexOf(description_.variants, base);
-    Insist(index >= 0, "the variant '", name, "' is based on '", base,
-           "', which is not declared before it");
+    ThrowUnless(index >= 0, "the variant '", name, "' is based on '", base,
+                "', which is not declared before it");
     variant.switches = description_.variants[index].switches;
   }
   for (const absl::string_view setting :
@@ -105,10 +108,10 @@ void DeclarationCollector::Reduction(const char* name) {
 }
 
 int64_t DeclarationCollector::Value(const abi::Parameter& parameter) {
-  Claim("parameter", parameter.name);
-  Insist(parameter.min <= parameter.check_default &&
-             parameter.check_default <= parameter.max,
-         "the default of '", parameter.name, "' is outside its range");
+  DeclareOnce("parameter", parameter.name);
+  ThrowUnless(parameter.min <= parameter.check_default &&
+                  parameter.check_default <= parameter.max,
+              "the default of '", parameter.name, "' is outside its range");
   for (const char* name : parameter.names) {
     RequireWord("value", name);
   }
@@ -128,24 +131,24 @@ int64_t DeclarationCollector::Value(const abi::Parameter& parameter) {
   if (configuration_ == nullptr) {
     return parameter.check_default;
   }
-  Insist(index < configuration_->values.size(), "the parameter '",
-         parameter.name, "' is declared in some configurations only");
+  ThrowUnless(index < configuration_->values.size(), "the parameter '",
+              parameter.name, "' is declared in some configurations only");
   return configuration_->values[index];
 }
 
 bool DeclarationCollector::Granted(const char* name, Evidence evidence,
                                    const char* guarantee,
                                    const char* otherwise) {
-  Claim("assumption", name);
+  DeclareOnce("assumption", name);
   description_.assumptions.push_back({name, evidence, guarantee, otherwise});
   return configuration_ == nullptr ||
          std::ranges::count(configuration_->settings.without, name) == 0;
 }
 
 int DeclarationCollector::Property(const char* name, const PropertySpec& spec) {
-  Claim("property", name);
-  Insist(description_.properties.size() < abi::kMaxProperties,
-         "it has more than ", abi::kMaxProperties, " properties");
+  DeclareOnce("property", name);
+  ThrowUnless(description_.properties.size() < abi::kMaxProperties,
+              "it has more than ", abi::kMaxProperties, " properties");
   description_.properties.push_back({name, spec.kind, spec.rule, spec.situation,
                                      spec.checked, spec.ruled_out,
                                      spec.may_never_arise});
@@ -154,11 +157,11 @@ int DeclarationCollector::Property(const char* name, const PropertySpec& spec) {
 
 int DeclarationCollector::Duty(int property, const char* clause) {
   const PropertyInfo& info = description_.properties[property];
-  Insist(info.kind == PropertyKind::kLiveness ||
-             info.kind == PropertyKind::kAdvisory,
-         "'", info.name, "' has a duty, so its kind must be kLiveness");
-  Insist(description_.duties.size() < abi::kMaxDuties, "it has more than ",
-         abi::kMaxDuties, " duties");
+  ThrowUnless(info.kind == PropertyKind::kLiveness ||
+                  info.kind == PropertyKind::kAdvisory,
+              "'", info.name, "' has a duty, so its kind must be kLiveness");
+  ThrowUnless(description_.duties.size() < abi::kMaxDuties, "it has more than ",
+              abi::kMaxDuties, " duties");
   description_.duties.push_back({property, clause});
   return static_cast<int>(description_.duties.size()) - 1;
 }
@@ -178,7 +181,7 @@ void DeclarationCollector::Action(const char* name, const char* actor,
         absl::StrAppend(&instance, " ", index.name, "=", index.value);
       }
     }
-    Claim("action", name, instance);
+    DeclareOnce("action", name, instance);
   }
   (on ? description_.actions : description_.actions_off)
       .push_back({name,

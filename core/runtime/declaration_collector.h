@@ -1,5 +1,5 @@
-// Writes down what a model declares while it is constructed, and answers with
-// the values of one configuration. A declaration that makes no sense throws.
+// Records what a model declares while it is constructed, and answers with the
+// values of one configuration. A declaration that makes no sense throws.
 
 #ifndef CQCHECK_CORE_RUNTIME_DECLARATION_COLLECTOR_H_
 #define CQCHECK_CORE_RUNTIME_DECLARATION_COLLECTOR_H_
@@ -46,14 +46,14 @@ class DeclarationCollector final : public abi::Declarations {
   void LeaveIndex() override;
 
  private:
-  void Claim(const char* kind, const std::string& name,
-             const std::string& instance = "");
+  void DeclareOnce(const char* kind, const std::string& name,
+                   const std::string& instance = "");
 
   Description& description_;
   const Configuration* configuration_;
   std::string rejection_;
   std::vector<ActionInfo::Index> indices_;
-  absl::flat_hash_set<std::string> claimed_;
+  absl::flat_hash_set<std::string> declared_;
 };
 
 // Throws unless `name` can stand as one word in a trace or on a command line.

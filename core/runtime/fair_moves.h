@@ -34,7 +34,7 @@ class FairMoves {
     moves_[state] |= moved ? kCan : 0;
   }
 
-  // After the last step.
+  // Call this after the last step.
   void Finish() {
     if (poll_.budget_moved && !poll_.can_idle) {
       moves_[poll_.state] |= kMust;

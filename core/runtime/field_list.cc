@@ -21,9 +21,9 @@ uint64_t ValueOf(const abi::Field& field) {
   return value;
 }
 
-class Lister final : public abi::FieldVisitor {
+class FieldCollector final : public abi::FieldVisitor {
  public:
-  Lister(Instance& instance, bool layout)
+  FieldCollector(Instance& instance, bool layout)
       : object_(instance.program().Object().data()),
         state_(instance.context().state),
         layout_(layout) {}
@@ -107,8 +107,9 @@ auto Collect(Instance& instance, Visitor visitor)
 }  // namespace
 
 absl::StatusOr<std::vector<FlatField>> ListLayout(Instance& instance) {
-  CQ_ASSIGN_OR_RETURN(std::vector<FlatField> fields,
-                      Collect(instance, Lister(instance, /*layout=*/true)));
+  CQ_ASSIGN_OR_RETURN(
+      std::vector<FlatField> fields,
+      Collect(instance, FieldCollector(instance, /*layout=*/true)));
   for (const FlatField& field : fields) {
     if (field.offset % field.declared.bytes != 0) {
       return BrokenModel(absl::StrCat("the field ", field.path,
@@ -125,7 +126,7 @@ absl::StatusOr<std::vector<FlatField>> ListLayout(Instance& instance) {
 }
 
 absl::StatusOr<std::vector<FlatField>> ListContents(Instance& instance) {
-  return Collect(instance, Lister(instance, /*layout=*/false));
+  return Collect(instance, FieldCollector(instance, /*layout=*/false));
 }
 
 absl::StatusOr<std::string> ContentBytes(Instance& instance) {

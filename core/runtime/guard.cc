@@ -43,7 +43,7 @@ struct ThreadState {
   std::atomic<uint64_t> heartbeats = 0;
   std::atomic<uint64_t> heartbeats_at_tick = 0;
   std::atomic<int64_t> quiet_ticks = 0;
-  // From another thread. The handler clears it, whether or not it can obey.
+  // Set by another thread. The handler clears it, even if it cannot stop.
   std::atomic<const char*> stop_request = nullptr;
   std::atomic<const char*> stop_reason = nullptr;
   std::atomic<uint64_t> stops = 0;
@@ -77,7 +77,7 @@ void OnCrash(int signal) {
   if (sigjmp_buf* target = this_thread.escape.load()) {
     siglongjmp(*target, signal);
   }
-  // Not the model's doing, so it goes to whoever was listening before.
+  // The crash is not in the model, so pass it to the previous handler.
   sigaction(signal, &previous_actions[signal], nullptr);
   raise(signal);
 }
@@ -141,8 +141,8 @@ std::vector<ThreadWatch*>& Watches() {
   return watches;
 }
 
-// A thread's stack for handling its own overflow, its timer, and what other
-// threads may know of it.
+// A thread's signal stack, for handling a stack overflow; its timer; and its
+// state, for other threads to read.
 class ThreadWatch {
  public:
   // A thread_local object would need the dynamic loader's lock, which stays

@@ -24,8 +24,8 @@ namespace cq {
 
 absl::Status Guarded(absl::FunctionRef<void()> call);
 
-// While one exists, its thread is not in the model, though the model called it:
-// long work is no hang, and a crash is not the model's.
+// Marks a scope in which the model has called the host. Long work there is not
+// a hang, and a crash there is not blamed on the model.
 class OutsideModel {
  public:
   OutsideModel();
@@ -37,7 +37,7 @@ class OutsideModel {
   void* escape_;
 };
 
-// Tells the watchdog that a long guarded call is getting somewhere.
+// Tells the watchdog that a long guarded call is making progress.
 void Heartbeat();
 
 // How much CPU time without a heartbeat counts as an endless loop; 5 seconds
@@ -56,8 +56,8 @@ struct GuardedThread {
 
 std::vector<GuardedThread> GuardedThreads();
 
-// A step that has been asleep for this long is blocked. The second is for when
-// time has run out.
+// A step that has been asleep for this long is blocked. The shorter limit
+// applies once the time limit has passed.
 inline constexpr absl::Duration kMaxSleep = absl::Seconds(5);
 inline constexpr absl::Duration kShortPatience = absl::Milliseconds(500);
 

@@ -13,8 +13,8 @@ namespace cq {
 absl::StatusOr<std::unique_ptr<Instance>> Instance::Create(
     abi::Factory factory, const Configuration* configuration) {
   std::unique_ptr<Instance> instance(new Instance());
-  DeclarationCollector recorder(instance->description_, configuration);
-  instance->context_.declarations = &recorder;
+  DeclarationCollector collector(instance->description_, configuration);
+  instance->context_.declarations = &collector;
   const absl::Status constructed = instance->Call([&] {
     instance->program_.reset(factory(&instance->context_));
     if (configuration != nullptr) {
@@ -26,11 +26,11 @@ absl::StatusOr<std::unique_ptr<Instance>> Instance::Create(
   });
   instance->context_.declarations = nullptr;
   // Parameters that were refused may well be why construction failed.
-  if (!recorder.rejection().empty()) {
-    return absl::InvalidArgumentError(recorder.rejection());
+  if (!collector.rejection().empty()) {
+    return absl::InvalidArgumentError(collector.rejection());
   }
   CQ_RETURN_IF_ERROR(constructed);
-  CQ_RETURN_IF_ERROR(instance->Call([&] { recorder.Finish(); }));
+  CQ_RETURN_IF_ERROR(instance->Call([&] { collector.Finish(); }));
   instance->action_count_ =
       static_cast<int>(instance->description_.actions.size());
   return instance;

@@ -9,8 +9,8 @@
 #include "absl/strings/str_cat.h"
 #include "core/runtime/batch_host.h"
 #include "core/runtime/field_list.h"
+#include "core/runtime/original_numbers.h"
 #include "core/runtime/packed_instance.h"
-#include "core/runtime/real_names.h"
 #include "core/value_text.h"
 #include "support/status_macros.h"
 
@@ -20,18 +20,18 @@ namespace {
 // The slow path: every transition with its step and its violations.
 class InspectionHost final : public abi::Host {
  public:
-  explicit InspectionHost(PackedInstance& machine) : machine_(machine) {}
+  explicit InspectionHost(PackedInstance& model) : model_(model) {}
 
   const Step& StepOf(uint32_t label) const { return steps_[label]; }
 
   void Inspect(const Key& state, Inspection& out) {
-    machine_.context.host = this;
+    model_.context.host = this;
     out_ = &out;
-    machine_.packer.Load(state.data());
-    machine_.instance->OfferActions(abi::Mode::kAll);
+    model_.packer.Load(state.data());
+    model_.instance->OfferActions(abi::Mode::kAll);
   }
 
-  // Until the next call, `listener` hears how the target of `step` is
+  // Until the next call, `listener` is told how the target of `step` is
   // renumbered.
   void Watch(const Step* step, abi::Renamings* listener) {
     watched_ = step;
@@ -39,41 +39,41 @@ class InspectionHost final : public abi::Host {
   }
 
   int64_t Choose(const abi::Choice& choice) override {
-    const int64_t value = machine_.Draw(choice);
+    const int64_t value = model_.Draw(choice);
     drawn_.emplace_back(choice, value);
     return value;
   }
 
   void Violate(const abi::Violation& violation) override {
-    violations_.push_back(machine_.instance->CauseOf(violation));
-    fatal_ |= machine_.instance->IsFatal(violation);
+    violations_.push_back(model_.instance->CauseOf(violation));
+    fatal_ |= model_.instance->IsFatal(violation);
   }
 
   void Note(std::string_view /*text*/) override {}
 
   bool FinishStep() override {
-    const int action = machine_.instance->running_action();
+    const int action = model_.instance->running_action();
     Inspection::Transition& transition = out_->transitions.emplace_back();
     transition.label = Label(action);
-    const ActionInfo& info = machine_.instance->description().actions[action];
+    const ActionInfo& info = model_.instance->description().actions[action];
     transition.fair = info.fair;
     if (info.has_budget) {
-      transition.budget = machine_.odometer.budget();
+      transition.budget = model_.odometer.budget();
       transition.fair = transition.budget > 0;
       transition.poll = transition.fair ? action : -1;
     }
     transition.violations = std::exchange(violations_, {});
     if (std::exchange(fatal_, false)) {
-      machine_.packer.DropChanges();
+      model_.packer.DropChanges();
     } else {
       const bool watched =
           watched_ != nullptr && *watched_ == StepOf(transition.label);
-      machine_.context.renamings = watched ? listener_ : nullptr;
-      transition.target = machine_.TakeKey();
-      machine_.context.renamings = nullptr;
+      model_.context.renamings = watched ? listener_ : nullptr;
+      transition.target = model_.TakeKey();
+      model_.context.renamings = nullptr;
     }
     drawn_.clear();
-    return machine_.odometer.Advance();
+    return model_.odometer.Advance();
   }
 
  private:
@@ -84,7 +84,7 @@ class InspectionHost final : public abi::Host {
     }
     const auto [entry, added] = labels_.try_emplace(identity_, steps_.size());
     if (added) {
-      Step& step = steps_.emplace_back(machine_.instance->StepOf(action));
+      Step& step = steps_.emplace_back(model_.instance->StepOf(action));
       for (const auto& [choice, value] : drawn_) {
         step.choices.push_back(
             {choice.name, ValueText(choice.type, choice.names, value)});
@@ -93,7 +93,7 @@ class InspectionHost final : public abi::Host {
     return entry->second;
   }
 
-  PackedInstance& machine_;
+  PackedInstance& model_;
   absl::flat_hash_map<std::string, uint32_t> labels_;
   std::deque<Step> steps_;
   std::string identity_;
@@ -116,13 +116,13 @@ class KitExpander final : public Expander {
  public:
   KitExpander(std::unique_ptr<Instance> instance, std::vector<FlatField> layout,
               std::unique_ptr<Runner> runner, const ExpanderOptions& options)
-      : machine_(std::move(instance), std::move(layout), options),
-        batch_(BatchHost::For(machine_, options)),
-        inspection_(machine_),
+      : model_(std::move(instance), std::move(layout), options),
+        batch_(BatchHost::For(model_, options)),
+        inspection_(model_),
         runner_(std::move(runner)),
         initial_state_(runner_->Save()) {}
 
-  int key_bits() const override { return machine_.packer.key_bits(); }
+  int key_bits() const override { return model_.packer.key_bits(); }
 
   absl::StatusOr<Key> StateAfter(std::span<const Step> steps) override {
     runner_->Restore(initial_state_);
@@ -135,12 +135,12 @@ class KitExpander final : public Expander {
       }
     }
     const std::string state = runner_->Save();
-    const Key zero(machine_.words);
+    const Key zero(model_.words);
     Key key;
-    CQ_RETURN_IF_ERROR(machine_.instance->Call([&] {
-      machine_.packer.Load(zero.data());
-      std::memcpy(machine_.context.state.data(), state.data(), state.size());
-      key = machine_.TakeKey();
+    CQ_RETURN_IF_ERROR(model_.instance->Call([&] {
+      model_.packer.Load(zero.data());
+      std::memcpy(model_.context.state.data(), state.data(), state.size());
+      key = model_.TakeKey();
     }));
     return key;
   }
@@ -165,7 +165,7 @@ class KitExpander final : public Expander {
   absl::StatusOr<Inspection> Inspect(const Key& state) override {
     Inspection out;
     CQ_RETURN_IF_ERROR(
-        machine_.instance->Call([&] { inspection_.Inspect(state, out); }));
+        model_.instance->Call([&] { inspection_.Inspect(state, out); }));
     return out;
   }
 
@@ -175,24 +175,23 @@ class KitExpander final : public Expander {
 
   absl::StatusOr<std::vector<Step>> RealSteps(
       std::span<const Step> from, std::vector<Step> steps) override {
-    if (!machine_.context.symmetric) {
+    if (!model_.context.symmetric) {
       return steps;
     }
-    RealNames names;
-    machine_.context.renamings = &names;
+    OriginalNumbers numbers;
+    model_.context.renamings = &numbers;
     absl::StatusOr<Key> state = StateAfter(from);
-    machine_.context.renamings = nullptr;
+    model_.context.renamings = nullptr;
     for (Step& step : steps) {
       CQ_RETURN_IF_ERROR(state.status());
-      const Step sorted = std::exchange(step, names.RealStep(step));
-      state = Follow(*state, sorted, names);
+      const Step sorted = std::exchange(step, numbers.RealStep(step));
+      state = Follow(*state, sorted, numbers);
     }
     return steps;
   }
 
   Coverage coverage() const override {
-    return {machine_.context.exercised, batch_->action_ran(),
-            batch_->sampled()};
+    return {model_.context.exercised, batch_->action_ran(), batch_->sampled()};
   }
 
  private:
@@ -203,8 +202,8 @@ class KitExpander final : public Expander {
 
   // An error if the step is not there, or ends the path.
   absl::StatusOr<Key> Follow(const Key& state, const Step& step,
-                             RealNames& names) {
-    inspection_.Watch(&step, &names);
+                             OriginalNumbers& numbers) {
+    inspection_.Watch(&step, &numbers);
     const absl::StatusOr<Inspection> inspection = Inspect(state);
     inspection_.Watch(nullptr, nullptr);
     CQ_RETURN_IF_ERROR(inspection.status());
@@ -219,8 +218,8 @@ class KitExpander final : public Expander {
   absl::Status ExpandAgain(std::span<const uint64_t> parents, size_t parent,
                            const Expansion& first) {
     const auto key_at = [&](const uint64_t* keys, size_t index) {
-      return Key(keys + index * machine_.words,
-                 keys + (index + 1) * machine_.words);
+      return Key(keys + index * model_.words,
+                 keys + (index + 1) * model_.words);
     };
     std::vector<Key> before;
     for (size_t i = parent == 0 ? 0 : first.ends[parent - 1];
@@ -248,7 +247,7 @@ class KitExpander final : public Expander {
                                   : NotDeterministic("a guard or an action");
   }
 
-  PackedInstance machine_;
+  PackedInstance model_;
   std::unique_ptr<BatchHost> batch_;
   InspectionHost inspection_;
   std::unique_ptr<Runner> runner_;

@@ -31,7 +31,7 @@ struct Pair {
 struct Toy;
 
 // The parts of Toy that a test replaces.
-struct Script {
+struct ToyParts {
   std::function<void()> construct = [] {};
   std::function<void(const Toy&, Fields&)> fields;
   std::function<void(Toy&)> step = [](Toy&) {};
@@ -40,31 +40,31 @@ struct Script {
   std::function<void(Toy&)> reduce = [](Toy&) {};
 };
 
-Script& TheScript() {
-  static Script script;
-  return script;
+ToyParts& TheParts() {
+  static ToyParts parts;
+  return parts;
 }
 
 struct Toy {
-  Toy() { TheScript().construct(); }
+  Toy() { TheParts().construct(); }
 
   void Fields(cq::Fields& fields) const {
     fields.Add("ring", state.ring, 2, 1);
     fields.Add("array", state.array, 2);
-    if (TheScript().fields) {
-      TheScript().fields(*this, fields);
+    if (TheParts().fields) {
+      TheParts().fields(*this, fields);
     } else {
       fields.Add("pair", state.pair);
     }
   }
 
   void Actions(cq::Actions& actions) {
-    actions.Add("step", "toy", true, [&] { TheScript().step(*this); });
-    TheScript().more_actions(*this, actions);
+    actions.Add("step", "toy", true, [&] { TheParts().step(*this); });
+    TheParts().more_actions(*this, actions);
   }
 
-  void Observe() { TheScript().observe(*this); }
-  void Reduce() { TheScript().reduce(*this); }
+  void Observe() { TheParts().observe(*this); }
+  void Reduce() { TheParts().reduce(*this); }
 
   struct {
     Ring<uint8_t, 4> ring;
@@ -76,15 +76,15 @@ struct Toy {
 };
 
 absl::StatusOr<std::unique_ptr<System>> SystemOf(
-    const Script& script, const Settings& settings = {}) {
-  TheScript() = script;
+    const ToyParts& parts, const Settings& settings = {}) {
+  TheParts() = parts;
   return NewKitModel<Toy>("toy")->Instantiate(Profile::kCompact, settings,
                                               Purpose::kCheck);
 }
 
-// "STATES states, TRANSITIONS transitions, SIGHTINGS sightings".
-absl::StatusOr<std::string> Explore(const Script& script, bool reduce = true) {
-  CQ_ASSIGN_OR_RETURN(const std::unique_ptr<System> system, SystemOf(script));
+// "STATES states, TRANSITIONS transitions, DETECTIONS detections".
+absl::StatusOr<std::string> Explore(const ToyParts& parts, bool reduce = true) {
+  CQ_ASSIGN_OR_RETURN(const std::unique_ptr<System> system, SystemOf(parts));
   CQ_ASSIGN_OR_RETURN(const std::unique_ptr<Expander> expander,
                       system->NewExpander({.reduce = reduce}));
   CQ_ASSIGN_OR_RETURN(Key level, expander->StateAfter({}));
@@ -101,7 +101,7 @@ absl::StatusOr<std::string> Explore(const Script& script, bool reduce = true) {
                   [&](uint64_t key) { return !seen.insert(key).second; });
   }
   return absl::StrCat(seen.size(), " states, ", transitions, " transitions, ",
-                      detections, " sightings");
+                      detections, " detections");
 }
 
 testing::AssertionResult Is(const absl::Status& status, absl::StatusCode code,
@@ -111,8 +111,8 @@ testing::AssertionResult Is(const absl::Status& status, absl::StatusCode code,
          << status;
 }
 
-testing::AssertionResult IsBroken(const Script& script, const char* reason) {
-  return Is(Explore(script).status(), absl::StatusCode::kInternal, reason);
+testing::AssertionResult IsBroken(const ToyParts& parts, const char* reason) {
+  return Is(Explore(parts).status(), absl::StatusCode::kInternal, reason);
 }
 
 testing::AssertionResult IsRefused(const absl::Status& status,
@@ -212,11 +212,11 @@ TEST(Actions, NoGuardSeesTheStateAfterABody) {
 }
 
 TEST(Actions, ReduceMergesStatesUnlessTurnedOff) {
-  const Script script = {.step = SetFirst,
-                         .reduce = [](Toy& toy) { toy.state.pair.first %= 2; }};
-  EXPECT_EQ(*Explore(script), "2 states, 12 transitions, 0 sightings");
-  EXPECT_EQ(*Explore(script, /*reduce=*/false),
-            "6 states, 36 transitions, 0 sightings");
+  const ToyParts parts = {
+      .step = SetFirst, .reduce = [](Toy& toy) { toy.state.pair.first %= 2; }};
+  EXPECT_EQ(*Explore(parts), "2 states, 12 transitions, 0 detections");
+  EXPECT_EQ(*Explore(parts, /*reduce=*/false),
+            "6 states, 36 transitions, 0 detections");
 }
 
 enum class Colour : uint8_t { kRed, kGreen, kBlue, kGrey };
@@ -277,7 +277,7 @@ TEST(Peek, AnswersAndLeavesNoTrace) {
     Assert(answer == toy.state.pair.first + 1, "wrong answer");
   };
   EXPECT_EQ(*Explore({.step = SetFirst, .observe = observe}),
-            "6 states, 36 transitions, 0 sightings");
+            "6 states, 36 transitions, 0 detections");
 }
 
 void DeclareSettings() {
@@ -290,10 +290,10 @@ void DeclareSettings() {
 }
 
 TEST(Settings, VariantGivesSwitchesThatSetOverrides) {
-  const Script script = {.construct = DeclareSettings};
-  EXPECT_EQ(SystemOf(script).value()->configuration().values,
+  const ToyParts parts = {.construct = DeclareSettings};
+  EXPECT_EQ(SystemOf(parts).value()->configuration().values,
             (std::vector<int64_t>{2, 1}));
-  EXPECT_EQ(SystemOf(script, {.set = {{"fixed", "false"}, {"size", "3"}}})
+  EXPECT_EQ(SystemOf(parts, {.set = {{"fixed", "false"}, {"size", "3"}}})
                 .value()
                 ->configuration()
                 .values,

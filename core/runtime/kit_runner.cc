@@ -178,7 +178,7 @@ class KitRunner final : public Runner, private abi::Host {
                             enabled_.begin() + context_.enabled_count);
   }
 
-  // Its choices come from `wanted_` or, without that, from the odometer.
+  // The body's choices come from `wanted_` if set, or else from `choices_`.
   absl::Status RunBody(int action) {
     outcome_ = {.step = instance_->StepOf(action), .action = action};
     context_.action = action;
@@ -193,15 +193,15 @@ class KitRunner final : public Runner, private abi::Host {
                              bool fair_only = false, size_t most = SIZE_MAX) {
     const std::string before = Save();
     const uint64_t exercised_before = context_.exercised;
-    odometer_ = {};
+    choices_ = {};
     do {
       CQ_RETURN_IF_ERROR(RunBody(action));
       if (!fair_only || !instance_->description().actions[action].has_budget ||
-          odometer_.budget() > 0) {
+          choices_.budget() > 0) {
         steps.push_back(std::move(outcome_.step));
       }
       Restore(before);
-    } while (steps.size() <= most && odometer_.Advance());
+    } while (steps.size() <= most && choices_.Advance());
     context_.exercised = exercised_before;
     return absl::OkStatus();
   }
@@ -258,7 +258,7 @@ class KitRunner final : public Runner, private abi::Host {
       ThrowBadChoice(choice, "is drawn twice in one step");
     }
     const int64_t value =
-        wanted_ != nullptr ? WantedValue(choice) : odometer_.Draw(choice);
+        wanted_ != nullptr ? WantedValue(choice) : choices_.Draw(choice);
     const std::string text = ValueText(choice.type, choice.names, value);
     RequireWord("choice", choice.name);
     RequireWord("value", text);
@@ -282,7 +282,7 @@ class KitRunner final : public Runner, private abi::Host {
   std::unique_ptr<Instance> instance_;
   abi::Context& context_;
   std::vector<int> enabled_;
-  ChoiceEnumerator odometer_;
+  ChoiceEnumerator choices_;
   StepOutcome outcome_;
   const Step* wanted_ = nullptr;
   absl::Status refusal_;

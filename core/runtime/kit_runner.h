@@ -10,7 +10,7 @@
 
 namespace cq {
 
-// Its Save() is the bytes of the model's state.
+// The runner's Save() is the bytes of the model's state.
 std::unique_ptr<Runner> NewKitRunner(std::unique_ptr<Instance> instance);
 
 }  // namespace cq

@@ -205,8 +205,8 @@ absl::StatusOr<std::unique_ptr<Stepper>> NewKitStepper(
   const int no_action = std::ssize(instance->description().actions);
   auto stepper = std::make_unique<KitStepper>(std::move(instance),
                                               std::move(lister.gauges));
-  // This learns where each turn of a ForEach() ends. Otherwise the edges that a
-  // run reaches would depend on the runs before it.
+  // This learns where each iteration of a ForEach() ends. Otherwise the edges
+  // that a run reaches would depend on the runs before it.
   CQ_RETURN_IF_ERROR(stepper->Guard([&] { stepper->Take(no_action); }));
   return stepper;
 }

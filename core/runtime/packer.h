@@ -61,8 +61,8 @@ class Packer {
   // Restores the parent, whatever has been written.
   void DropChanges();
 
-  // The rest is for a Avx512KeyBuilder, which loads and takes states in its own
-  // way. What each word of the object holds, and must keep to.
+  // The rest is for an Avx512KeyBuilder, which loads and packs states in its
+  // own way. A WordPlan has the masks below for one word of the object.
   struct WordPlan {
     uint64_t in_key;
     uint64_t frozen;
@@ -77,7 +77,7 @@ class Packer {
   }
   std::byte* parent() { return reinterpret_cast<std::byte*>(parent_.data()); }
   void set_parent_key(const uint64_t* key) { parent_key_ = key; }
-  // Says what is wrong with the object.
+  // Throws an error that names the illegal write.
   [[noreturn, gnu::cold]] void ThrowIllegal() const;
 
  private:

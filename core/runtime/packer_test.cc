@@ -1,4 +1,5 @@
-// Every CPU's kernels, on random layouts, against packing one bit at a time.
+// Tests each CPU's packing code, on random layouts, against packing one bit at
+// a time.
 
 #include "core/runtime/packer.h"
 
@@ -134,18 +135,18 @@ void ExerciseLayout(int seed, CpuKind cpu) {
 }
 
 template <typename Cpu>
-void ExerciseTaker(int seed, CpuKind cpu) {
+void ExerciseKeyBuilder(int seed, CpuKind cpu) {
   RandomObject object(seed);
   Packer packer = object.NewPacker(cpu);
-  KeyBuilder<Cpu> taker(packer);
+  KeyBuilder<Cpu> builder(packer);
   Key parent = object.ExpectedKey();
   const size_t words = parent.size();
-  std::vector<uint64_t> keys(taker.slots() * words + 1);
+  std::vector<uint64_t> keys(builder.slots() * words + 1);
   const auto take = [&](size_t slot) {
-    Cpu::Run([&] { taker.Take(slot, keys.data()); });
+    Cpu::Run([&] { builder.Take(slot, keys.data()); });
   };
-  for (size_t count : {size_t{1}, taker.slots(), size_t{5}, size_t{2}}) {
-    Cpu::Run([&] { taker.Load(parent.data()); });
+  for (size_t count : {size_t{1}, builder.slots(), size_t{5}, size_t{2}}) {
+    Cpu::Run([&] { builder.Load(parent.data()); });
     std::vector<uint64_t> expected;
     for (size_t slot = 0; slot < count; ++slot) {
       ASSERT_EQ(object.ExpectedKey(), parent);
@@ -153,14 +154,14 @@ void ExerciseTaker(int seed, CpuKind cpu) {
       std::ranges::copy(object.ExpectedKey(), std::back_inserter(expected));
       take(slot);
     }
-    ASSERT_EQ(taker.Finish(count, keys.data()), count);
+    ASSERT_EQ(builder.Finish(count, keys.data()), count);
     ASSERT_TRUE(std::equal(expected.begin(), expected.end(), keys.begin()));
 
     const auto take_illegal = [&] {
       object.ChangeIllegally();
       take(count - 1);
-      if (taker.Finish(count, keys.data()) == count - 1) {
-        taker.ThrowIllegal(count - 1);
+      if (builder.Finish(count, keys.data()) == count - 1) {
+        builder.ThrowIllegal(count - 1);
       }
     };
     ASSERT_THROW(take_illegal(), std::logic_error);
@@ -177,7 +178,8 @@ TEST(Packer, EveryCpuPacksRestoresAndRefusesAlike) {
                    << "seed " << seed << ", CPU " << static_cast<int>(cpu));
       if (cpu <= BestCpu()) {
         ExerciseLayout(seed, cpu);
-        WithCpu(cpu, [&]<typename Cpu>(Cpu) { ExerciseTaker<Cpu>(seed, cpu); });
+        WithCpu(cpu,
+                [&]<typename Cpu>(Cpu) { ExerciseKeyBuilder<Cpu>(seed, cpu); });
       }
     }
   }

@@ -1,5 +1,6 @@
-// A taker turns the results of many steps into keys. This one has the Packer do
-// each at once; a Avx512KeyBuilder does the same faster, where the CPU allows.
+// A key builder turns the results of many steps into keys. This one has the
+// Packer pack each immediately; an Avx512KeyBuilder does the same faster, where
+// the CPU allows.
 
 #ifndef CQCHECK_CORE_RUNTIME_SCALAR_KEY_BUILDER_H_
 #define CQCHECK_CORE_RUNTIME_SCALAR_KEY_BUILDER_H_

@@ -1,5 +1,5 @@
-// What nothing will read again, and is therefore given one fixed value. Each
-// rule applies only under the switches and assumptions that make it true.
+// A reduction: each field that nothing will read again gets one fixed value.
+// Each rule applies only under the switches and assumptions that make it true.
 
 #ifndef CQCHECK_MODEL_MANA_DEAD_FIELDS_H_
 #define CQCHECK_MODEL_MANA_DEAD_FIELDS_H_

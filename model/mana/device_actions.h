@@ -218,7 +218,7 @@ class RunningDevice final : public Device {
     const SendWqe victim = hw.sreq[behind];
     const cq::Seq before =
         behind == 0 ? hw.acked_psn : hw.sreq[behind - 1].sequence;
-    // The error is then the only word of their success.
+    // The error CQE is then the only sign that the earlier WRs succeeded.
     if (behind > 0 &&
         (config_.grants.error_acks_earlier || !cq::ChooseBool("unacked"))) {
       for (int i = 0; i < behind; ++i) {

@@ -1,5 +1,5 @@
 // mana_ib's kernel completion handling, revision by revision: the generic
-// consumer, the driver and the device, joined together. See docs/mana.md.
+// consumer, the driver and the device, joined together. See README.md.
 
 #include <array>
 #include <cstdint>

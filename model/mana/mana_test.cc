@@ -1,6 +1,6 @@
-// The review findings of docs/mana.md, found unaided at the smallest bounds
-// that show them, and the claims on which those verdicts rest. The revision
-// table is in corpus/mana.
+// The review findings of README.md, found unaided at the smallest bounds that
+// show them, and the claims on which those verdicts rest. The revision table is
+// in corpus/mana.
 
 #include <set>
 #include <string>

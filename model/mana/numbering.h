@@ -113,7 +113,7 @@ class Numbering {
       }
     }
     ForEachCqe(state_, config_, qp, [&](Cqe& cqe) {
-      // It will be dropped, or blames the oldest datagram whatever it names.
+      // Such a CQE is dropped, or blames the oldest datagram whatever it names.
       if (owner.freed || cqe.generation != owner.generation ||
           (IsError(cqe) && !config_.verbs.connected())) {
         cqe.sequence = 0;
@@ -139,8 +139,8 @@ class Numbering {
     const int settled =
         sending ? CountUpTo(owner.shadow_sq, false, hw.acked_psn, mask_)
                 : owner.shadow_sq.size();
-    // It gets a number of its own: a CQE for less leads to an arm that is
-    // due.
+    // The acknowledged PSN gets a number of its own, since a CQE for an earlier
+    // one leads to an arm that is due.
     const cq::Seq acked = NumberAt(settled + 1);
     const cq::Rotation ahead(hw.acked_psn, acked, mask_);
     const auto is_ahead = [&](cq::Seq psn) {

@@ -1,9 +1,9 @@
 // The mlx5 UMR queue: one kernel QP through which threads change memory keys,
 // its recovery from a failed WR, and its defence against a NIC that forges
-// CQEs. docs/mlx5-umr.md has the verdicts.
+// CQEs. README.md has the verdicts.
 //
 // callers.h uses the driver, which is umr.h and queue.h; that uses nic.h. This
-// file joins them, and says which states are as good as equal.
+// file joins them, and has the reductions.
 
 #include <algorithm>
 #include <cstdint>

@@ -1,5 +1,5 @@
-// The verdict tables of docs/mlx5-umr.md, at the smallest bounds that show
-// them, and the claims on which those verdicts rest.
+// The verdict tables of README.md, at the smallest bounds that show them, and
+// the claims on which those verdicts rest.
 
 #include <cstddef>
 #include <filesystem>
@@ -155,7 +155,8 @@ TEST(Mlx5Umr, TheSemaphoreKeepsASmallRingFromOverflowing) {
   ExpectViolated(With("cmpxchg", kHonest, "callers=3 ring=2 faults=2"), {});
 }
 
-// `replay --regress` lets a fix's steps be disabled; these tell a story too.
+// `replay --regress` allows disabled steps in a fix's trace. These traces are
+// also examples, so every step must run.
 TEST(Mlx5Umr, EveryStepInTheCorpusRuns) {
   const std::vector<std::filesystem::path> paths =
       FindTraces(CQCHECK_SOURCE_DIR "/corpus/mlx5-umr").value();

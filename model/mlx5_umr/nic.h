@@ -175,7 +175,7 @@ class Nic {
     ReportStop();
   }
 
-  // A NIC that may lie is no witness, so it reports nothing.
+  // A NIC that may forge CQEs reports no device events.
   void ReportStop() {
     if (settings_.honest_nic) {
       contract_.Faulted(kQp);

@@ -47,7 +47,7 @@ class Driver : protected Parts {
     qp.state = cq::QpState::kErr;
     WakeRequester();
     WakeCompleter();
-    // All that these could still do is wake a task by luck.
+    // In ERR, the timers could only wake a task by luck.
     qp.retrans_timer = qp.rnr_nak_timer = false;
     network.Disconnect();
   }

@@ -1,6 +1,6 @@
 // The send side of one RC QP in rxe (Soft-RoCE), from early 2022 to Linux 6.12.
-// docs/rxe.md has the verdicts. This file joins the parts, and says when each
-// may run:
+// README.md has the verdicts. This file joins the parts, and says when each may
+// run:
 //
 //   application.h                          the consumer
 //   driver.h, requester.h, completer.h     the code under test
@@ -81,6 +81,8 @@ class Rxe {
     truth_.Observe(state.posted);
   }
 
+  // PSNs are not rotated: some error paths may read those of a WQE that was
+  // never sent, which are 0 wherever the sequence stands.
   void Reduce() {
     if (state.network.peer.silent) {
       state.network.peer = {.silent = true};

@@ -1,5 +1,5 @@
-// The verdict table of docs/rxe.md, each row at the smallest bounds that show
-// it, and the claims on which those verdicts rest.
+// The verdict table of README.md, each row at the smallest bounds that show it,
+// and the claims on which those verdicts rest.
 
 #include <map>
 #include <memory>

@@ -129,7 +129,7 @@ class Consumer final : public Upcalls {
         [&](int cq) { return provider_.HasUnreadCqe(cq); });
   }
 
-  // A search calls this by itself.
+  // A search calls this automatically.
   void Reduce() {
     for (int qp = 0; !MayPost() && qp < options_.qps; ++qp) {
       contract_.ForgetNextNumber({qp, cq::Side::kSend});

@@ -129,8 +129,8 @@ class DefaultDriver : protected DeviceClient {
   virtual void DriverActions(cq::Actions& /*actions*/) {}
   virtual void DriverObserve() {}
   virtual void DriverReduce() {
-    if (asking_ != nullptr) {
-      *asking_ = false;
+    if (overrides_reduce_ != nullptr) {
+      *overrides_reduce_ = false;
     }
   }
 
@@ -252,7 +252,7 @@ class DefaultDriver : protected DeviceClient {
   template <typename State>
   friend class Driver;
 
-  // Shows the consumer a driver whose calls end with an upcall.
+  // Adapts the driver to Provider, whose calls each end with an upcall.
   class Bridge final : public Provider {
    public:
     explicit Bridge(DefaultDriver& driver) : driver_(driver) {}
@@ -332,8 +332,8 @@ class DefaultDriver : protected DeviceClient {
  private:
   Bridge bridge_{*this};
   Consumer consumer_{supplied_.consumer, options, contract, bridge_};
-  int polled_cq_ = -1;      // Set only within a step.
-  bool* asking_ = nullptr;  // Only within Driver::OverridesReduce().
+  int polled_cq_ = -1;                // Set only within a step.
+  bool* overrides_reduce_ = nullptr;  // Only within Driver::OverridesReduce().
 };
 
 }  // namespace verbs

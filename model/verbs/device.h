@@ -127,13 +127,13 @@ class Device {
     }
   }
 
-  // Its modify to ERR. On return the device touches none of the QP's buffers.
+  // The modify to ERR. On return the device touches none of the QP's buffers.
   void Stop(int qp) {
     StopQueue({qp, cq::Side::kSend});
     StopQueue({qp, cq::Side::kRecv});
   }
 
-  // Its modify to RESET: the device forgets the QP's WQEs.
+  // The modify to RESET: the device forgets the QP's WQEs.
   void Reset(int qp) {
     Stop(qp);
     state_.qps[qp] = {};

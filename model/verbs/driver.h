@@ -78,11 +78,12 @@ class Driver : public StateOfModel<State>, public DefaultDriver {
 
   virtual void Reduce() final { DriverReduce(); }
 
-  // For the kit. Only the default DriverReduce() clears the answer.
+  // Tells the kit whether the model overrides DriverReduce(). Only the default
+  // version clears the flag.
   bool OverridesReduce() {
     return cq::Peek([&] {
       bool overrides = true;
-      asking_ = &overrides;
+      overrides_reduce_ = &overrides;
       DriverReduce();
       return overrides;
     });

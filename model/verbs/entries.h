@@ -18,7 +18,8 @@ inline constexpr cq::Count kNoRequest = cq::kMaxWindow + 1;
 struct Wqe {
   cq::Count wr_id = kNoRequest;
   bool signaled = false;
-  // It is no request, but the driver's own: padding, say. See Setup::own_wqes.
+  // The driver's own WQE, such as padding, and not a request. See
+  // Setup::own_wqes.
   bool own = false;
   // For the driver's use. The device copies it to the CQE.
   cq::Count cookie = 0;
@@ -38,7 +39,7 @@ struct Cqe {
   cq::WcStatus status = cq::WcStatus::kSuccess;
   // For the contract, which tells a stale CQE by it. A driver cannot see it.
   cq::Count life = 0;
-  // These two are its WQE's.
+  // These two are copied from the WQE.
   bool own = false;
   cq::Count cookie = 0;
 
@@ -59,7 +60,7 @@ struct Cqe {
   }
 };
 
-// It has room for two CQEs for every request of a run, so that a driver which
+// A CQ has room for two CQEs for every request of a run, so that a driver which
 // flushes what the device also reports gets a verdict.
 using CqRing = cq::Ring<Cqe, 2 * cq::kMaxWindow>;
 

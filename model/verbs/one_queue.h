@@ -1,4 +1,4 @@
-// A base for a system that is no verbs driver, but has one queue of requests
+// A base for a system that is not a verbs driver, but has one queue of requests
 // that each complete: a block queue, a virtqueue. It keeps the contract and
 // bounds the run. The model writes Actions() for every party, the device too.
 //
@@ -102,7 +102,7 @@ class OneQueue {
 
   // ---- The driver. ----
 
-  // It frees the request's slot, and makes its completion.
+  // Frees the request's slot, and makes its completion.
   void Retired(cq::Count request, cq::WcStatus status = cq::WcStatus::kSuccess,
                cq::Where where = cq::Where::Here()) {
     contract_.Retired({kQueue, request}, status, /*completes=*/true, "", where);
@@ -114,7 +114,7 @@ class OneQueue {
     contract_.Finished({kQueue, request}, where);
   }
 
-  // It will run nothing more. This is for no-flush-before-stop.
+  // The device will run nothing more. This is for no-flush-before-stop.
   void Stopped() {
     contract_.Faulted(kQueue.qp);
     contract_.Stopped(kQueue);

@@ -1,6 +1,6 @@
-// For driver_test.sh: a driver that says all that the supplied parts let it. It
+// For driver_test.sh: a driver that uses every option of the supplied parts. It
 // pads its send queue, finds requests by a cookie, survives its device's death,
-// and guards what it flushes by with two locks.
+// and takes two locks to flush.
 
 #include "model/verbs/driver.h"
 

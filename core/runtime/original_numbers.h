@@ -1,8 +1,8 @@
 // Follows the renumberings that symmetry makes along one path, so that a step
 // of the sorted state can be given the numbers that it has in the real run.
 
-#ifndef CQCHECK_CORE_RUNTIME_REAL_NAMES_H_
-#define CQCHECK_CORE_RUNTIME_REAL_NAMES_H_
+#ifndef CQCHECK_CORE_RUNTIME_ORIGINAL_NUMBERS_H_
+#define CQCHECK_CORE_RUNTIME_ORIGINAL_NUMBERS_H_
 
 #include <cstdint>
 #include <map>
@@ -18,7 +18,7 @@
 
 namespace cq {
 
-class RealNames final : public abi::Renamings {
+class OriginalNumbers final : public abi::Renamings {
  public:
   void Renamed(const char* name, std::span<const uint8_t> numbers) override {
     std::vector<int>& real = real_[name];
@@ -45,10 +45,10 @@ class RealNames final : public abi::Renamings {
   }
 
  private:
-  // For each kind of thing, the real number of each as it is now numbered.
+  // For each kind of item, maps an item's current number to its real one.
   std::map<std::string, std::vector<int>> real_;
 };
 
 }  // namespace cq
 
-#endif  // CQCHECK_CORE_RUNTIME_REAL_NAMES_H_
+#endif  // CQCHECK_CORE_RUNTIME_ORIGINAL_NUMBERS_H_
