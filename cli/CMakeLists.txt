@@ -1,31 +1,14 @@
+# The cqcheck program: its commands, and the tests that run it as a user would.
+
 cqcheck_library(cli
   SOURCES
-    arguments.cc
-    commands/assumptions.cc
-    commands/audit.cc
-    commands/check.cc
-    command_line.cc
-    commands.cc
-    commands/compare.cc
-    console.cc
-    commands/describe.cc
-    commands/fuzz.cc
-    interim.cc
-    machine.cc
-    commands/minimize.cc
-    commands/new.cc
-    options.cc
-    commands/prove.cc
-    commands/record.cc
-    commands/replay.cc
-    commands/report.cc
-    result_folder.cc
-    commands/review.cc
-    series_review.cc
-    session.cc
-    signals.cc
-    trace_paths.cc
-    watchdog.cc
+    arguments.cc command_line.cc commands.cc console.cc interim_saver.cc
+    options.cc resources.cc result_folder.cc series_review.cc session.cc
+    signals.cc trace_paths.cc watchdog.cc
+    commands/assumptions.cc commands/audit.cc commands/check.cc
+    commands/compare.cc commands/describe.cc commands/fuzz.cc
+    commands/minimize.cc commands/new.cc commands/prove.cc commands/record.cc
+    commands/replay.cc commands/report.cc commands/review.cc
   DEPS
     cqcheck_analysis
     cqcheck_fuzz
@@ -63,7 +46,8 @@ if(CQCHECK_TESTS)
     DEPENDS cqcheck)
   add_custom_target(toy_program DEPENDS ${toy}/cqcheck)
   cqcheck_test(cli
-    SOURCES commands/audit_test.cc cli_test.cc commands/prove_test.cc commands/replay_test.cc
+    SOURCES cli_test.cc commands/audit_test.cc commands/prove_test.cc
+      commands/replay_test.cc
     DEPS cqcheck_cli
     NEEDS toy_model toy_program)
   if(TARGET cqcheck_preload)

@@ -21,7 +21,7 @@
 
 namespace cq {
 
-// Readers of values. An error says what was expected.
+// These parse an option's value. An error says what was expected.
 absl::StatusOr<std::string> ParseText(const std::string& text);  // Not empty.
 absl::StatusOr<int> ParseThreads(const std::string& text);       // 1 to 1024.
 absl::StatusOr<uint64_t> ParseUnsigned(const std::string& text);

@@ -5,7 +5,7 @@
 
 #include "absl/strings/match.h"
 #include "cli/arguments.h"
-#include "cli/machine.h"
+#include "cli/resources.h"
 #include "core/trace_file.h"
 #include "gtest/gtest.h"
 #include "nlohmann/json.hpp"

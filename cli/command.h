@@ -1,4 +1,4 @@
-// What a command is. To add one, write a file with its class and its
+// The interface of a command. To add one, write a file with its class and its
 // New...Command(), and give it a row in commands.cc.
 
 #ifndef CQCHECK_CLI_COMMAND_H_
@@ -10,6 +10,7 @@
 #include "absl/status/statusor.h"
 #include "cli/arguments.h"
 #include "cli/session.h"
+#include "reports/report.h"
 
 namespace cq {
 

@@ -77,7 +77,8 @@ absl::Status ParseArguments(const CommandEntry& entry,
   for (const Argument& argument : arguments.list()) {
     options.push_back(AddOption(app, argument));
   }
-  // The library would split or drop some of another program's words.
+  // CLI11 would split or drop some of the words after "--", so it never sees
+  // them.
   const auto rest =
       std::ranges::find_if(arguments.list(), &Argument::after_dashes);
   const auto dashes = rest == arguments.list().end()

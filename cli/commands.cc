@@ -1,5 +1,5 @@
-// The table of commands. Each is defined in a file of its own, but for
-// `list`, which shares that of `describe`.
+// The table of commands. Each has a file in commands/; `list` is in
+// describe.cc.
 
 #include "cli/command.h"
 

@@ -18,7 +18,7 @@ class Console {
 
   // One live line on a terminal, and a plain line now and then elsewhere.
   void ShowProgress(const std::string& text);
-  // For a wait with nothing to count: a terminal shows it at once.
+  // Names a stage that has no counter. A terminal shows it at once.
   void ShowStage(const std::string& text);
   void ClearProgress();
 

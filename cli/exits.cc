@@ -1,6 +1,6 @@
-// The C library's ways to end a process or a thread. A model binds to these
-// definitions, since the program comes first in the search for a symbol. So it
-// cannot end a run with an exit code of its own, such as 0.
+// Wraps the C library's functions that end a process or a thread, so that a
+// model cannot end a run with an exit code of its own, such as 0. A model binds
+// to these definitions, since the dynamic linker searches the program first.
 
 #include <dlfcn.h>
 #include <pthread.h>
@@ -57,7 +57,7 @@ void pthread_exit(void* result) {
   CallLibrary("pthread_exit", result);
 }
 
-#ifndef CQCHECK_SANITIZED  // It reads more arguments than were passed.
+#ifndef CQCHECK_SANITIZED  // The wrapper reads more arguments than were passed.
 long syscall(long number, ...) noexcept {
   if (number == SYS_exit_group || number == SYS_exit) {
     cq::Watchdog::RefuseExit("it made the system call exit");

@@ -22,8 +22,8 @@ using testing::Not;
 
 // A copy of the program, whose only built-in model is unruly_model.cc.
 constexpr char kUnrulyProgram[] = CQCHECK_BUILD_DIR "/cli/unruly/cqcheck";
-constexpr char kBriefNight[] = "fuzz unruly --time 0.05s --jobs 1 ";
-constexpr char kLongNight[] = "fuzz unruly --time 1h --jobs 1 ";
+constexpr char kBriefCampaign[] = "fuzz unruly --time 0.05s --jobs 1 ";
+constexpr char kLongCampaign[] = "fuzz unruly --time 1h --jobs 1 ";
 
 class FailedRun : public testing::Test {
  protected:
@@ -140,7 +140,7 @@ TEST_F(FailedRun, EveryCommandSurvivesItsModel) {
                  "--max-memory");
   }
   ExpectBroken("describe unruly", "_exit", "constructor", "_exit()");
-  ExpectBroken(kBriefNight, "_exit", "static", "_exit()");
+  ExpectBroken(kBriefCampaign, "_exit", "static", "_exit()");
 }
 
 TEST_F(FailedRun, AModelCannotOutlastMaxTime) {
@@ -200,10 +200,10 @@ TEST_F(FailedRun, NoEarlierPassOutlivesAFailure) {
         "fuzz unruly --time soon", "fuzz", "check unruly --frist",
         "chek unruly", "replay absent.trace"}) {
     SCOPED_TRACE(failure);
-    ASSERT_EQ(Run(absl::StrCat(kBriefNight, "--out night")).exit_code, 0);
-    EXPECT_EQ(Run(failure + " --out night").exit_code, 2);
-    EXPECT_TRUE(json::parse(Contents("night/result.json")).contains("error"));
-    ExpectNoPassIn("night");
+    ASSERT_EQ(Run(absl::StrCat(kBriefCampaign, "--out fuzzed")).exit_code, 0);
+    EXPECT_EQ(Run(failure + " --out fuzzed").exit_code, 2);
+    EXPECT_TRUE(json::parse(Contents("fuzzed/result.json")).contains("error"));
+    ExpectNoPassIn("fuzzed");
   }
 }
 
@@ -216,8 +216,8 @@ TEST_F(FailedRun, NoEarlierPassOutlivesAFullDisk) {
 }
 
 TEST_F(FailedRun, NoEarlierPassOutlivesAKillWhileTheModelLoads) {
-  ASSERT_EQ(Run(kBriefNight).exit_code, 0);
-  Run(kBriefNight, Misbehaving("pause", "static"), [&](pid_t program) {
+  ASSERT_EQ(Run(kBriefCampaign).exit_code, 0);
+  Run(kBriefCampaign, Misbehaving("pause", "static"), [&](pid_t program) {
     AwaitText("cqcheck-out/report.json", "\"finished\":false");
     kill(program, SIGKILL);
   });
@@ -225,7 +225,7 @@ TEST_F(FailedRun, NoEarlierPassOutlivesAKillWhileTheModelLoads) {
 }
 
 TEST_F(FailedRun, ARunningCampaignsFolderIsRefusedAndUnchanged) {
-  Run(absl::StrCat(kLongNight, "--out cqcheck-out"), "", [&](pid_t program) {
+  Run(absl::StrCat(kLongCampaign, "--out cqcheck-out"), "", [&](pid_t program) {
     AwaitText("cqcheck-out/campaign", "checksum");
     Suspend(program);
     const auto before = Files("cqcheck-out");
@@ -248,16 +248,16 @@ TEST_F(FailedRun, ARunningCampaignsFolderIsRefusedAndUnchanged) {
 }
 
 TEST_F(FailedRun, AFinishedCampaignKeepsItsSummary) {
-  const Finished night = Run(absl::StrCat(kBriefNight, "--out night"));
-  const std::string result = Contents("night/result.json");
-  const auto corpus = Files("night/corpus");
-  EXPECT_EQ(Run("check unruly --out night").exit_code, 0);
-  EXPECT_EQ(Run("fuzz absent.cc --out night").exit_code, 2);
-  EXPECT_EQ(Contents("night/previous/result.json"), result);
-  EXPECT_EQ(Run("report night/previous").out, night.out);
-  EXPECT_EQ(Files("night/corpus"), corpus);
+  const Finished fuzzed = Run(absl::StrCat(kBriefCampaign, "--out fuzzed"));
+  const std::string result = Contents("fuzzed/result.json");
+  const auto corpus = Files("fuzzed/corpus");
+  EXPECT_EQ(Run("check unruly --out fuzzed").exit_code, 0);
+  EXPECT_EQ(Run("fuzz absent.cc --out fuzzed").exit_code, 2);
+  EXPECT_EQ(Contents("fuzzed/previous/result.json"), result);
+  EXPECT_EQ(Run("report fuzzed/previous").out, fuzzed.out);
+  EXPECT_EQ(Files("fuzzed/corpus"), corpus);
 
-  const Finished shared = Run(kBriefNight);
+  const Finished shared = Run(kBriefCampaign);
   EXPECT_EQ(Run("check unruly").exit_code, 0);
   EXPECT_EQ(Run("report cqcheck-out/fuzz-*").out, shared.out);
 }

@@ -50,7 +50,7 @@ bool WouldKeepResult(const std::string& name, const OutputOptions& options) {
     return false;
   }
   if (name == "replay" || name == "minimize") {
-    return options.json || !options.out.empty();
+    return options.asks_for_result();
   }
   return !options.out.empty() ||
          !(name.empty() || name == "list" || name == "describe");
@@ -96,7 +96,7 @@ ExitCode RunOnThisRank(const Words& words) {
   }
   const absl::StatusOr<Report> outcome =
       ready.ok() ? Run(invocation, session) : ready;
-  // The job's exit code is rank 0's, which hears of any other's failure.
+  // Only rank 0 sets the job's exit code. The other ranks send it their errors.
   const ExitCode code =
       session.leads() ? session.Finish(outcome) : ExitCode::kSuccess;
   if (cluster != nullptr) {

@@ -7,15 +7,15 @@
 
 #include "absl/strings/str_format.h"
 #include "absl/time/clock.h"
-#include "cli/interim.h"
-#include "cli/machine.h"
+#include "cli/interim_saver.h"
+#include "cli/resources.h"
 #include "cli/signals.h"
 #include "reports/text/page.h"
 
 namespace cq {
 namespace {
 
-// For what the process will yet need beside the search's own storage: code
+// Memory that is kept back from the search, for code
 // that has not run yet, replays and the report.
 constexpr uint64_t kReserveBytes = 4 << 20;
 
@@ -91,8 +91,7 @@ void LimitOptions::Declare(Arguments& arguments) {
 Limits LimitOptions::Resolve(Session& session) const {
   const int sharers =
       session.cluster() != nullptr ? session.cluster()->ranks_here() : 1;
-  const uint64_t total =
-      max_memory_bytes.value_or(UsableMemoryBytes() / 4 * 3 / sharers);
+  const uint64_t total = max_memory_bytes.value_or(DefaultMemoryBytes(sharers));
   // A launcher may have bound each rank to its own cores, or not.
   const int cores = std::clamp(
       static_cast<int>(std::thread::hardware_concurrency()) / sharers, 1,
@@ -130,7 +129,7 @@ absl::StatusOr<CheckOptions> CheckFlags::Resolve(
   for (const Model* model : models) {
     CQ_RETURN_IF_ERROR(causes.Read(*model, known));
   }
-  const auto interim = std::make_shared<Interim>(session);
+  const auto interim = std::make_shared<InterimSaver>(session);
   CheckOptions options{
       .limits = limits.Resolve(session),
       .properties = properties,

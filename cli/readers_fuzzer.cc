@@ -42,7 +42,7 @@ void Insist(bool condition) {
   }
 }
 
-// Whatever is read is written in a form that reads back the same.
+// Any trace that parses must survive being written and parsed again.
 void ReadAsTrace(const std::string& text) {
   const absl::StatusOr<Trace> trace = ParseTrace(text);
   if (trace.ok()) {
@@ -60,7 +60,7 @@ void ReadAsCommandLine(const std::string& text) {
              : !invocation.status.message().empty());
 }
 
-// With a right checksum, or nothing would get past it.
+// Adds a valid checksum, or the parser would reject every input at once.
 void ReadAsCampaignFile(const std::string& lines) {
   const std::string body = "cqcheck-campaign: 1\n" + lines + "\n";
   ParseCampaignFile(body + "checksum: " + ShortDigestOf(body) + "\n")
@@ -83,7 +83,7 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   const std::string text(data, data + size);
   cq::ReadAsTrace(text);
   cq::ReadAsCampaignFile(text);
-  // The slowest reader is spared what is plainly meant for another.
+  // The command line's parser is the slowest, so skip it for a trace.
   if (!text.starts_with("cqcheck-trace")) {
     cq::ReadAsCommandLine(text);
   }

@@ -12,7 +12,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// A folder that takes no new file may still allow one of these.
+// If no new file can be written, deleting or truncating one may still work.
 void Discard(const fs::path& file) {
   std::error_code error;
   if (fs::is_regular_file(file, error) && !fs::remove(file, error)) {
@@ -37,7 +37,8 @@ void ResultFolder::Begin(const std::string& command) const {
   if (CampaignFolder::HoldsCampaign(path_)) {
     SetCampaignSummaryAside();
   }
-  Overrule(unfinished, InconclusiveJson(command, "the run has not finished"));
+  ReplaceOrDelete(unfinished,
+                  InconclusiveJson(command, "the run has not finished"));
 }
 
 void ResultFolder::SetCampaignSummaryAside() const {
@@ -62,8 +63,8 @@ absl::Status ResultFolder::SaveResult(const std::string& json) const {
   return WriteFileAtomically(path_ / kResultFile, json);
 }
 
-void ResultFolder::Overrule(const Document& document,
-                            const std::string& json) const {
+void ResultFolder::ReplaceOrDelete(const Document& document,
+                                   const std::string& json) const {
   if (!SaveResult(json).ok()) {
     Discard(path_ / kResultFile);
   }

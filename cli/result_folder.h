@@ -1,5 +1,6 @@
-// The two files in which a run keeps its outcome. From Begin() on they never
-// show an earlier run's, whether this one fails, is killed or fills the disk.
+// The two files in which a run keeps its outcome: result.json and report.json.
+// From Begin() on they never show an earlier run's, whether this one fails, is
+// killed or fills the disk.
 
 #ifndef CQCHECK_CLI_RESULT_FOLDER_H_
 #define CQCHECK_CLI_RESULT_FOLDER_H_
@@ -29,15 +30,15 @@ class ResultFolder {
   const std::filesystem::path& path() const { return path_; }
   const std::shared_ptr<const FileLock>& lock() const { return lock_; }
 
-  // Says that a run of `command` has not finished. A campaign's summary may
-  // have taken all night, so it moves to previous/ first.
+  // Records that a run of `command` has not finished. A campaign's summary may
+  // have taken hours, so it moves to previous/ first.
   void Begin(const std::string& command) const;
 
   absl::Status SaveReport(const Document& document) const;
   absl::Status SaveResult(const std::string& json) const;
 
-  // As those two, but a file that cannot be replaced is deleted.
-  void Overrule(const Document& document, const std::string& json) const;
+  // Saves both files, and deletes one that cannot be replaced.
+  void ReplaceOrDelete(const Document& document, const std::string& json) const;
 
  private:
   void SetCampaignSummaryAside() const;

@@ -2,19 +2,19 @@
 
 #include <memory>
 #include <set>
-#include <tuple>
 #include <utility>
 
 #include "absl/strings/str_cat.h"
 #include "loader/cache.h"
-#include "reports/review/review_report.h"
+#include "reports/report.h"
 #include "review/reviewer.h"
 #include "support/digest.h"
 
 namespace cq {
 namespace {
 
-// No other series, and no other base, writes to this folder.
+// The name depends on the code before and after, so no other series or base
+// writes to this folder.
 std::filesystem::path FolderOf(const std::vector<Harness>& harnesses) {
   std::string code;
   for (const Harness& harness : harnesses) {
@@ -75,10 +75,7 @@ absl::StatusOr<Review> ReviewSeries(Session& session, SeriesOptions series,
     session.console().ShowProgress(text);
   };
   options.on_interim = [&](Review so_far) {
-    so_far = with_command(std::move(so_far));
-    Page page;
-    WriteReview(page, so_far);
-    session.SaveInterim(Compose(so_far), page);
+    session.SaveInterim(ReportOf(Page(), with_command(std::move(so_far))));
   };
   CQ_ASSIGN_OR_RETURN(Review review,
                       RunReview(*change, harnesses, std::move(options)));

@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "absl/strings/str_replace.h"
-#include "cli/machine.h"
+#include "cli/resources.h"
 #include "cli/signals.h"
 #include "cli/trace_paths.h"
 #include "core/model_path.h"
@@ -16,22 +16,6 @@
 #include "support/files.h"
 
 namespace cq {
-
-ExitCode ExitCodeOf(const Result& result) {
-  return ExitCodeOf(OverallVerdict(result));
-}
-
-ExitCode ExitCodeOf(Verdict verdict) {
-  switch (verdict) {
-    case Verdict::kHolds:
-    case Verdict::kNotFound:
-      return ExitCode::kSuccess;
-    case Verdict::kViolated:
-      return ExitCode::kViolated;
-    default:
-      return ExitCode::kInconclusive;
-  }
-}
 
 void OutputOptions::Declare(Arguments& arguments) {
   arguments.Value("--out", "DIR", "Where results go (default: cqcheck-out)",
@@ -69,12 +53,12 @@ Page Session::NewPage() const {
 absl::StatusOr<std::unique_ptr<Model>> Session::Load(
     const std::string& name, const kernel::Source& source,
     const Settings& settings) {
-  CQ_RETURN_IF_ERROR(refusal_);
+  CQ_RETURN_IF_ERROR(folder_in_use_);
   if (!watchdog_) {
     DivertStdout();
     StartWatchdog();
   }
-  // The engines' clock does not count the build of a harness either.
+  // Building does not count towards --max-time, here or in the engines.
   const absl::Time start = absl::Now();
   auto model = harnesses_.Claims(name, source, loader_.Names(), settings)
                    ? harnesses_.Load(name, source)
@@ -85,7 +69,7 @@ absl::StatusOr<std::unique_ptr<Model>> Session::Load(
 
 absl::StatusOr<std::unique_ptr<kernel::Change>> Session::ReadChange(
     const kernel::ChangeRequest& request) {
-  CQ_RETURN_IF_ERROR(refusal_);
+  CQ_RETURN_IF_ERROR(folder_in_use_);
   DivertStdout();
   return kernel::Change::Read(request, loader_.headers(), ForCompiling());
 }
@@ -104,7 +88,7 @@ void Session::StartWatchdog() {
       }});
 }
 
-void Session::LockOut() {
+void Session::LockOutputFolder() {
   if (out_lock_ != nullptr) {
     return;
   }
@@ -112,7 +96,7 @@ void Session::LockOut() {
   out_lock_ = lock.value_or(nullptr);
   // A folder that is not writable is reported when something is written.
   if (absl::IsUnavailable(lock.status())) {
-    refusal_ = lock.status();
+    folder_in_use_ = lock.status();
   }
 }
 
@@ -121,8 +105,8 @@ void Session::KeepResult() {
       std::ranges::count(folders_, out(), &ResultFolder::path) > 0) {
     return;
   }
-  LockOut();
-  if (refusal_.ok()) {
+  LockOutputFolder();
+  if (folder_in_use_.ok()) {
     folders_.emplace_back(out(), out_lock_).Begin(command_);
   }
 }
@@ -142,12 +126,11 @@ absl::StatusOr<std::shared_ptr<const FileLock>> Session::KeepCampaignResult(
   return lock;
 }
 
-void Session::SaveInterim(Document document, const Page& page) {
-  document.command = command_;
-  document.text = PlainLines(page.text());
+void Session::SaveInterim(Report so_far) {
+  so_far.document.command = command_;
   const std::lock_guard lock(saving_);
   for (const ResultFolder& folder : folders_) {
-    folder.SaveReport(document).IgnoreError();
+    folder.SaveReport(so_far.document).IgnoreError();
   }
 }
 
@@ -164,9 +147,9 @@ void Session::Save(Finding& finding, const std::vector<Step>& from,
       out() / subfolder /
       TracePath(named, from, finding.first_search.has_value());
   const std::string text = FormatTraceAt(finding.trace, path);
-  LockOut();
+  LockOutputFolder();
   const absl::Status status =
-      refusal_.ok() ? WriteFileAtomically(path, text) : refusal_;
+      folder_in_use_.ok() ? WriteFileAtomically(path, text) : folder_in_use_;
   finding.path = status.ok() ? path.native() : "";
   if (!status.ok()) {
     Fail(status);
@@ -191,7 +174,6 @@ std::string Session::JsonOf(const Report& report) const {
 Document Session::DocumentOf(const Report& report) const {
   Document document = report.document;
   document.command = command_;
-  document.text = PlainLines(report.text);
   document.finished = true;
   document.exit_code =
       static_cast<int>(failure_.ok() ? report.exit_code : ExitCode::kError);
@@ -202,10 +184,10 @@ Document Session::DocumentOf(const Report& report) const {
 ExitCode Session::Finish(const absl::StatusOr<Report>& outcome) {
   absl::Status status = outcome.status();
   if (watchdog_) {
-    status = watchdog_->Correct(status);
+    status = watchdog_->FinalStatus(status);
     watchdog_.reset();
   }
-  status.Update(refusal_);
+  status.Update(folder_in_use_);
   // A command that has called Fail() has already said what is wrong.
   const bool stands = outcome.ok() && (status.ok() || !failure_.ok());
   return stands ? Conclude(outcome) : Conclude(status);
@@ -239,7 +221,7 @@ ExitCode Session::Conclude(const absl::StatusOr<Report>& outcome) {
                 "to stdout"));
   if (saved_as_sound && !failure_.ok()) {
     for (const ResultFolder& folder : folders_) {
-      folder.Overrule(DocumentOf(report), JsonOf(report));
+      folder.ReplaceOrDelete(DocumentOf(report), JsonOf(report));
     }
   }
   return failure_.ok() ? report.exit_code : ExitCode::kError;

@@ -26,27 +26,9 @@
 #include "kernel/change.h"
 #include "kernel/kernel_model.h"
 #include "loader/loader.h"
-#include "reports/document/document.h"
-#include "reports/text/page.h"
+#include "reports/report.h"
 
 namespace cq {
-
-enum class ExitCode : uint8_t {
-  kSuccess = 0,
-  kViolated = 1,
-  kError = 2,
-  kInconclusive = 3,
-};
-
-ExitCode ExitCodeOf(Verdict verdict);
-ExitCode ExitCodeOf(const Result& result);
-
-struct Report {
-  std::string text;
-  std::string json;
-  ExitCode exit_code = ExitCode::kSuccess;
-  Document document;  // For `cqcheck report`, from Compose().
-};
 
 struct OutputOptions {
   std::string out;  // Empty if --out was not given.
@@ -54,6 +36,10 @@ struct OutputOptions {
   bool quiet = false;
 
   void Declare(Arguments& arguments);
+
+  // `replay` and `minimize` write result.json only then, since looking at a
+  // trace should not replace the result that it came from.
+  bool asks_for_result() const { return json || !out.empty(); }
 };
 
 // --max-time, --max-memory and --threads, which hold whatever a model does.
@@ -70,8 +56,8 @@ class Session {
           HardLimits limits = {});
 
   Cluster* cluster() const { return cluster_; }
-  // False on every rank but the first. Those show no progress and keep no
-  // result.
+  // False on every rank but the first. The other ranks show no progress and
+  // keep no result.
   bool leads() const { return cluster_ == nullptr || cluster_->leads(); }
 
   const OutputOptions& options() const { return options_; }
@@ -87,7 +73,8 @@ class Session {
                                               const kernel::Source& source = {},
                                               const Settings& settings = {});
 
-  // The same for a series. No watchdog runs, since workers run its code.
+  // As Load(), for a series. It needs no watchdog, since only worker processes
+  // run its code.
   absl::StatusOr<std::unique_ptr<kernel::Change>> ReadChange(
       const kernel::ChangeRequest& request);
 
@@ -98,13 +85,13 @@ class Session {
   // If a running campaign has the folder, Load() and Finish() fail instead.
   void KeepResult();
 
-  // The same for a campaign's folder, which no other run may then use. If one
-  // does already, the error is Unavailable.
+  // As KeepResult(), for a campaign's folder, which no other run may then use.
+  // If one does already, the error is Unavailable.
   absl::StatusOr<std::shared_ptr<const FileLock>> KeepCampaignResult(
       const std::filesystem::path& folder);
 
-  // After KeepResult(), saves what is known so far, which `page` has as text.
-  void SaveInterim(Document document, const Page& page);
+  // After KeepResult(), saves what is known so far to report.json.
+  void SaveInterim(Report so_far);
 
   // Writes the finding's trace under --out, and sets its path. If it cannot,
   // the trace goes to stderr. `from` is as for TracePath().
@@ -120,8 +107,8 @@ class Session {
  private:
   CompileOptions ForCompiling();
   void StartWatchdog();
-  // Locks --out against campaigns, or sets `refusal_`.
-  void LockOut();
+  // Locks --out against campaigns, or sets `folder_in_use_`.
+  void LockOutputFolder();
   std::string JsonOf(const Report& report) const;
   Document DocumentOf(const Report& report) const;
   ExitCode Conclude(const absl::StatusOr<Report>& outcome);
@@ -135,10 +122,10 @@ class Session {
   Loader loader_;
   kernel::HarnessLoader harnesses_;
   std::shared_ptr<const FileLock> out_lock_;
-  absl::Status refusal_;
+  absl::Status folder_in_use_;
   std::mutex saving_;  // The watchdog may conclude while a command saves.
   std::vector<ResultFolder> folders_;
-  absl::Status failure_;  // The first.
+  absl::Status failure_;  // The first that Fail() was given.
   std::optional<Watchdog> watchdog_;
 };
 

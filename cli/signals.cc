@@ -14,7 +14,8 @@ void Interrupt(int number) {
   timespec now{};
   clock_gettime(CLOCK_MONOTONIC, &now);
   const int64_t now_ms = now.tv_sec * 1000 + now.tv_nsec / 1000000;
-  // timeout(1) signals the process and then its group, and means it once.
+  // timeout(1) signals the process and then its group, so signals within a
+  // second of the first count as one.
   int64_t first_ms = 0;
   if (!first_signal_ms.compare_exchange_strong(first_ms, now_ms) &&
       now_ms - first_ms > 1000) {

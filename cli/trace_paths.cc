@@ -10,7 +10,7 @@
 namespace cq {
 namespace {
 
-// A model's names are its author's text, and must not lead out of the folder.
+// A model can choose any name, so keep the path from leaving the folder.
 std::string Readable(std::string name) {
   constexpr size_t kLongest = 48;
   for (char& letter : name) {

@@ -15,8 +15,9 @@
 
 namespace cq {
 
-// `from` is the steps that the run was given to begin with. Several searches
-// share a folder, which is not that of the first alone.
+// `from` is the steps that the run was given to begin with. The default
+// searches of a check share a folder, which differs from that of the first
+// search run alone.
 std::filesystem::path TracePath(const Trace& trace,
                                 const std::vector<Step>& from,
                                 bool several_searches = false);

@@ -9,7 +9,7 @@
 
 #include "absl/strings/match.h"
 #include "absl/time/clock.h"
-#include "cli/machine.h"
+#include "cli/resources.h"
 #include "core/runtime/instance.h"
 #include "support/process.h"
 
@@ -18,12 +18,13 @@ namespace {
 
 constexpr absl::Duration kSamplePeriod = absl::Milliseconds(10);
 constexpr absl::Duration kMaxOvertime = absl::Seconds(1);
-// No step needs this much, so past the limit it is plain whose fault that is.
+// No sound step allocates this much, so if the limit is passed, the model is to
+// blame.
 constexpr int64_t kGreedyStepBytes = int64_t{16} << 20;
-// Engines keep to the limit by their own count, which misses a little. A slow
-// leak has to pass it by more than that.
+// The engines' own count of their memory is a little low, so a slow leak is
+// reported only this far past the limit.
 constexpr int64_t kLeakMarginBytes = int64_t{32} << 20;
-// Sooner than the guard would call it an endless loop.
+// Short enough to stop such a step before the guard reports an endless loop.
 constexpr absl::Duration kMaxGreedyTime = absl::Seconds(4);
 
 constexpr char kBlocks[] = "it does not return, as if blocked";
@@ -36,8 +37,7 @@ constexpr char kTooSlow[] =
 
 std::atomic<Watchdog*> the_watchdog = nullptr;
 
-// A model that prints may then be waiting for a pager, through no fault of its
-// own.
+// If stderr is full, a model that prints may only be waiting for a pager.
 bool StderrIsFull() {
   pollfd stream = {.fd = STDERR_FILENO, .events = POLLOUT};
   return poll(&stream, 1, 0) == 0;
@@ -66,7 +66,7 @@ void Watchdog::PostponeDeadline(absl::Duration delay) {
   options_.deadline += delay;
 }
 
-absl::Status Watchdog::Correct(const absl::Status& outcome) const {
+absl::Status Watchdog::FinalStatus(const absl::Status& outcome) const {
   const char* const fault = fault_;
   const bool too_slow = absl::StrContains(outcome.message(), kTooSlow);
   if (fault != nullptr &&
@@ -147,7 +147,7 @@ void Watchdog::Sample(absl::Duration elapsed, bool overdue) {
       }
       if (!StopGuardedCall(thread.id, reason)) {
         the_watchdog = nullptr;
-        options_.give_up(Correct(BrokenModel(reason)));
+        options_.give_up(FinalStatus(BrokenModel(reason)));
       }
       // The engine still has to find the steps that led there.
       use = {};

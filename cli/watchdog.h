@@ -3,8 +3,8 @@
 // makes that guarded call fail, so the error takes the usual way to the user,
 // with its action and its steps, and from any rank.
 //
-// It goes by CPU time and by time asleep, never by the clock alone, so a busy
-// machine or a stopped process raises no alarm.
+// The watchdog measures CPU time and time asleep, never the wall clock alone,
+// so a busy machine or a stopped process raises no alarm.
 
 #ifndef CQCHECK_CLI_WATCHDOG_H_
 #define CQCHECK_CLI_WATCHDOG_H_
@@ -43,9 +43,10 @@ class Watchdog {
 
   void PostponeDeadline(absl::Duration delay);
 
-  // What a command's `outcome` comes to. A fault counts even if an engine has
-  // passed over it, and a model that was only too slow is FailedPrecondition.
-  absl::Status Correct(const absl::Status& outcome) const;
+  // The status to report for a command's `outcome`. A fault counts even if an
+  // engine has ignored it, and a model that was only too slow is
+  // FailedPrecondition.
+  absl::Status FinalStatus(const absl::Status& outcome) const;
 
   // For the functions in exits.cc. It returns only if this process has no
   // watchdog. `reason` must be a literal.

@@ -13,7 +13,7 @@ if(NOT PROJECT_IS_TOP_LEVEL OR CQCHECK_SANITIZE)
   return()
 endif()
 
-# It stands beside the program, so that it finds the same models.
+# write_help is built beside the program, so that it finds the same models.
 add_executable(write_help write_help.cc)
 target_link_libraries(write_help PRIVATE cqcheck_cli)
 target_compile_options(write_help PRIVATE -O0)

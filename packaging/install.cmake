@@ -1,5 +1,5 @@
-# The program keeps what it needs beside itself, as in the build folder, and
-# bin/ has a relative link to it. So an installation works wherever it is moved.
+# What is installed, and where. The program keeps what it needs beside itself,
+# and bin/ has a relative link to it, so an installation can be moved.
 
 set(built ${CMAKE_CURRENT_BINARY_DIR})
 set(home lib/cqcheck)

@@ -17,7 +17,7 @@
 namespace cq {
 namespace {
 
-// Only their names and help may be used: their targets are gone.
+// Use only the arguments' names and help, since their command is destroyed.
 std::vector<Argument> ArgumentsOf(const CommandEntry& entry) {
   Arguments arguments;
   const std::unique_ptr<Command> command = entry.create();

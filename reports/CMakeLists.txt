@@ -1,37 +1,18 @@
+# Turns outcomes into text, JSON, HTML, JUnit and SARIF. report.h is the way in.
+
 cqcheck_library(reports
   SOURCES
-    audit_report.cc
-    campaign_report.cc
-    text/cause_text.cc text/code_text.cc
-    text/comparison_text.cc
-    document/compose.cc
-    review/compose_review.cc
-    document/compose_run.cc
-    document/document_file.cc
-    formats/formats.cc
-    html/code.cc
-    html/diagram.cc
-    html/plot.cc
-    html/report.cc
-    review/hunk_text.cc
-    json.cc
-    formats/junit.cc
-    document/long_traces.cc
-    formats/markup.cc
-    text/model_text.cc
-    text/page.cc
-    text/assumption_text.cc
-    text/replay_text.cc
-    text/reproducer.cc
-    text/result_text.cc
-    review/review_causes.cc
-    review/review_commands.cc
-    review/review_json.cc
-    review/review_summary.cc
+    audit_report.cc campaign_report.cc json.cc report.cc
+    document/compose.cc document/compose_run.cc document/document_file.cc
+    document/long_traces.cc document/state_changes.cc
+    formats/formats.cc formats/junit.cc formats/markup.cc formats/sarif.cc
+    html/code.cc html/diagram.cc html/html_report.cc html/plot.cc
+    review/compose_review.cc review/hunk_text.cc review/review_causes.cc
+    review/review_commands.cc review/review_json.cc review/review_summary.cc
     review/review_text.cc
-    formats/sarif.cc
-    document/state_changes.cc
-    text/trace_text.cc
+    text/assumption_text.cc text/cause_text.cc text/code_text.cc
+    text/comparison_text.cc text/model_text.cc text/page.cc text/replay_text.cc
+    text/reproducer.cc text/result_text.cc text/trace_text.cc
   DEPS cqcheck_files absl::str_format absl::time nlohmann_json::nlohmann_json)
 set_source_files_properties(formats/sarif.cc PROPERTIES
   COMPILE_DEFINITIONS CQCHECK_VERSION="${PROJECT_VERSION}")

@@ -71,20 +71,13 @@ void WriteAudit(Page& page, const Audit& audit) {
   std::vector<Row> rows;
   for (const PropertyResult& property : result.properties) {
     if (property.info.checked) {
-      rows.push_back({{property.info.name},
-                      VerdictCell(property),
-                      {RemarkOn(audit, property)}});
+      rows.push_back(VerdictRow(property, RemarkOn(audit, property)));
     }
   }
   page.Gap();
   page.Line(result.model);
   page.Table(rows, 2);
-  page.Gap();
-  const Cell conclusion = Conclusion(result);
-  page.Paragraph("Verdict: " + conclusion.text, 0, 2, conclusion.tone);
-  if (!result.incomplete.empty()) {
-    page.Paragraph("Incomplete: " + result.incomplete, 0, 2, Tone::kDoubtful);
-  }
+  WriteConclusion(page, result);
   for (const std::string& note : audit.notes) {
     page.Paragraph("Note: " + note);
   }
@@ -93,7 +86,7 @@ void WriteAudit(Page& page, const Audit& audit) {
                          "properties") +
                  " that no log can decide");
   for (const Fact& fact : FactsOfLog(audit)) {
-    page.List(fact.label, fact.items);
+    page.List(fact);
   }
   for (const LogFinding& finding : audit.findings) {
     WriteLogFinding(page, audit, finding);
@@ -160,7 +153,8 @@ Diagram ExcerptDiagram(const Audit& audit, const LogFinding& finding) {
   return diagram;
 }
 
-// A property's cell tells only of the part of the log that was read.
+// The verdict of a whole log. A property's cell covers only the part that was
+// read.
 Cell LogVerdictCell(const Audit& audit) {
   const Verdict verdict = OverallVerdict(audit.result);
   if (verdict == Verdict::kViolated) {
@@ -183,26 +177,26 @@ DocumentTable::Line AddLog(Document& document, const Audit& audit) {
   std::vector<PropertySection> unchecked;
   std::vector<PropertySection> checked;
   int diagrams = 0;
-  for (size_t i = 0; i < run.judgements.size(); ++i) {
+  for (size_t i = 0; i < run.properties.size(); ++i) {
     const PropertyResult& property = audit.result.properties[i];
-    PropertySection& judgement = run.judgements[i];
-    judgement.remark = RemarkOn(audit, property);
+    PropertySection& section = run.properties[i];
+    section.remark = RemarkOn(audit, property);
     for (const LogFinding& finding : audit.findings) {
-      if (finding.cause.property == judgement.name) {
-        judgement.diagrams.push_back(ExcerptDiagram(audit, finding));
-        judgement.diagrams.back().id =
+      if (finding.cause.property == section.name) {
+        section.diagrams.push_back(ExcerptDiagram(audit, finding));
+        section.diagrams.back().id =
             absl::StrCat("trace-", document.runs.size(), "-", ++diagrams);
       }
     }
     if (property.info.checked) {
-      line.entries.push_back(
-          {judgement.verdict,
-           judgement.diagrams.empty() ? "" : judgement.diagrams[0].id});
+      line.entries.push_back({section.verdict, section.diagrams.empty()
+                                                   ? ""
+                                                   : section.diagrams[0].id});
     }
-    (property.info.checked ? checked : unchecked).push_back(judgement);
+    (property.info.checked ? checked : unchecked).push_back(section);
   }
   checked.insert(checked.end(), unchecked.begin(), unchecked.end());
-  run.judgements = checked;
+  run.properties = checked;
   return line;
 }
 

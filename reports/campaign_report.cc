@@ -220,7 +220,7 @@ void WriteCampaign(Page& page, const CampaignResult& campaign) {
   page.Gap();
   WriteBounds(page, result);
   for (const Fact& fact : FurtherFacts(campaign.stats)) {
-    page.List(fact.label, fact.items);
+    page.List(fact);
   }
   WriteUnconfirmed(page, result);
   WriteEffort(page, campaign.stats);

@@ -14,9 +14,8 @@ namespace cq {
 std::string CampaignStatusLine(const CampaignStats& stats);
 
 void WriteCampaign(Page& page, const CampaignResult& campaign);
-
-// The object of `check`, with "campaign" and "faults" added.
 Document Compose(const CampaignResult& campaign);
+// The object of `check`, with "campaign" and "faults" added.
 std::string CampaignJson(const CampaignResult& campaign);
 
 }  // namespace cq

@@ -1,5 +1,5 @@
 // What `--json` prints: one object, in ASCII, ending in a newline. Bytes that
-// are not UTF-8 become U+FFFD. docs/traces.md lists the keys.
+// are not UTF-8 become U+FFFD. docs/formats.md lists the keys.
 
 #ifndef CQCHECK_REPORTS_JSON_H_
 #define CQCHECK_REPORTS_JSON_H_

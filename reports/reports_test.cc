@@ -1,3 +1,5 @@
+// The text reports: how traces and tables are drawn, and that all fit a mail.
+
 #include <algorithm>
 #include <random>
 
@@ -18,7 +20,7 @@ namespace {
 
 using absl::StrContains;
 
-Result Violation(const std::vector<NarratedStep>& steps) {
+Result ResultBrokenBy(const std::vector<NarratedStep>& steps) {
   Finding finding{.cause = {"in-order", "a completion is skipped", "poll_cq"},
                   .location = {"toy.cc", 7},
                   .narrated = {.steps = steps},
@@ -55,7 +57,7 @@ const std::vector<NarratedStep> kSteps = {
     {{"poll"}, "poller"}};
 
 TEST(NarratedTrace, DrawsAColumnForEachActor) {
-  EXPECT_EQ(FindingText(Violation(kSteps)),
+  EXPECT_EQ(FindingText(ResultBrokenBy(kSteps)),
             R"(toy v5 breaks in-order in 3 steps:
 
     consumer        device          poller
@@ -84,14 +86,15 @@ END-OF-TRACE
 }
 
 TEST(NarratedTrace, ShowsLoopsStuckStatesAndEmptyRuns) {
-  Result result = Violation(kSteps);
+  Result result = ResultBrokenBy(kSteps);
   result.properties[0].findings[0].trace.loop_start = 1;
   EXPECT_TRUE(StrContains(FindingText(result),
                           "true\n    == the loop starts here ==\n 2"));
   EXPECT_TRUE(StrContains(FindingText(result), "back to step 2, for ever"));
   result.properties[0].findings[0].trace.loop_start = 3;
   EXPECT_TRUE(StrContains(FindingText(result), "poll\n    == stuck"));
-  EXPECT_TRUE(StrContains(FindingText(Violation({})), "in the initial state"));
+  EXPECT_TRUE(
+      StrContains(FindingText(ResultBrokenBy({})), "in the initial state"));
 }
 
 TEST(NarratedTrace, AnyRunFitsAMailAndLosesNoText) {
@@ -113,7 +116,7 @@ TEST(NarratedTrace, AnyRunFitsAMailAndLosesNoText) {
       marks += 2 * std::ranges::count(step.step.action, '@') +
                std::ranges::count(step.notes[0], '@');
     }
-    const std::string drawn = FindingText(Violation(steps));
+    const std::string drawn = FindingText(ResultBrokenBy(steps));
     ASSERT_TRUE(FitsAMail(drawn));
     ASSERT_EQ(std::ranges::count(drawn, '@'), marks);
   }
@@ -124,7 +127,7 @@ TEST(NarratedTrace, NoFunctionNameIsBroken) {
     const std::string name(length, 'f');
     std::vector<NarratedStep> steps = kSteps;
     steps[2].notes = {name + ": retires it", "calls " + name};
-    Result result = Violation(steps);
+    Result result = ResultBrokenBy(steps);
     result.properties[0].findings[0].cause.function = name;
     const std::string text = FindingText(result);
     ASSERT_TRUE(FitsAMail(text));
@@ -141,7 +144,7 @@ TEST(NarratedTrace, NoFunctionNameIsBroken) {
 }
 
 TEST(Reports, CausesFitAMail) {
-  Result result = Violation(kSteps);
+  Result result = ResultBrokenBy(kSteps);
   Finding& finding = result.properties[0].findings[0];
   finding.cause.function = "mana_complete_send_dependencies";
   finding.path = "cqcheck-out/mana-repaired-445e9f4037/in-order-1abc3c.trace";
@@ -163,7 +166,7 @@ TEST(Reports, CausesFitAMail) {
 
 TEST(Reports, TextFromAModelStaysText) {
   const std::string hostile = "\033[2J\r\xff\xc2\x9b";
-  Result result = Violation({{{hostile}, hostile, {}, {hostile}}});
+  Result result = ResultBrokenBy({{{hostile}, hostile, {}, {hostile}}});
   result.model = result.incomplete = result.properties[0].info.name = hostile;
   result.properties[0].findings[0].cause.tag = hostile;
   result.properties[0].findings[0].path = hostile;

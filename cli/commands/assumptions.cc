@@ -4,9 +4,6 @@
 
 #include "cli/command.h"
 #include "cli/options.h"
-#include "reports/document/compose.h"
-#include "reports/json.h"
-#include "reports/text/assumption_text.h"
 
 namespace cq {
 namespace {
@@ -29,12 +26,7 @@ class AssumptionsCommand final : public Command {
                         search_.Resolve(session, {model.get()}));
     CQ_ASSIGN_OR_RETURN(const AssumptionNeeds analysis,
                         FindAssumptionNeeds(*model, settings, options));
-    Page page = session.NewPage();
-    WriteAssumptionNeeds(page, analysis);
-    return Report{page.text(), AssumptionNeedsJson(analysis),
-                  analysis.result.incomplete.empty() ? ExitCode::kSuccess
-                                                     : ExitCode::kInconclusive,
-                  Compose(analysis)};
+    return ReportOf(session.NewPage(), analysis);
   }
 
  private:

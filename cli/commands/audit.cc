@@ -4,7 +4,6 @@
 
 #include "cli/command.h"
 #include "cli/signals.h"
-#include "reports/audit_report.h"
 
 namespace cq {
 namespace {
@@ -28,15 +27,7 @@ class AuditCommand final : public Command {
         session.Fail(absl::InvalidArgumentError(audits.back().error));
       }
     }
-    Page page = session.NewPage();
-    WriteAudits(page, audits);
-    const Verdict verdict = OverallVerdict(audits);
-    ExitCode code = ExitCode::kSuccess;
-    if (verdict != Verdict::kNotFound) {
-      code = verdict == Verdict::kViolated ? ExitCode::kViolated
-                                           : ExitCode::kInconclusive;
-    }
-    return Report{page.text(), AuditsJson(audits), code, Compose(audits)};
+    return ReportOf(session.NewPage(), audits);
   }
 
  private:

@@ -7,10 +7,6 @@
 #include "cli/options.h"
 #include "core/model_path.h"
 #include "core/trace_file.h"
-#include "reports/document/compose.h"
-#include "reports/json.h"
-#include "reports/text/code_text.h"
-#include "reports/text/result_text.h"
 
 namespace cq {
 namespace {
@@ -64,13 +60,7 @@ class CheckCommand final : public Command {
                  : result.status();
     }
     NoteNeededDrops(*model, *result, &options);
-    Page page = session.NewPage();
-    WriteResult(page, *result);
-    if (races_) {
-      WriteRaces(page, *result);
-    }
-    return Report{page.text(), ResultJson(*result), ExitCodeOf(*result),
-                  Compose(*result)};
+    return ReportOf(session.NewPage(), *result, races_);
   }
 
  private:

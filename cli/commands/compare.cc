@@ -3,16 +3,11 @@
 
 #include "checker/analysis/compare.h"
 
-#include <algorithm>
-
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_split.h"
 #include "cli/command.h"
 #include "cli/options.h"
 #include "cli/series_review.h"
-#include "reports/document/compose.h"
-#include "reports/json.h"
-#include "reports/text/comparison_text.h"
 #include "review/as_comparison.h"
 
 namespace cq {
@@ -47,14 +42,7 @@ class CompareCommand final : public Command {
                         names_.size() == 1 && !kernel_.patches.empty()
                             ? CompareWithBase(session)
                             : CompareRevisions(session));
-    const bool complete = std::ranges::all_of(
-        comparison.columns,
-        [](const auto& column) { return column.result.incomplete.empty(); });
-    Page page = session.NewPage();
-    WriteComparison(page, comparison);
-    return Report{page.text(), ComparisonJson(comparison),
-                  complete ? ExitCode::kSuccess : ExitCode::kInconclusive,
-                  Compose(comparison)};
+    return ReportOf(session.NewPage(), comparison);
   }
 
  private:

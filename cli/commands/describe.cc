@@ -3,8 +3,6 @@
 #include "cli/command.h"
 #include "cli/options.h"
 #include "loader/loader.h"
-#include "reports/json.h"
-#include "reports/text/model_text.h"
 
 namespace cq {
 namespace {
@@ -55,9 +53,7 @@ class ListCommand final : public Command {
     if (cards.empty()) {
       return absl::InvalidArgumentError("no built-in model was found");
     }
-    Page page = session.NewPage();
-    WriteModelList(page, cards);
-    return Report{page.text(), ModelListJson(cards)};
+    return ReportOf(session.NewPage(), cards);
   }
 };
 
@@ -73,9 +69,7 @@ class DescribeCommand final : public Command {
     KeepResultIfAsked(session);
     CQ_ASSIGN_OR_RETURN(const ModelCard card,
                         CardOf(session, model_, settings_, kernel_));
-    Page page = session.NewPage();
-    WriteModel(page, card);
-    return Report{page.text(), ModelJson(card)};
+    return ReportOf(session.NewPage(), card);
   }
 
  private:

@@ -70,10 +70,7 @@ class FuzzCommand final : public Command {
     for (const ModelFault& fault : campaign.faults) {
       session.Fail(absl::InternalError(fault.message));
     }
-    Page page = session.NewPage();
-    WriteCampaign(page, campaign);
-    return Report{page.text(), CampaignJson(campaign),
-                  ExitCodeOf(campaign.result), Compose(campaign)};
+    return ReportOf(session.NewPage(), campaign);
   }
 
  private:
@@ -89,7 +86,8 @@ class FuzzCommand final : public Command {
     return session.out() / ("fuzz-" + trace.parent_path().native());
   }
 
-  // Before the model is loaded, since that may fail or take long.
+  // Runs before the model is loaded, so that an earlier pass is gone even if
+  // loading fails or is killed.
   absl::Status KeepResult(Session& session) const {
     if (!session.leads()) {
       return absl::OkStatus();
@@ -143,9 +141,7 @@ class FuzzCommand final : public Command {
       session.console().ShowProgress(CampaignStatusLine(stats));
     };
     options_.on_interim = [&session](const CampaignResult& campaign) {
-      Page page;
-      WriteCampaign(page, campaign);
-      session.SaveInterim(Compose(campaign), page);
+      session.SaveInterim(ReportOf(Page(), campaign));
     };
     options_.on_error = [&session](const absl::Status& status) {
       session.Fail(status);

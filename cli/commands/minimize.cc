@@ -2,23 +2,16 @@
 
 #include "checker/minimize/minimize.h"
 
-#include "absl/strings/str_cat.h"
 #include "checker/minimize/needed_drops.h"
 #include "cli/command.h"
 #include "cli/options.h"
 #include "core/trace_file.h"
-#include "reports/document/compose.h"
-#include "reports/document/long_traces.h"
-#include "reports/json.h"
-#include "reports/text/cause_text.h"
-#include "reports/text/result_text.h"
-#include "reports/text/trace_text.h"
 #include "support/files.h"
 
 namespace cq {
 namespace {
 
-// Without --max-time, the answer should come while the user waits.
+// The limit without --max-time. It is short, since the user is waiting.
 constexpr absl::Duration kSearchTime = absl::Seconds(3);
 
 class MinimizeCommand final : public Command {
@@ -34,7 +27,7 @@ class MinimizeCommand final : public Command {
   }
 
   absl::StatusOr<Report> Run(Session& session) override {
-    if (session.options().json || !session.options().out.empty()) {
+    if (session.options().asks_for_result()) {
       session.KeepResult();
     }
     CQ_ASSIGN_OR_RETURN(Trace trace, ReadTrace(path_));
@@ -51,41 +44,16 @@ class MinimizeCommand final : public Command {
                                      : limits_.max_time});
     CQ_RETURN_IF_ERROR(InTraceFile(result.status(), path_));
     NoteNeededDrops(**model, *result);
-
-    Page page = session.NewPage();
     for (PropertyResult& property : result->properties) {
       for (Finding& finding : property.findings) {
         Save(session, finding);
-        page.Paragraph(absl::StrCat(
-            Subject(*result), ": from ", Counted(trace.steps.size(), "step"),
-            " to ", finding.trace.steps.size(), ". ", Claim(finding)));
-        WriteCauses(page, *result);
-        page.Gap();
-        WriteBounds(page, *result);
-        WriteFinding(page, *result, finding);
       }
     }
-    Document document = Compose(*result);
-    AddMissingStates(**model, *result, document.runs[0]);
-    return Report{page.text(), ResultJson(*result),
-                  result->incomplete.empty() ? ExitCode::kSuccess
-                                             : ExitCode::kInconclusive,
-                  std::move(document)};
+    return ReportOf(session.NewPage(),
+                    MinimizedTrace{*result, trace.steps.size(), **model});
   }
 
  private:
-  static const char* Claim(const Finding& finding) {
-    if (finding.minimality == Minimality::kShortest) {
-      return finding.trace.loop_start
-                 ? "It is proved that no shorter run within the bounds below "
-                   "ends stuck with this cause."
-                 : "It is proved shortest within the bounds below.";
-    }
-    return finding.minimality == Minimality::kIrreducible
-               ? "No single step can be removed, but it is not proved shortest."
-               : "Minimising was cut short.";
-  }
-
   void Save(Session& session, Finding& finding) const {
     if (!output_.empty()) {
       const absl::Status status =

@@ -11,14 +11,13 @@
 #include "cli/command.h"
 #include "loader/loader.h"
 #include "loader/starter.h"
-#include "reports/json.h"
 #include "support/files.h"
 
 namespace cq {
 namespace {
 
 absl::Status WriteNewFile(const std::string& path, const std::string& text) {
-  // Taking the name first leaves no moment at which another file could appear.
+  // Create the file exclusively first, so that the write replaces no other.
   const int descriptor =
       open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
   if (descriptor < 0) {
@@ -64,15 +63,7 @@ class NewModelCommand final : public Command {
                       : session.harnesses().StarterText(
                             std::filesystem::path(file).stem(), from_, tree_));
     CQ_RETURN_IF_ERROR(WriteNewFile(file, text));
-    Page page = session.NewPage();
-    page.Line("Wrote " + file + ". Edit it, and check it with:");
-    std::vector<std::string> command = {
-        "cqcheck", "check", file.starts_with('-') ? "./" + file : file};
-    if (!tree_.empty()) {
-      command.insert(command.end(), {"--kernel", tree_});
-    }
-    page.Command(command);
-    return Report{page.text(), NewFileJson(file)};
+    return ReportOf(session.NewPage(), NewFile{file, tree_});
   }
 
  private:

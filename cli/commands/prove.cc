@@ -4,9 +4,6 @@
 
 #include "cli/command.h"
 #include "cli/options.h"
-#include "reports/document/compose.h"
-#include "reports/json.h"
-#include "reports/text/result_text.h"
 
 namespace cq {
 namespace {
@@ -33,10 +30,7 @@ class ProveCommand final : public Command {
                         search_.Resolve(session, {model.get()}));
     CQ_ASSIGN_OR_RETURN(const Result result,
                         ProveAll(*model, settings, options, solver_));
-    Page page = session.NewPage();
-    WriteResult(page, result);
-    return Report{page.text(), ResultJson(result), ExitCodeOf(result),
-                  Compose(result)};
+    return ReportOf(session.NewPage(), result);
   }
 
  private:

@@ -1,4 +1,5 @@
-// cqcheck replay TRACE, and cqcheck replay --regress PATH...
+// cqcheck replay TRACE, and cqcheck replay --regress PATH...: runs saved
+// traces.
 
 #include "checker/replay/replay.h"
 
@@ -11,10 +12,6 @@
 #include "cli/options.h"
 #include "cli/signals.h"
 #include "core/trace_file.h"
-#include "reports/document/compose.h"
-#include "reports/document/long_traces.h"
-#include "reports/json.h"
-#include "reports/text/replay_text.h"
 
 namespace cq {
 namespace {
@@ -22,7 +19,7 @@ namespace {
 struct LoadedTrace {
   Trace trace;
   std::unique_ptr<Model> model;
-  Settings own;  // Before the command line changed any.
+  Settings own;  // The header's, before the command line changed any.
 };
 
 // Leaves the properties that were not asked for unchecked.
@@ -41,22 +38,6 @@ absl::Status KeepOnly(const std::vector<std::string>& names, Result& result) {
   return absl::OkStatus();
 }
 
-// Looking at a trace should not replace the result that it came from.
-bool KeepsResult(const Session& session) {
-  return session.options().json || !session.options().out.empty();
-}
-
-Document ComposeReplay(const Model& model, const Replayed& replayed) {
-  const Result& result = replayed.result;
-  Document document = Compose(result, replayed.narrated);
-  AddMissingStates(model, result, document.runs[0]);
-  for (Diagram& diagram : document.runs[0].other_diagrams) {
-    AddMissingStates(model, result.configuration.settings, replayed.narrated,
-                     diagram);
-  }
-  return document;
-}
-
 class ReplayCommand final : public Command {
  public:
   void Declare(Arguments& arguments) override {
@@ -73,7 +54,7 @@ class ReplayCommand final : public Command {
   }
 
   absl::StatusOr<Report> Run(Session& session) override {
-    if (KeepsResult(session)) {
+    if (session.options().asks_for_result()) {
       session.KeepResult();
     }
     if (regress_) {
@@ -121,23 +102,22 @@ class ReplayCommand final : public Command {
                            HasReordering(finding.trace.steps));
         finding.path = path == kStandardInput ? "" : path;
         if (trace.settings != loaded.own ||
-            (finding.path.empty() && KeepsResult(session))) {
+            (finding.path.empty() && session.options().asks_for_result())) {
           session.Save(finding, trace.steps);
         }
       }
     }
     NoteNeededDrops(*loaded.model, result);
-    Page page = session.NewPage();
-    WriteReplay(page, result, trace, replayed->narrated, replayed->enabled,
-                attach_ ? Attach::kFiles : Attach::kNothing);
-    return Report{
-        page.text(),
-        replayed->blocked_at
-            ? BlockedJson(result, *replayed->blocked_at, replayed->enabled)
-            : ResultJson(result),
-        ExitCodeOf(result),
-        KeepsResult(session) ? ComposeReplay(*loaded.model, *replayed)
-                             : Document()};
+    return ReportOf(session.NewPage(),
+                    ReplayedTrace{.result = result,
+                                  .narrated = replayed->narrated,
+                                  .blocked_at = replayed->blocked_at,
+                                  .enabled = replayed->enabled,
+                                  .trace = trace,
+                                  .attach_files = attach_,
+                                  .model = session.options().asks_for_result()
+                                               ? loaded.model.get()
+                                               : nullptr});
   }
 
   absl::StatusOr<Regression> RegressOne(Session& session,
@@ -172,21 +152,14 @@ class ReplayCommand final : public Command {
     CQ_ASSIGN_OR_RETURN(const CheckOptions options,
                         search_.Resolve(session, {}));
     std::vector<Regression> regressions;
-    Regression::Outcome worst = Regression::Outcome::kPassed;
     for (const std::filesystem::path& file : files) {
       const absl::StatusOr<Regression> one = RegressOne(session, file, options);
       session.Fail(one.status());
       regressions.push_back(one.value_or(
           Regression{.detail = std::string(one.status().message())}));
       regressions.back().path = file;
-      worst = std::max(worst, regressions.back().outcome);
     }
-    constexpr ExitCode kCodes[] = {ExitCode::kSuccess, ExitCode::kInconclusive,
-                                   ExitCode::kViolated, ExitCode::kError};
-    Page page = session.NewPage();
-    WriteRegressions(page, regressions);
-    return Report{page.text(), RegressionsJson(regressions),
-                  kCodes[static_cast<int>(worst)], Compose(regressions)};
+    return ReportOf(session.NewPage(), regressions);
   }
 
   std::vector<std::string> paths_;

@@ -1,7 +1,6 @@
 // cqcheck report DIR: renders what a job saved, without loading its model.
 
 #include <algorithm>
-#include <array>
 #include <filesystem>
 #include <system_error>
 
@@ -9,7 +8,6 @@
 #include "cli/command.h"
 #include "reports/document/document_file.h"
 #include "reports/formats/formats.h"
-#include "reports/json.h"
 #include "support/files.h"
 
 namespace cq {
@@ -17,29 +15,18 @@ namespace {
 
 namespace fs = std::filesystem;
 
-struct Format {
-  const char* name;
-  const char* extension;
-  std::string (*render)(const Document&);
-};
-
-constexpr std::array<Format, 4> kFormats = {{{"text", ".txt", TextReport},
-                                             {"html", ".html", HtmlReport},
-                                             {"junit", ".xml", JunitReport},
-                                             {"sarif", ".sarif", SarifReport}}};
-
-absl::StatusOr<const Format*> ParseFormat(const std::string& text) {
-  const int index = IndexOf(kFormats, text);
+absl::StatusOr<const ReportFormat*> ParseFormat(const std::string& text) {
+  const int index = IndexOf(kReportFormats, text);
   if (index < 0) {
     return absl::InvalidArgumentError("valid: text, html, junit, sarif");
   }
-  return &kFormats[index];
+  return &kReportFormats[index];
 }
 
-const Format& FormatFor(const fs::path& output) {
-  const auto* format = std::ranges::find(kFormats, output.extension().native(),
-                                         &Format::extension);
-  return format == kFormats.end() ? kFormats[0] : *format;
+const ReportFormat& FormatFor(const fs::path& output) {
+  const auto* format = std::ranges::find(
+      kReportFormats, output.extension().native(), &ReportFormat::extension);
+  return format == kReportFormats.end() ? kReportFormats[0] : *format;
 }
 
 absl::StatusOr<Document> ReadDocument(const fs::path& folder) {
@@ -75,10 +62,11 @@ class ReportCommand final : public Command {
 
   absl::StatusOr<Report> Run(Session& /*session*/) override {
     CQ_ASSIGN_OR_RETURN(const Document document, ReadDocument(folder_));
-    const Format& format = format_ != nullptr ? *format_ : FormatFor(output_);
+    const ReportFormat& format =
+        format_ != nullptr ? *format_ : FormatFor(output_);
     const std::string text = format.render(document);
     if (output_.empty()) {
-      return Report{text, RenderedJson(format.name, "contents", text)};
+      return ReportOf(RenderedDocument{format.name, text});
     }
     for (const char* own : {kReportFile, kResultFile}) {
       std::error_code ignored;
@@ -88,12 +76,12 @@ class ReportCommand final : public Command {
       }
     }
     CQ_RETURN_IF_ERROR(WriteFileAtomically(output_, text));
-    return Report{"", RenderedJson(format.name, "file", output_)};
+    return ReportOf(RenderedDocument{.format = format.name, .path = output_});
   }
 
  private:
   std::string folder_;
-  const Format* format_ = nullptr;
+  const ReportFormat* format_ = nullptr;
   std::string output_;
 };
 

@@ -3,7 +3,6 @@
 #include "cli/command.h"
 #include "cli/options.h"
 #include "cli/series_review.h"
-#include "reports/review/review_report.h"
 
 namespace cq {
 namespace {
@@ -36,10 +35,7 @@ class ReviewCommand final : public Command {
     }
     CQ_ASSIGN_OR_RETURN(const Review review,
                         ReviewSeries(session, series_, settings_, search_));
-    Page page = session.NewPage();
-    WriteReview(page, review);
-    return Report{page.text(), ReviewJson(review),
-                  ExitCodeOf(OverallVerdict(review)), Compose(review)};
+    return ReportOf(session.NewPage(), review);
   }
 
  private:

@@ -20,9 +20,9 @@ using Presence = Comparison::Presence;
 // The id of the diagram of `cause` or, with no cause, of the property's first.
 std::string LinkTo(const RunSection& run, const std::string& property,
                    const Cause* cause = nullptr) {
-  for (const PropertySection& judgement : run.judgements) {
-    for (const Diagram& diagram : judgement.diagrams) {
-      if (judgement.name == property &&
+  for (const PropertySection& section : run.properties) {
+    for (const Diagram& diagram : section.diagrams) {
+      if (section.name == property &&
           (cause == nullptr || diagram.cause == CauseText(*cause))) {
         return diagram.id;
       }
@@ -132,8 +132,8 @@ Document Compose(const Comparison& comparison) {
 Document Compose(const AssumptionNeeds& analysis) {
   Document document = Compose(analysis.result);
   for (size_t i = 0; i < analysis.result.properties.size(); ++i) {
-    PropertySection& judgement = document.runs[0].judgements[i];
-    judgement.remark = AnswerCell(analysis, analysis.result.properties[i]).text;
+    PropertySection& section = document.runs[0].properties[i];
+    section.remark = AnswerCell(analysis, analysis.result.properties[i]).text;
   }
   return document;
 }
@@ -147,7 +147,7 @@ Document Compose(const std::vector<Regression>& regressions) {
   size_t passed = 0;
   for (const Regression& regression : regressions) {
     passed += regression.outcome == Regression::Outcome::kPassed;
-    run.judgements.push_back(
+    run.properties.push_back(
         {.name = regression.path,
          .outcome = kOutcomes[static_cast<int>(regression.outcome)],
          .verdict = OutcomeCell(regression.outcome),

@@ -1,5 +1,5 @@
-// From each command's outcome to a Document. The caller adds what only it
-// knows: the command, the printed text and the exit code.
+// From each command's outcome to a Document. ReportOf() adds the printed text,
+// and the session adds the command and the exit code.
 
 #ifndef CQCHECK_REPORTS_DOCUMENT_COMPOSE_H_
 #define CQCHECK_REPORTS_DOCUMENT_COMPOSE_H_
@@ -21,7 +21,7 @@ Document Compose(const std::vector<Result>& results);
 Document Compose(const Comparison& comparison);
 Document Compose(const AssumptionNeeds& analysis);
 Document Compose(const std::vector<Regression>& regressions);
-// A replay, in which `story` ran.
+// A replay, in which `narrated` ran.
 Document Compose(const Result& result, const NarratedTrace& narrated);
 
 }  // namespace cq

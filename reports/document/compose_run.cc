@@ -76,9 +76,7 @@ Outcome OutcomeOf(const PropertyResult& property) {
       return OnlyKnown(property) ? Outcome::kSkipped : Outcome::kFailed;
     case Verdict::kHolds:
     case Verdict::kNotFound:
-      return property.exercised || property.info.may_never_arise
-                 ? Outcome::kPassed
-                 : Outcome::kSkipped;
+      return CountsAsExercised(property) ? Outcome::kPassed : Outcome::kSkipped;
     case Verdict::kNotChecked:
       return Outcome::kSkipped;
     default:
@@ -99,7 +97,7 @@ void AddProofFacts(const Proof& proof, std::vector<Fact>& facts) {
 
 }  // namespace
 
-Place PlaceOf(const SourceLocation& location) {
+SourceLink SourceLinkOf(const SourceLocation& location) {
   std::filesystem::path path(location.file);
   if (path.is_absolute()) {
     std::error_code ignored;
@@ -109,23 +107,23 @@ Place PlaceOf(const SourceLocation& location) {
           location.line};
 }
 
-std::vector<Premise> PremisesOf(const Result& result) {
-  std::vector<Premise> premises;
+std::vector<AssumptionRow> AssumptionRowsOf(const Result& result) {
+  std::vector<AssumptionRow> rows;
   for (const AssumptionInfo& assumption : result.description.assumptions) {
-    Premise premise{assumption.name,
-                    {EvidenceName(assumption.evidence)},
-                    assumption.guarantee};
+    AssumptionRow row{assumption.name,
+                      {EvidenceName(assumption.evidence)},
+                      assumption.guarantee};
     if (std::ranges::count(result.configuration.settings.without,
                            assumption.name) > 0) {
-      premise.standing = {"dropped", Tone::kBad};
-      premise.meaning = "Not assumed: " + assumption.guarantee;
+      row.standing = {"dropped", Tone::kBad};
+      row.meaning = "Not assumed: " + assumption.guarantee;
     } else if (assumption.evidence != Evidence::kStated) {
-      premise.standing.text += ", unconfirmed";
-      premise.standing.tone = Tone::kDoubtful;
+      row.standing.text += ", unconfirmed";
+      row.standing.tone = Tone::kDoubtful;
     }
-    premises.push_back(premise);
+    rows.push_back(row);
   }
-  return premises;
+  return rows;
 }
 
 std::vector<Fact> FactsOf(const Result& result) {
@@ -141,15 +139,9 @@ std::vector<Fact> FactsOf(const Result& result) {
   }
   facts.push_back(
       {"Assumptions dropped", result.configuration.settings.without});
-  facts.push_back({result.incomplete.empty() ? "Actions that never ran"
-                                             : "Actions that had not run yet",
-                   result.never_ran});
-  const Stats stats = TotalStats(result);
-  if (stats.states > 0) {
-    facts.push_back({"Searched",
-                     {Counted(stats.states, "state"),
-                      Counted(stats.transitions, "transition"),
-                      absl::StrCat("depth ", stats.depth)}});
+  facts.push_back(NeverRanFact(result));
+  if (const Stats stats = TotalStats(result); stats.states > 0) {
+    facts.push_back(SearchedFact(stats));
   }
   facts.push_back({"The model leaves out", result.description.leaves_out});
   std::erase_if(facts, [](const Fact& fact) { return fact.items.empty(); });
@@ -161,7 +153,7 @@ Diagram BareDiagramOf(const Finding& finding) {
   diagram.cause = CauseText(finding.cause);
   diagram.remark = LengthRemark(finding) + (finding.known ? ", known" : "");
   diagram.known = finding.known;
-  diagram.place = PlaceOf(finding.location);
+  diagram.place = SourceLinkOf(finding.location);
   diagram.path = finding.path;
   if (!finding.trace.loop_start) {
     diagram.ending = Diagram::Ending::kBreaks;
@@ -200,7 +192,7 @@ Diagram DiagramOf(const NarratedTrace& narrated) {
       drawn.choices.clear();
     }
     drawn.notes = step.notes;
-    drawn.place = PlaceOf(step.location);
+    drawn.place = SourceLinkOf(step.location);
     drawn.ends_state = has_states && step.after.empty();
     if (has_states && !drawn.ends_state) {
       drawn.changes = tracker.Advance(step.after);
@@ -218,7 +210,7 @@ RunSection& AddRun(Document& document, const std::string& label,
                  .model = result.model,
                  .incomplete = result.incomplete,
                  .facts = FactsOf(result),
-                 .premises = PremisesOf(result)};
+                 .assumptions = AssumptionRowsOf(result)};
   for (int copy = 2;
        std::ranges::count(document.runs, run.label, &RunSection::label) > 0;
        ++copy) {
@@ -226,15 +218,15 @@ RunSection& AddRun(Document& document, const std::string& label,
   }
   int diagrams = 0;
   for (const PropertyResult& property : result.properties) {
-    PropertySection judgement{property.info.name, property.info.rule,
-                              OutcomeOf(property), VerdictCell(property),
-                              VerdictRemark(property)};
+    PropertySection section{property.info.name, property.info.rule,
+                            OutcomeOf(property), VerdictCell(property),
+                            VerdictRemark(property)};
     for (const Finding& finding : property.findings) {
-      judgement.diagrams.push_back(DiagramOf(result, finding));
-      judgement.diagrams.back().id =
+      section.diagrams.push_back(DiagramOf(result, finding));
+      section.diagrams.back().id =
           absl::StrCat("trace-", document.runs.size() + 1, "-", ++diagrams);
     }
-    run.judgements.push_back(std::move(judgement));
+    run.properties.push_back(std::move(section));
   }
   if (diagrams > 0) {
     AddAttachment(document, result);

@@ -1,4 +1,4 @@
-// The part of a Document that tells of one run.
+// The part of a Document that describes one run.
 
 #ifndef CQCHECK_REPORTS_DOCUMENT_COMPOSE_RUN_H_
 #define CQCHECK_REPORTS_DOCUMENT_COMPOSE_RUN_H_
@@ -11,23 +11,24 @@
 
 namespace cq {
 
-// Appends a section, with a judgement for each property and a diagram for each
+// Appends a section, with an entry for each property and a diagram for each
 // finding, in their order.
 RunSection& AddRun(Document& document, const std::string& label,
                    const Result& result);
 
-// Appends to the last section a diagram of all of `story`, which was replayed.
+// Appends to the last section a diagram of all of `narrated`, which was
+// replayed.
 void AddWholeRun(Document& document, const Result& result,
                  const NarratedTrace& narrated);
 
 // The steps and states alone.
 Diagram DiagramOf(const NarratedTrace& narrated);
-// Those, and the cause and ending; but no id and no text.
+// The steps, states, cause and ending, but no id and no text.
 Diagram BareDiagramOf(const Finding& finding);
 
-Place PlaceOf(const SourceLocation& location);
+SourceLink SourceLinkOf(const SourceLocation& location);
 std::vector<Fact> FactsOf(const Result& result);
-std::vector<Premise> PremisesOf(const Result& result);
+std::vector<AssumptionRow> AssumptionRowsOf(const Result& result);
 
 }  // namespace cq
 

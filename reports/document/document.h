@@ -38,7 +38,8 @@ struct StateChange {
   std::vector<Write> writes;
 };
 
-struct Place {
+// A line of source, as a report shows it and links to it.
+struct SourceLink {
   std::string file;  // Empty if there is none.
   std::string uri;   // Relative to the folder in which the job ran.
   int line = 0;
@@ -49,13 +50,13 @@ struct DiagramStep {
   std::string action;
   std::vector<std::string> choices;  // "opcode=SEND".
   std::vector<std::string> notes;
-  Place place;
+  SourceLink place;
   std::vector<StateChange> changes;
   bool ends_state = false;  // A fatal fault leaves no state to show.
 };
 
 // Neighbouring lines of a source file.
-struct Excerpt {
+struct SourceExcerpt {
   std::string file;
   int first = 0;  // The first line's number.
   Lines text;
@@ -74,7 +75,7 @@ struct Diagram {
   std::string remark;  // "6 steps, known".
   bool known = false;
   bool leading = false;  // The one to read first.
-  Place place;
+  SourceLink place;
   std::string path;
   std::vector<std::string> actors;
   int omitted = 0;               // The first steps of a very long trace.
@@ -89,10 +90,10 @@ struct Diagram {
   // The rest is for a review.
   Baseline baseline = Baseline::kNone;
   bool advisory = false;
-  std::vector<std::string> remarks;  // On why it counts as it does.
-  std::string patch;            // That brings it in, as a phrase; or empty.
-  std::vector<Place> suspects;  // Changed lines, the likeliest first.
-  std::vector<Excerpt> source;  // Around the lines that its steps name.
+  std::vector<std::string> remarks;  // Why it is new, unchanged or fixed.
+  std::string patch;  // The patch that introduces it, in words; or empty.
+  std::vector<SourceLink> suspects;   // Changed lines, the likeliest first.
+  std::vector<SourceExcerpt> source;  // Around the lines that its steps name.
 };
 
 // A property's verdict in one run, or one trace's in a regression run.
@@ -113,7 +114,8 @@ struct PropertySection {
   std::vector<Diagram> diagrams;
 };
 
-struct Premise {
+// A row of the table of assumptions.
+struct AssumptionRow {
   std::string name;
   Cell standing;  // "stated", "dropped".
   std::string meaning;
@@ -123,10 +125,10 @@ struct RunSection {
   std::string label;  // Unique in the document.
   std::string model;
   std::string incomplete;
-  std::vector<PropertySection> judgements;
+  std::vector<PropertySection> properties;
   std::vector<Fact> facts;
-  std::vector<Premise> premises;
-  std::vector<Diagram> other_diagrams;  // That break nothing.
+  std::vector<AssumptionRow> assumptions;
+  std::vector<Diagram> other_diagrams;  // Traces that break nothing.
 };
 
 // The user's own files that a model's traces need.
@@ -137,7 +139,7 @@ struct Attachment {
   };
 
   std::string model;        // As in RunSection.
-  std::vector<File> files;  // To read.
+  std::vector<File> files;  // For display.
   Lines unpack;             // A command that writes them, byte for byte.
 };
 
@@ -207,8 +209,8 @@ struct Document {
 
   // The rest is for a review. Its first run is about coverage, and no model.
   std::vector<ShownPatch> patches;
-  std::vector<Place> unreached;   // Changed lines, in order.
-  std::vector<Place> uncompiled;  // Changed files.
+  std::vector<SourceLink> unreached;   // Changed lines, in order.
+  std::vector<SourceLink> uncompiled;  // Changed files.
 };
 
 }  // namespace cq

@@ -19,7 +19,7 @@ using Json = nlohmann::ordered_json;
 constexpr char kVersionKey[] = "cqcheck-report";
 
 // Each struct's keys are listed once, for writing and for reading. They are the
-// members' names, so renaming a member needs a new version.
+// members' names, so renaming a member would change the format.
 #define CQ_KEY(member) visit(#member, object.member);
 #define CQ_KEYS(Type, ...)                                         \
   template <typename T, typename Visit>                            \
@@ -33,16 +33,14 @@ CQ_KEYS(Fact, label, items)
 CQ_KEYS(StatePart, name, queue, values)
 CQ_KEYS(StateChange::Write, index, value)
 CQ_KEYS(StateChange, part, drop, size, writes)
-CQ_KEYS(Place, file, uri, line)
+CQ_KEYS(SourceLink, file, uri, line)
 CQ_KEYS(DiagramStep, lane, action, choices, notes, place, changes, ends_state)
-CQ_KEYS(Excerpt, file, first, text, changed)
+CQ_KEYS(SourceExcerpt, file, first, text, changed)
 CQ_KEYS(Diagram, id, cause, remark, known, leading, place, path, actors,
         omitted, state, steps, ending, loop_start, text, replay, baseline,
         advisory, remarks, patch, suspects, source)
 CQ_KEYS(PropertySection, name, rule, outcome, verdict, remark, diagrams)
-CQ_KEYS(Premise, name, standing, meaning)
-CQ_KEYS(RunSection, label, model, incomplete, judgements, facts, premises,
-        other_diagrams)
+CQ_KEYS(AssumptionRow, name, standing, meaning)
 CQ_KEYS(Attachment::File, name, text)
 CQ_KEYS(Attachment, model, files, unpack)
 CQ_KEYS(DocumentTable::Entry, cell, link)
@@ -56,11 +54,24 @@ CQ_KEYS(Document, command, title, summary, conclusion, finished, exit_code,
         error, runs, tables, attachments, coverage, text, patches, unreached,
         uncompiled)
 
-// The first files of version 1 lack these keys.
-constexpr std::array<std::string_view, 12> kOptionalKeys = {
-    "ends_state", "replay",  "attachments", "baseline",
-    "advisory",   "remarks", "patch",       "suspects",
-    "source",     "patches", "unreached",   "uncompiled"};
+// Two of these members are stored under other names.
+template <typename T, typename Visit>
+  requires std::same_as<std::remove_const_t<T>, RunSection>
+void ForEachKey(T& object, Visit visit) {
+  visit("label", object.label);
+  visit("model", object.model);
+  visit("incomplete", object.incomplete);
+  visit("judgements", object.properties);
+  visit("facts", object.facts);
+  visit("premises", object.assumptions);
+  visit("other_diagrams", object.other_diagrams);
+}
+
+// The first files of version 1 lack these keys. List any new key here too, so
+// that stored reports stay readable.
+constexpr std::array kOptionalKeys = std::to_array<std::string_view>(
+    {"ends_state", "replay", "attachments", "baseline", "advisory", "remarks",
+     "patch", "suspects", "source", "patches", "unreached", "uncompiled"});
 
 constexpr std::array<const char*, 4> Spellings(Tone /*kind*/) {
   return {"plain", "good", "bad", "doubtful"};
@@ -109,11 +120,11 @@ void Require(bool sound, const std::string& path, const char* complaint) {
   }
 }
 
-// What types alone do not ensure, and what the formats rely on.
+// Checks what the formats rely on, and the types alone do not ensure.
 template <typename T>
 void Validate(const T& /*value*/, const std::string& /*path*/) {}
 
-void Validate(const Place& place, const std::string& path) {
+void Validate(const SourceLink& place, const std::string& path) {
   Require(
       !place.uri.starts_with('/') && place.uri.find(':') == std::string::npos,
       path, "has a uri that is not relative");

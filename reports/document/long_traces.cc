@@ -54,7 +54,7 @@ absl::StatusOr<Diagram> WithStates(const Model& model, const Settings& settings,
 void AddMissingStates(const Model& model, const Result& result,
                       RunSection& run) {
   for (size_t i = 0; i < result.properties.size(); ++i) {
-    auto diagram = run.judgements[i].diagrams.begin();
+    auto diagram = run.properties[i].diagrams.begin();
     for (const Finding& finding : result.properties[i].findings) {
       AddMissingStates(model, finding.trace.settings, finding.narrated,
                        *diagram++);

@@ -1,6 +1,6 @@
-// The states of long traces. A NarratedTrace has none, since whole snapshots of
-// each step would take gigabytes at real sizes. So the steps are run again
-// here, and only what each one changes is kept.
+// The states of long traces. A long NarratedTrace has none, since whole
+// snapshots of each step would take gigabytes at real sizes. So the steps are
+// run again here, and only what each one changes is kept.
 
 #ifndef CQCHECK_REPORTS_DOCUMENT_LONG_TRACES_H_
 #define CQCHECK_REPORTS_DOCUMENT_LONG_TRACES_H_
@@ -16,7 +16,7 @@ namespace cq {
 void AddMissingStates(const Model& model, const Result& result,
                       RunSection& run);
 
-// The same for one diagram of `story`.
+// The same for one diagram of `narrated`.
 void AddMissingStates(const Model& model, const Settings& settings,
                       const NarratedTrace& narrated, Diagram& diagram);
 

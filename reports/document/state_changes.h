@@ -1,4 +1,4 @@
-// Turns a story's snapshots into a first state and what each step changed. A
+// Turns a trace's snapshots into a first state and what each step changed. A
 // snapshot numbers a ring's entries from its head, so taking one entry renames
 // all the rest; here that is one small change.
 

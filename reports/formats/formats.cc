@@ -1,7 +1,5 @@
 #include "reports/formats/formats.h"
 
-#include <array>
-
 #include "absl/strings/str_cat.h"
 
 namespace cq {

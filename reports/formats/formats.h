@@ -1,9 +1,10 @@
-// A Document in each format of `cqcheck report`. docs/reports.md describes
+// A Document in each format of `cqcheck report`. docs/formats.md describes
 // them.
 
 #ifndef CQCHECK_REPORTS_FORMATS_FORMATS_H_
 #define CQCHECK_REPORTS_FORMATS_FORMATS_H_
 
+#include <array>
 #include <string>
 
 #include "reports/document/document.h"
@@ -16,6 +17,18 @@ std::string TextReport(const Document& document);
 std::string HtmlReport(const Document& document);
 std::string JunitReport(const Document& document);
 std::string SarifReport(const Document& document);
+
+struct ReportFormat {
+  const char* name;
+  const char* extension;
+  std::string (*render)(const Document&);
+};
+
+inline constexpr std::array<ReportFormat, 4> kReportFormats = {
+    {{"text", ".txt", TextReport},
+     {"html", ".html", HtmlReport},
+     {"junit", ".xml", JunitReport},
+     {"sarif", ".sarif", SarifReport}}};
 
 bool IsReview(const Document& document);
 

@@ -1,3 +1,5 @@
+// The Document, its file report.json, and the formats that are made from it.
+
 #include "reports/formats/formats.h"
 
 #include <filesystem>
@@ -93,7 +95,7 @@ TEST(Compose, ALongTraceKeepsItsEnd) {
   std::vector<NarratedStep>& steps =
       result.properties[0].findings[0].narrated.steps;
   steps.insert(steps.begin(), kMostDiagramSteps - 2, NarratedStep(steps[1]));
-  const Diagram diagram = Compose(result).runs[0].judgements[0].diagrams[0];
+  const Diagram diagram = Compose(result).runs[0].properties[0].diagrams[0];
   EXPECT_EQ(diagram.omitted, 1);
   EXPECT_EQ(diagram.steps.back().action, "poll");
   EXPECT_EQ(diagram.state[1].values.size(), 2);
@@ -111,7 +113,7 @@ TEST(DocumentFile, ReadsBackWhatItWrote) {
 TEST(Compose, AFatalLastStepKeepsTheStatesBeforeIt) {
   Result result = SampleResult();
   result.properties[0].findings[0].narrated.steps.back().after.clear();
-  const Diagram diagram = Compose(result).runs[0].judgements[0].diagrams[0];
+  const Diagram diagram = Compose(result).runs[0].properties[0].diagrams[0];
   EXPECT_EQ(diagram.steps[1].changes.size(), 1);
   EXPECT_TRUE(diagram.steps[2].ends_state);
 }

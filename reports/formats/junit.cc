@@ -13,7 +13,7 @@ namespace {
 
 using Outcome = PropertySection::Outcome;
 
-struct Counts {
+struct CaseCounts {
   int tests = 0;
   int failures = 0;
   int errors = 0;
@@ -32,24 +32,24 @@ struct Counts {
   }
 };
 
-std::string MessageOf(const RunSection& run, const PropertySection& judgement) {
+std::string MessageOf(const RunSection& run, const PropertySection& section) {
   std::vector<std::string> parts;
-  parts.reserve(judgement.diagrams.size());
-  for (const Diagram& diagram : judgement.diagrams) {
+  parts.reserve(section.diagrams.size());
+  for (const Diagram& diagram : section.diagrams) {
     parts.push_back(diagram.cause + (diagram.known ? " (known)" : "") +
                     BaselineRemark(diagram));
   }
   if (parts.empty()) {
-    parts = {judgement.verdict.text, judgement.remark,
-             judgement.outcome == Outcome::kUndecided ? run.incomplete : ""};
+    parts = {section.verdict.text, section.remark,
+             section.outcome == Outcome::kUndecided ? run.incomplete : ""};
     std::erase(parts, "");
   }
   return absl::StrJoin(parts, "; ");
 }
 
-std::string TracesOf(const PropertySection& judgement) {
+std::string TracesOf(const PropertySection& section) {
   std::string text;
-  for (const Diagram& diagram : judgement.diagrams) {
+  for (const Diagram& diagram : section.diagrams) {
     if (diagram.baseline == Diagram::Baseline::kUnchanged ||
         diagram.baseline == Diagram::Baseline::kAbsent) {
       continue;
@@ -62,9 +62,9 @@ std::string TracesOf(const PropertySection& judgement) {
   return text;
 }
 
-std::string CaseBody(const RunSection& run, const PropertySection& judgement) {
-  const std::string message = Escaped(MessageOf(run, judgement));
-  const std::string traces = TracesOf(judgement);
+std::string CaseBody(const RunSection& run, const PropertySection& section) {
+  const std::string message = Escaped(MessageOf(run, section));
+  const std::string traces = TracesOf(section);
   const auto problem = [&](const char* tag, const char* type) {
     return absl::StrCat("<", tag, " type=\"", type, "\" message=\"", message,
                         "\">", traces.empty() ? message : traces, "</", tag,
@@ -72,7 +72,7 @@ std::string CaseBody(const RunSection& run, const PropertySection& judgement) {
   };
   std::string output = absl::StrCat(
       "<system-out>", traces.empty() ? message : traces, "</system-out>");
-  switch (judgement.outcome) {
+  switch (section.outcome) {
     case Outcome::kFailed:
       return problem("failure", "violated");
     case Outcome::kUndecided:
@@ -84,11 +84,11 @@ std::string CaseBody(const RunSection& run, const PropertySection& judgement) {
   }
 }
 
-class Writer {
+class JunitWriter {
  public:
   void AddSuite(const RunSection& run) {
     const std::string suite = Unique(run.label, suite_names_);
-    Counts counts;
+    CaseCounts counts;
     std::set<std::string> names;
     std::string body;
     for (const Fact& fact : run.facts) {
@@ -99,12 +99,12 @@ class Writer {
     if (!body.empty()) {
       body = "    <properties>\n" + body + "    </properties>\n";
     }
-    for (const PropertySection& judgement : run.judgements) {
-      counts.Add(judgement.outcome);
-      total_.Add(judgement.outcome);
+    for (const PropertySection& section : run.properties) {
+      counts.Add(section.outcome);
+      total_.Add(section.outcome);
       absl::StrAppend(&body, "    <testcase classname=\"", suite, "\" name=\"",
-                      Unique(judgement.name, names), "\">",
-                      CaseBody(run, judgement), "</testcase>\n");
+                      Unique(section.name, names), "\">",
+                      CaseBody(run, section), "</testcase>\n");
     }
     absl::StrAppend(&suites_, "  <testsuite name=\"", suite, "\"",
                     counts.Attributes(), " skipped=\"", counts.skipped, "\">\n",
@@ -128,7 +128,7 @@ class Writer {
     return unique;
   }
 
-  Counts total_;
+  CaseCounts total_;
   std::set<std::string> suite_names_;
   std::string suites_;
 };
@@ -137,7 +137,7 @@ class Writer {
 
 std::string JunitReport(const Document& document) {
   const std::string name = "cqcheck " + document.command;
-  Writer writer;
+  JunitWriter writer;
   for (const RunSection& run : document.runs) {
     writer.AddSuite(run);
   }
@@ -149,7 +149,7 @@ std::string JunitReport(const Document& document) {
           document.exit_code == 0 ? Outcome::kPassed : Outcome::kFailed;
       job.diagrams = {{.cause = "see the output", .text = document.text}};
     }
-    writer.AddSuite({.label = name, .judgements = {job}});
+    writer.AddSuite({.label = name, .properties = {job}});
   }
   return writer.Text(name);
 }

@@ -27,7 +27,7 @@ Json Message(const std::string& text) {
                                {{"\\", "\\\\"}, {"[", "\\["}, {"]", "\\]"}})}};
 }
 
-Json LocationOf(const Place& place) {
+Json LocationOf(const SourceLink& place) {
   if (place.uri.empty()) {
     return Json::object();
   }
@@ -61,15 +61,16 @@ Json FlowOf(const Diagram& diagram) {
   return {{"threadFlows", Json::array({{{"locations", locations}}})}};
 }
 
-// It holds no line, folder or variant, so it outlives edits to the model.
-std::string Fingerprint(const RunSection& run, const PropertySection& judgement,
+// A fingerprint has no line, folder or variant, so it survives edits to the
+// model.
+std::string Fingerprint(const RunSection& run, const PropertySection& section,
                         const Diagram& diagram) {
   std::string text =
       absl::StrCat(std::filesystem::path(run.model).filename().native(), "\n",
-                   judgement.name, "\n", diagram.cause);
+                   section.name, "\n", diagram.cause);
   // A new bug must not pass for an old one of the same name.
   if (diagram.baseline == Diagram::Baseline::kNew &&
-      std::ranges::count(judgement.diagrams, diagram.cause, &Diagram::cause) >
+      std::ranges::count(section.diagrams, diagram.cause, &Diagram::cause) >
           1) {
     text += "\nnew";
   }
@@ -101,12 +102,12 @@ void AddBaseline(const Diagram& diagram, Json& result) {
   }
 }
 
-std::string ResultText(const RunSection& run, const PropertySection& judgement,
+std::string ResultText(const RunSection& run, const PropertySection& section,
                        const Diagram& diagram) {
   std::string text = absl::StrCat(
       run.label,
       diagram.baseline == Diagram::Baseline::kAbsent ? " no longer" : "",
-      " breaks ", judgement.name, ": ", diagram.cause, " (", diagram.remark,
+      " breaks ", section.name, ": ", diagram.cause, " (", diagram.remark,
       BaselineRemark(diagram), ").");
   if (!diagram.patch.empty()) {
     absl::StrAppend(&text, " Introduced by ", diagram.patch, ".");
@@ -117,18 +118,18 @@ std::string ResultText(const RunSection& run, const PropertySection& judgement,
   return text;
 }
 
-Json ResultOf(const RunSection& run, const PropertySection& judgement,
+Json ResultOf(const RunSection& run, const PropertySection& section,
               const Diagram& diagram) {
   Json result = {
-      {"ruleId", Legible(judgement.name)},
-      {"level", judgement.outcome == Outcome::kAdvisory ? "warning" : "error"},
-      {"message", Message(ResultText(run, judgement, diagram))},
+      {"ruleId", Legible(section.name)},
+      {"level", section.outcome == Outcome::kAdvisory ? "warning" : "error"},
+      {"message", Message(ResultText(run, section, diagram))},
       {"partialFingerprints",
-       {{"cqcheckCause/v1", Fingerprint(run, judgement, diagram)}}}};
+       {{"cqcheckCause/v1", Fingerprint(run, section, diagram)}}}};
   // A hang is reported from no line, so its last step stands for it.
-  const Place& place = diagram.place.uri.empty() && !diagram.steps.empty()
-                           ? diagram.steps.back().place
-                           : diagram.place;
+  const SourceLink& place = diagram.place.uri.empty() && !diagram.steps.empty()
+                                ? diagram.steps.back().place
+                                : diagram.place;
   if (!place.uri.empty()) {
     result["locations"] = Json::array({LocationOf(place)});
   }
@@ -149,10 +150,11 @@ Json ResultOf(const RunSection& run, const PropertySection& judgement,
 
 // A warning for each of `places`, with one for lines that adjoin.
 void AddGaps(const char* rule, const char* text,
-             const std::vector<Place>& places, Json& rules, Json& results) {
+             const std::vector<SourceLink>& places, Json& rules,
+             Json& results) {
   rules.push_back({{"id", rule}, {"shortDescription", {{"text", text}}}});
-  const Place* previous = nullptr;
-  for (const Place& place : places) {
+  const SourceLink* previous = nullptr;
+  for (const SourceLink& place : places) {
     if (previous != nullptr && previous->uri == place.uri &&
         previous->line > 0 && previous->line == place.line - 1) {
       results.back()["locations"][0]["physicalLocation"]["region"]["endLine"] =
@@ -178,22 +180,22 @@ Json RunOf(const Document& document, const RunSection& run) {
             "No harness compiles this changed file, so it is not checked.",
             document.uncompiled, rules, results);
   }
-  for (const PropertySection& judgement : run.judgements) {
+  for (const PropertySection& section : run.properties) {
     const Json rule = {
-        {"id", Legible(judgement.name)},
+        {"id", Legible(section.name)},
         {"shortDescription",
-         {{"text", Legible(judgement.rule.empty() ? judgement.name
-                                                  : judgement.rule)}}}};
+         {{"text",
+           Legible(section.rule.empty() ? section.name : section.rule)}}}};
     if (std::find(rules.begin(), rules.end(), rule) == rules.end()) {
       rules.push_back(rule);
     }
-    for (const Diagram& diagram : judgement.diagrams) {
-      results.push_back(ResultOf(run, judgement, diagram));
+    for (const Diagram& diagram : section.diagrams) {
+      results.push_back(ResultOf(run, section, diagram));
     }
-    if (judgement.outcome == Outcome::kFailed && judgement.diagrams.empty()) {
-      results.push_back(ResultOf(
-          run, judgement,
-          {.cause = judgement.verdict.text, .remark = judgement.remark}));
+    if (section.outcome == Outcome::kFailed && section.diagrams.empty()) {
+      results.push_back(
+          ResultOf(run, section,
+                   {.cause = section.verdict.text, .remark = section.remark}));
     }
   }
   const std::string trouble = Trouble(document);

@@ -1,16 +1,10 @@
-// The HTML report in headless Chromium, worked by real key and mouse events
-// through the DevTools protocol on a pair of pipes.
-
-#include <fcntl.h>
-#include <spawn.h>
-#include <sys/wait.h>
-#include <unistd.h>
+// The HTML report as a reader uses it, in headless Chromium. The test is
+// skipped if there is none on PATH, unless CQCHECK_CHROMIUM names the program.
+// `scripts/install-deps browser` installs it.
 
 #include <array>
-#include <csignal>
 #include <cstdlib>
 #include <memory>
-#include <stdexcept>
 
 #include "absl/strings/match.h"
 #include "gtest/gtest.h"
@@ -19,7 +13,8 @@
 #include "reports/document/compose.h"
 #include "reports/formats/formats.h"
 #include "reports/formats/markup.h"
-#include "reports/review/review_report.h"
+#include "reports/html/browser_for_test.h"
+#include "reports/report.h"
 #include "reports/sample_for_test.h"
 #include "support/files.h"
 #include "support/scratch_folder.h"
@@ -29,201 +24,8 @@ namespace {
 
 using nlohmann::json;
 
-class Browser {
- public:
-  Browser() {
-    const char* program = std::getenv("CQCHECK_CHROMIUM");
-    std::vector<std::string> words = {
-        program != nullptr ? program : "chromium",
-        "--headless",
-        "--remote-debugging-pipe",
-        "--disable-gpu",
-        "--disable-quic",
-        "--no-first-run",
-        "--disable-background-networking",
-        "--disable-component-update",
-        "--disable-sync",
-        "--log-level=3",
-        "--host-resolver-rules=MAP * ~NOTFOUND",
-        "--user-data-dir=" + (folder_ / "profile").native(),
-        "about:blank"};
-    if (geteuid() == 0) {
-      words.emplace_back("--no-sandbox");  // Chromium refuses root otherwise.
-    }
-    std::vector<char*> argv(words.size() + 1);
-    std::ranges::transform(words, argv.begin(),
-                           [](std::string& word) { return word.data(); });
-    std::array<int, 2> commands{};
-    std::array<int, 2> replies{};
-    EXPECT_EQ(pipe2(commands.data(), O_CLOEXEC), 0);
-    EXPECT_EQ(pipe2(replies.data(), O_CLOEXEC), 0);
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, commands[0], 3);
-    posix_spawn_file_actions_adddup2(&actions, replies[1], 4);
-    started_ = posix_spawnp(&child_, argv[0], &actions, nullptr, argv.data(),
-                            environ) == 0;
-    posix_spawn_file_actions_destroy(&actions);
-    close(commands[0]);
-    close(replies[1]);
-    commands_ = commands[1];
-    replies_ = replies[0];
-    std::signal(SIGPIPE, SIG_IGN);
-  }
-
-  Browser(const Browser&) = delete;
-  Browser& operator=(const Browser&) = delete;
-
-  // Chromium leaves when its pipe closes.
-  ~Browser() {
-    close(commands_);
-    close(replies_);
-    if (started_) {
-      waitpid(child_, nullptr, 0);
-    }
-  }
-
-  bool started() const { return started_; }
-  // Scripts' exceptions, and requests for anything but the page.
-  const std::vector<json>& complaints() const { return complaints_; }
-
-  void Open(const std::string& html, int width, int height = 800) {
-    const std::filesystem::path file = folder_ / "report.html";
-    ASSERT_TRUE(WriteFileAtomically(file, html).ok());
-    url_ = "file://" + PercentEncoded(file.native());
-    session_.clear();
-    const json page = Call("Target.createTarget", {{"url", "about:blank"}});
-    session_ = Call("Target.attachToTarget",
-                    {{"targetId", page.at("targetId")}, {"flatten", true}})
-                   .at("sessionId");
-    for (const char* method :
-         {"Page.enable", "Runtime.enable", "Network.enable"}) {
-      Call(method, json::object());
-    }
-    Call("Emulation.setDeviceMetricsOverride", {{"width", width},
-                                                {"height", height},
-                                                {"deviceScaleFactor", 1},
-                                                {"mobile", false}});
-    Call("Emulation.setFocusEmulationEnabled", {{"enabled", true}});
-    Call("Page.navigate", {{"url", url_}});
-    Await("location.protocol == 'file:' && document.readyState == 'complete'");
-  }
-
-  json Evaluate(const std::string& expression) {
-    const json reply = Call("Runtime.evaluate", {{"expression", expression},
-                                                 {"returnByValue", true},
-                                                 {"awaitPromise", true}});
-    return reply.at("result").value("value", json());
-  }
-
-  void Await(const std::string& condition) {
-    for (int tries = 0; Evaluate(condition) != true; ++tries) {
-      ASSERT_LT(tries, 1000) << condition;
-      usleep(20000);
-    }
-  }
-
-  // The text of all that `selector` finds, with "|" between.
-  std::string Text(const std::string& selector) {
-    return Evaluate("[...document.querySelectorAll(" + json(selector).dump() +
-                    ")].map(e => e.textContent.trim()).join('|')");
-  }
-
-  // Whether `selector` finds something that is wholly in sight, and uncovered.
-  bool Shows(const std::string& selector) {
-    return Evaluate(
-               "(node => { const box = node.getBoundingClientRect();"
-               "return [[box.left + 2, box.top + 2],"
-               "[box.right - 2, box.bottom - 2]].every(point =>"
-               "node.contains(document.elementFromPoint(...point)))})(" +
-               Node(selector) + ")") == true;
-  }
-
-  void ScrollTo(const std::string& selector, const std::string& block) {
-    Evaluate(Node(selector) + ".scrollIntoView({block: '" + block + "'})");
-  }
-
-  void Press(const char* key, bool control = false) {
-    for (const char* type : {"keyDown", "keyUp"}) {
-      Call("Input.dispatchKeyEvent",
-           {{"type", type}, {"key", key}, {"modifiers", control ? 2 : 0}});
-    }
-  }
-
-  void Click(const std::string& selector, const std::string& block = "center") {
-    ScrollTo(selector, block);
-    mouse_ = Evaluate(Node(selector) + ".getClientRects()[0].toJSON()");
-    ClickAgain();
-  }
-
-  // Without moving the mouse.
-  void ClickAgain() {
-    for (const char* type : {"mousePressed", "mouseReleased"}) {
-      Call("Input.dispatchMouseEvent", {{"type", type},
-                                        {"x", mouse_.at("x").get<double>() + 8},
-                                        {"y", mouse_.at("y").get<double>() + 8},
-                                        {"button", "left"},
-                                        {"clickCount", 1}});
-    }
-  }
-
-  std::string Clipboard() {
-    Call("Browser.grantPermissions",
-         {{"permissions", {"clipboardReadWrite", "clipboardSanitizedWrite"}}});
-    return Evaluate("clipboard.readText()");
-  }
-
- private:
-  static std::string Node(const std::string& selector) {
-    return "document.querySelector(" + json(selector).dump() + ")";
-  }
-
-  json Call(const char* method, const json& parameters) {
-    json request = {
-        {"id", ++serial_}, {"method", method}, {"params", parameters}};
-    if (!session_.empty()) {
-      request["sessionId"] = session_;
-    }
-    EXPECT_TRUE(WriteAll(commands_, request.dump() + '\0', "to Chromium").ok());
-    for (;;) {
-      const json message = Receive();
-      if (message.value("id", 0) == serial_) {
-        EXPECT_FALSE(message.contains("error")) << message;
-        return message.at("result");
-      }
-      const std::string event = message.value("method", "");
-      if (event == "Runtime.exceptionThrown" ||
-          (event == "Network.requestWillBeSent" &&
-           message["params"]["request"]["url"] != url_)) {
-        complaints_.push_back(message);
-      }
-    }
-  }
-
-  json Receive() {
-    std::string text;
-    for (char byte = 0; read(replies_, &byte, 1) == 1; text += byte) {
-      if (byte == '\0') {
-        return json::parse(text);
-      }
-    }
-    throw std::runtime_error("Chromium has gone");
-  }
-
-  ScratchFolder folder_;
-  pid_t child_ = 0;
-  bool started_ = false;
-  int commands_ = -1;
-  int replies_ = -1;
-  int serial_ = 0;
-  std::string session_;
-  std::string url_;
-  json mouse_;
-  std::vector<json> complaints_;
-};
-
 // One browser serves all the tests, since it is slow to start.
-class Report : public testing::Test {
+class HtmlPage : public testing::Test {
  protected:
   static void SetUpTestSuite() { browser = std::make_unique<Browser>(); }
   static void TearDownTestSuite() { browser.reset(); }
@@ -237,7 +39,7 @@ class Report : public testing::Test {
   }
 
   void TearDown() override {
-    EXPECT_EQ(json(browser->complaints()), json::array());
+    EXPECT_EQ(json(browser->errors()), json::array());
   }
 
   static void Open(const std::string& tail = "", int width = 1200) {
@@ -267,7 +69,7 @@ Document SampleOfLength(int steps) {
   return Compose(result);
 }
 
-TEST_F(Report, KeysStepThroughATrace) {
+TEST_F(HtmlPage, KeysStepThroughATrace) {
   Open();
   EXPECT_EQ(browser->Text(".lanes span"),
             "device|driver|device|driver|device|driver");
@@ -289,7 +91,7 @@ TEST_F(Report, KeysStepThroughATrace) {
   EXPECT_EQ(browser->Text(".changed .removed"), "");
 }
 
-TEST_F(Report, ALassoGoesRoundAndAStuckRunStops) {
+TEST_F(HtmlPage, ALassoGoesRoundAndAStuckRunStops) {
   Open();
   for (const auto& [id, position, ending] :
        {std::array<std::string, 3>{"#trace-1-2", "Step 2 of 3",
@@ -306,7 +108,7 @@ TEST_F(Report, ALassoGoesRoundAndAStuckRunStops) {
   }
 }
 
-TEST_F(Report, TheMouseStepsToo) {
+TEST_F(HtmlPage, TheMouseStepsToo) {
   Open();
   browser->Click(".breaks .card");
   EXPECT_EQ(browser->Text(".position"), "Step 3 of 3: poll");
@@ -314,7 +116,7 @@ TEST_F(Report, TheMouseStepsToo) {
   EXPECT_EQ(browser->Text(".position"), "Step 2 of 3: write");
 }
 
-TEST_F(Report, NextStaysUnderTheMouseAndItsStepInSight) {
+TEST_F(HtmlPage, NextStaysUnderTheMouseAndItsStepInSight) {
   for (const auto& [width, block] :
        {std::pair{1280, "start"}, {1280, "center"}, {400, "center"}}) {
     Open(SampleOfLength(20), width);
@@ -328,7 +130,7 @@ TEST_F(Report, NextStaysUnderTheMouseAndItsStepInSight) {
   }
 }
 
-TEST_F(Report, TheEndOfEachTraceNamesItsProperty) {
+TEST_F(HtmlPage, TheEndOfEachTraceNamesItsProperty) {
   Open(SampleOfLength(20), 1280);
   for (const auto& [id, property] :
        {std::array<std::string, 2>{"#trace-1-1", "in-order"},
@@ -343,7 +145,7 @@ TEST_F(Report, TheEndOfEachTraceNamesItsProperty) {
   }
 }
 
-TEST_F(Report, KeysGoToTheTraceInView) {
+TEST_F(HtmlPage, KeysGoToTheTraceInView) {
   Open(SampleOfLength(20), 1280);
   browser->Click("#trace-1-2 > summary");
   browser->Click("#trace-1-1 .step .card");
@@ -358,7 +160,7 @@ TEST_F(Report, KeysGoToTheTraceInView) {
   EXPECT_EQ(browser->Text(".position"), "Start|Step 2 of 20: write");
 }
 
-TEST_F(Report, ATraceOrItsCommandCanBeCopied) {
+TEST_F(HtmlPage, ATraceOrItsCommandCanBeCopied) {
   Open();
   const std::string text =
       browser->Evaluate("document.querySelector('.trace pre').textContent");
@@ -378,7 +180,7 @@ TEST_F(Report, ATraceOrItsCommandCanBeCopied) {
   EXPECT_EQ(browser->Evaluate("getSelection().getRangeAt(0).toString()"), text);
 }
 
-TEST_F(Report, AWideComparisonCanBeRead) {
+TEST_F(HtmlPage, AWideComparisonCanBeRead) {
   Comparison comparison{.properties = {"in-order", "wakes", "completes"}};
   Result result = SampleResult();
   result.properties[2] = {.info = {.name = "completes"}};
@@ -413,7 +215,7 @@ Audit SampleAudit(const std::string& name, Verdict verdict) {
                                      .exercised = true}}}};
 }
 
-TEST_F(Report, ALogThatIsCutOffIsMarkedInconclusive) {
+TEST_F(HtmlPage, ALogThatIsCutOffIsMarkedInconclusive) {
   std::vector<Audit> audits = {SampleAudit("whole", Verdict::kNotFound),
                                SampleAudit("cut", Verdict::kNotFound)};
   audits[1].result.incomplete = "the log is cut off";
@@ -423,7 +225,7 @@ TEST_F(Report, ALogThatIsCutOffIsMarkedInconclusive) {
   EXPECT_EQ(browser->Text(".grid tbody tr:first-child .doubtful"), "");
 }
 
-TEST_F(Report, ALogHasNoStatePanel) {
+TEST_F(HtmlPage, ALogHasNoStatePanel) {
   Audit audit = SampleAudit("log", Verdict::kViolated);
   audit.findings = {{.cause = {"in-order", "it goes wrong"},
                      .excerpt = {.steps = {{{"wc"}, "driver", {"log", 7}}}},
@@ -436,7 +238,7 @@ TEST_F(Report, ALogHasNoStatePanel) {
 }
 
 // The program itself makes this page, since the states come from the model.
-TEST_F(Report, ALongTraceHasItsStates) {
+TEST_F(HtmlPage, ALongTraceHasItsStates) {
   const ScratchFolder folder;
   std::string trace = "cqcheck-trace: 1\nmodel: toy\nset: endless=true\n\n";
   for (int step = 0; step < kMostDiagramSteps + 100; ++step) {
@@ -456,7 +258,7 @@ TEST_F(Report, ALongTraceHasItsStates) {
   EXPECT_EQ(browser->Text(".changed .field"), "noise0 \u2192 1");
 }
 
-TEST_F(Report, HostileTextStaysTextAndFitsAPhone) {
+TEST_F(HtmlPage, HostileTextStaysTextAndFitsAPhone) {
   Open(kHostile, /*width=*/400);
   browser->Press("ArrowRight");
   EXPECT_EQ(browser->Text("h1"), Legible("toy" + kHostile + " v1" + kHostile));
@@ -468,8 +270,9 @@ TEST_F(Report, HostileTextStaysTextAndFitsAPhone) {
       400);
 }
 
-TEST_F(Report, AReviewLeadsFromTheDiffToEachStepsSource) {
-  browser->Open(HtmlReport(Compose(SampleReview(kHostile))), 1280);
+TEST_F(HtmlPage, AReviewLeadsFromTheDiffToEachStepsSource) {
+  browser->Open(HtmlReport(ReportOf(Page(), SampleReview(kHostile)).document),
+                1280);
   EXPECT_EQ(browser->Text(".diff .badge"),
             "not code|searched|searched|searched");
   browser->Click(".pointer a");
@@ -488,7 +291,7 @@ TEST_F(Report, AReviewLeadsFromTheDiffToEachStepsSource) {
 }
 
 // The browser's parser stands in for a CI server's.
-TEST_F(Report, HostileJunitIsWellFormed) {
+TEST_F(HtmlPage, HostileJunitIsWellFormed) {
   Open();
   const std::string xml = JunitReport(AsSaved(Compose(SampleResult(kHostile))));
   browser->Evaluate("xml = new DOMParser().parseFromString(" +

@@ -24,13 +24,12 @@ Cell CoverageCell(DiffRow::Coverage coverage) {
 
 std::string TraceLink(const Document& document, const std::string& id) {
   for (const RunSection& run : document.runs) {
-    for (const PropertySection& judgement : run.judgements) {
-      const auto found =
-          std::ranges::find(judgement.diagrams, id, &Diagram::id);
-      if (found != judgement.diagrams.end()) {
-        return Link(id,
-                    Escaped(absl::StrCat(run.label, " breaks ", judgement.name,
-                                         ": ", found->cause)));
+    for (const PropertySection& section : run.properties) {
+      const auto found = std::ranges::find(section.diagrams, id, &Diagram::id);
+      if (found != section.diagrams.end()) {
+        return Link(
+            id, Escaped(absl::StrCat(run.label, " breaks ", section.name, ": ",
+                                     found->cause)));
       }
     }
   }
@@ -83,13 +82,13 @@ std::string SourceHtml(const Diagram& diagram) {
   if (diagram.source.empty()) {
     return "";
   }
-  const Place suspect =
-      diagram.suspects.empty() ? Place() : diagram.suspects[0];
+  const SourceLink suspect =
+      diagram.suspects.empty() ? SourceLink() : diagram.suspects[0];
   std::string html = absl::StrCat(
       R"(<div class="panel"><div class="source" tabindex="0" role="group" )"
       R"(aria-label="The patched source at this step")",
       PlaceAttribute(suspect.file, suspect.line), ">");
-  for (const Excerpt& excerpt : diagram.source) {
+  for (const SourceExcerpt& excerpt : diagram.source) {
     absl::StrAppend(&html, "<div class=\"excerpt\">",
                     TextElement("p", "title", excerpt.file));
     int64_t number = excerpt.first;

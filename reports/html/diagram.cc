@@ -13,7 +13,7 @@ namespace {
 
 using Ending = Diagram::Ending;
 
-std::string PlaceText(const Place& place) {
+std::string PlaceText(const SourceLink& place) {
   return place.file.empty() ? "" : absl::StrCat(place.file, ":", place.line);
 }
 
@@ -117,15 +117,15 @@ Lines MailText(const Diagram& diagram, const Attachment* attachment) {
 }  // namespace
 
 std::string DiagramHtml(const Diagram& diagram, const DiagramContext& context) {
-  const PropertySection* judgement = context.judgement;
-  const std::string property = judgement != nullptr ? judgement->name : "";
+  const PropertySection* section = context.section;
+  const std::string property = section != nullptr ? section->name : "";
   return absl::StrCat(
       R"(<details class="trace" id=")", Escaped(diagram.id), "\"",
       context.open ? " open" : "", "><summary>",
       TextElement("span", "badge plain", context.run), " ",
       TextElement("b", "", property), " ", Escaped(diagram.cause), " ",
       TextElement("span", "dim", diagram.remark), "</summary>\n",
-      TextElement("p", "rule", judgement != nullptr ? judgement->rule : ""),
+      TextElement("p", "rule", section != nullptr ? section->rule : ""),
       RemarksHtml(diagram), "<div class=\"player\"><div class=\"steps\">",
       LanesHtml(diagram, property), "</div>", SourceHtml(diagram), "</div>\n",
       TextElement("p", "file", diagram.path),

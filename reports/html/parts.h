@@ -27,7 +27,7 @@ std::string FoldedText(std::string_view title, const Lines& lines);
 
 // Where in its document a diagram is.
 struct DiagramContext {
-  const PropertySection* judgement = nullptr;  // What it breaks, if anything.
+  const PropertySection* section = nullptr;  // What it breaks, if anything.
   const Attachment* attachment = nullptr;
   std::string run;  // The label, if there are several.
   bool open = false;

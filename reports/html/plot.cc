@@ -1,5 +1,5 @@
 // A campaign's coverage over time. Most of it is gained in the first seconds of
-// a night, so time is on a logarithmic axis.
+// a campaign, so time is on a logarithmic axis.
 
 #include <algorithm>
 #include <cmath>

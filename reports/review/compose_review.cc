@@ -15,6 +15,7 @@
 #include "reports/review/review_report.h"
 #include "reports/review/review_summary.h"
 #include "reports/review/review_text.h"
+#include "reports/text/result_text.h"
 
 namespace cq {
 namespace {
@@ -28,7 +29,8 @@ std::string TraceId(Baseline baseline, size_t index) {
 }
 
 // The lines of `review.source` that adjoin one which `diagram` names.
-std::vector<Excerpt> ExcerptsFor(const Review& review, const Diagram& diagram) {
+std::vector<SourceExcerpt> ExcerptsFor(const Review& review,
+                                       const Diagram& diagram) {
   std::set<SourceLocation> named;
   if (!diagram.suspects.empty()) {
     named.insert({diagram.suspects[0].file, diagram.suspects[0].line});
@@ -36,10 +38,10 @@ std::vector<Excerpt> ExcerptsFor(const Review& review, const Diagram& diagram) {
   for (const DiagramStep& step : diagram.steps) {
     named.insert({step.place.file, step.place.line});
   }
-  std::vector<Excerpt> excerpts;
+  std::vector<SourceExcerpt> excerpts;
   for (const auto& [file, lines] : review.source) {
     for (auto line = lines.begin(); line != lines.end();) {
-      Excerpt excerpt{.file = file, .first = line->first};
+      SourceExcerpt excerpt{.file = file, .first = line->first};
       bool is_named = false;
       for (int number = line->first;
            line != lines.end() && line->first == number; ++line, ++number) {
@@ -68,7 +70,7 @@ Diagram ReviewedDiagram(const Review& review, const ReviewedCause& cause,
       diagram.patch = PatchName(review, *patch);
     }
     std::ranges::transform(SuspectLines(review, cause),
-                           std::back_inserter(diagram.suspects), PlaceOf);
+                           std::back_inserter(diagram.suspects), SourceLinkOf);
     diagram.source = ExcerptsFor(review, diagram);
     WriteIntroduced(page, review, cause);
   } else {
@@ -83,44 +85,45 @@ Diagram ReviewedDiagram(const Review& review, const ReviewedCause& cause,
   return diagram;
 }
 
-// Until its causes are added, as if the property had none.
-PropertySection JudgementOf(const PropertyResult& property, bool is_complete) {
-  PropertySection judgement{.name = property.info.name,
-                            .rule = property.info.rule};
+// The verdict if the property has no causes. CountCause() then corrects it.
+PropertySection SectionWithoutCauses(const PropertyResult& property,
+                                     bool is_complete) {
+  PropertySection section{.name = property.info.name,
+                          .rule = property.info.rule};
   const bool judged = property.verdict == Verdict::kHolds ||
                       property.verdict == Verdict::kViolated;
   if (property.verdict == Verdict::kNotChecked) {
-    judgement.outcome = Outcome::kSkipped;
-    judgement.verdict = {"not-checked"};
+    section.outcome = Outcome::kSkipped;
+    section.verdict = {"not-checked"};
   } else if (!is_complete) {
-    judgement.verdict = {"inconclusive", Tone::kDoubtful};
-  } else if (judged && (property.exercised || property.info.may_never_arise)) {
-    judgement.outcome = Outcome::kPassed;
-    judgement.verdict = {"nothing new", Tone::kGood};
+    section.verdict = {"inconclusive", Tone::kDoubtful};
+  } else if (judged && CountsAsExercised(property)) {
+    section.outcome = Outcome::kPassed;
+    section.verdict = {"nothing new", Tone::kGood};
   } else {
-    judgement.outcome = Outcome::kSkipped;
-    judgement.verdict = {judged ? "never exercised" : "not judged",
-                         Tone::kDoubtful};
+    section.outcome = Outcome::kSkipped;
+    section.verdict = {judged ? "never exercised" : "not judged",
+                       Tone::kDoubtful};
   }
-  return judgement;
+  return section;
 }
 
 void CountCause(const ReviewedCause& cause, Baseline baseline,
-                PropertySection& judgement) {
+                PropertySection& section) {
   const Severity severity = SeverityOf(cause);
   if (baseline == Baseline::kNew && severity == Severity::kFails) {
-    judgement.outcome = Outcome::kFailed;
-    judgement.verdict = {"VIOLATED", Tone::kBad};
+    section.outcome = Outcome::kFailed;
+    section.verdict = {"VIOLATED", Tone::kBad};
   } else if (baseline == Baseline::kAbsent ||
-             judgement.outcome == Outcome::kFailed ||
-             judgement.outcome == Outcome::kUndecided) {
+             section.outcome == Outcome::kFailed ||
+             section.outcome == Outcome::kUndecided) {
     return;
   } else if (severity == Severity::kAdvisory) {
-    judgement.outcome = Outcome::kAdvisory;
-    judgement.verdict = {"advisory", Tone::kDoubtful};
+    section.outcome = Outcome::kAdvisory;
+    section.verdict = {"advisory", Tone::kDoubtful};
   } else {
-    judgement.outcome = Outcome::kSkipped;
-    judgement.verdict = {
+    section.outcome = Outcome::kSkipped;
+    section.verdict = {
         severity == Severity::kKnown ? "known" : "violated before",
         Tone::kDoubtful};
   }
@@ -137,30 +140,30 @@ RunSection HarnessSection(const HarnessReview& harness, bool finished) {
                  .model = harness.name,
                  .incomplete = absl::StrJoin(harness.incomplete, "; "),
                  .facts = FactsOf(result),
-                 .premises = PremisesOf(result)};
+                 .assumptions = AssumptionRowsOf(result)};
   run.facts.push_back(
       {"Searched before the series", {EffortText(harness.base)}});
   if (harness.fuzzed_steps > 0) {
     run.facts.push_back({"Fuzzed", {Counted(harness.fuzzed_steps, "step")}});
   }
   for (const PropertyResult& property : result.properties) {
-    run.judgements.push_back(
-        JudgementOf(property, finished && harness.incomplete.empty()));
+    run.properties.push_back(
+        SectionWithoutCauses(property, finished && harness.incomplete.empty()));
   }
   return run;
 }
 
 // An unfinished review may have a cause before it has that cause's harness.
-PropertySection& JudgementFor(const ReviewedCause& cause,
-                              std::vector<RunSection>& runs) {
+PropertySection& SectionFor(const ReviewedCause& cause,
+                            std::vector<RunSection>& runs) {
   auto run = std::ranges::find(runs, cause.harness, &RunSection::model);
   if (run == runs.end()) {
     run = runs.insert(run, {.label = cause.harness, .model = cause.harness});
   }
   const std::string& name = cause.finding().cause.property;
-  const int index = IndexOf(run->judgements, name);
-  return index >= 0 ? run->judgements[index]
-                    : run->judgements.emplace_back(JudgementOf(
+  const int index = IndexOf(run->properties, name);
+  return index >= 0 ? run->properties[index]
+                    : run->properties.emplace_back(SectionWithoutCauses(
                           *FindProperty(cause.replay, name), false));
 }
 
@@ -174,9 +177,9 @@ void AddCauses(const Review& review, const std::vector<ReviewedCause>& causes,
       return group.causes[0] == &causes[i];
     });
     diagram.advisory = SeverityOf(causes[i]) == Severity::kAdvisory;
-    PropertySection& judgement = JudgementFor(causes[i], document.runs);
-    CountCause(causes[i], baseline, judgement);
-    judgement.diagrams.push_back(std::move(diagram));
+    PropertySection& section = SectionFor(causes[i], document.runs);
+    CountCause(causes[i], baseline, section);
+    section.diagrams.push_back(std::move(diagram));
   }
 }
 
@@ -187,7 +190,7 @@ RunSection CoverageSection(const Review& review) {
   if (OverallVerdict(review) == Verdict::kInconclusive) {
     run.incomplete = gaps;
   }
-  run.judgements = {
+  run.properties = {
       {.name = "series-checked",
        .rule = "Every changed line of code runs, and every search finishes.",
        .outcome = gaps.empty() ? Outcome::kPassed : Outcome::kUndecided,
@@ -259,7 +262,6 @@ std::string TitleOf(const Review& review) {
 }  // namespace
 
 Document Compose(const Review& review) {
-  const Verdict verdict = OverallVerdict(review);
   Document document{.command = "review",
                     .title = TitleOf(review),
                     .summary = review.kernel_version.empty()
@@ -267,9 +269,6 @@ Document Compose(const Review& review) {
                                    : "On Linux " + review.kernel_version,
                     .conclusion = Conclusion(review),
                     .finished = review.finished,
-                    .exit_code = verdict == Verdict::kHolds      ? 0
-                                 : verdict == Verdict::kViolated ? 1
-                                                                 : 3,
                     .runs = {CoverageSection(review)}};
   for (const HarnessReview& harness : review.harnesses) {
     document.runs.push_back(HarnessSection(harness, review.finished));
@@ -282,14 +281,12 @@ Document Compose(const Review& review) {
   }
   if (review.finished) {
     std::ranges::transform(UnreachedLines(review),
-                           std::back_inserter(document.unreached), PlaceOf);
+                           std::back_inserter(document.unreached),
+                           SourceLinkOf);
   }
   for (const std::string& file : review.uncompiled) {
-    document.uncompiled.push_back(PlaceOf({file}));
+    document.uncompiled.push_back(SourceLinkOf({file}));
   }
-  Page page;
-  WriteReview(page, review);
-  document.text = PlainLines(page.text());
   return document;
 }
 

@@ -32,11 +32,13 @@ bool Changes(const Hunk& hunk, const SourceLocation& place) {
          });
 }
 
-// A hunk may have several, and the likeliest comes first.
-std::vector<Quote> Suspects(const Review& review, const ReviewedCause& cause) {
+// The changed lines that may have caused it, the likeliest first. A hunk may
+// appear several times.
+std::vector<SuspectHunk> Suspects(const Review& review,
+                                  const ReviewedCause& cause) {
   const std::vector<const Hunk*> hunks =
       HunksOf(review, PatchOf(review, cause));
-  std::vector<Quote> suspects;
+  std::vector<SuspectHunk> suspects;
   for (const SourceLocation& place : cause.lines) {
     for (const Hunk* hunk : hunks) {
       if (Changes(*hunk, place)) {
@@ -69,10 +71,12 @@ bool ShareARun(const ReviewedCause& one, const ReviewedCause& other) {
          (ends.in1 == first.steps.end() || ends.in2 == second.steps.end());
 }
 
-bool Belongs(const ReviewedCause& cause, const std::vector<Quote>& suspects,
+bool Belongs(const ReviewedCause& cause,
+             const std::vector<SuspectHunk>& suspects,
              const CauseGroup& group) {
   return suspects.empty() || ShareARun(cause, *group.causes[0]) ||
-         std::ranges::count(group.quotes, suspects[0].hunk, &Quote::hunk) > 0;
+         std::ranges::count(group.quotes, suspects[0].hunk,
+                            &SuspectHunk::hunk) > 0;
 }
 
 }  // namespace
@@ -102,7 +106,7 @@ std::string PatchName(const Review& review, int patch) {
 std::vector<SourceLocation> SuspectLines(const Review& review,
                                          const ReviewedCause& cause) {
   std::vector<SourceLocation> lines;
-  for (const Quote& suspect : Suspects(review, cause)) {
+  for (const SuspectHunk& suspect : Suspects(review, cause)) {
     const SourceLocation line = {suspect.hunk->file, suspect.line};
     if (std::ranges::count(lines, line) == 0) {
       lines.push_back(line);
@@ -127,7 +131,7 @@ std::vector<CauseGroup> GroupIntroduced(const Review& review) {
   std::set<const Hunk*> quoted;
   for (const ReviewedCause* cause : causes) {
     const std::optional<int> patch = PatchOf(review, *cause);
-    const std::vector<Quote> suspects = Suspects(review, *cause);
+    const std::vector<SuspectHunk> suspects = Suspects(review, *cause);
     const auto same = std::ranges::find_if(groups, [&](const auto& group) {
       return group.patch == patch && Belongs(*cause, suspects, group);
     });
@@ -137,7 +141,7 @@ std::vector<CauseGroup> GroupIntroduced(const Review& review) {
     }
     CauseGroup group{.patch = patch, .causes = {cause}};
     std::set<const Hunk*> seen = quoted;
-    for (const Quote& suspect : suspects) {
+    for (const SuspectHunk& suspect : suspects) {
       if (!seen.insert(suspect.hunk).second) {
         continue;
       }

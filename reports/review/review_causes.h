@@ -29,15 +29,15 @@ std::string PatchName(const Review& review, int patch);
 std::vector<SourceLocation> SuspectLines(const Review& review,
                                          const ReviewedCause& cause);
 
-struct Quote {
+struct SuspectHunk {
   const Hunk* hunk = nullptr;
   int line = 0;  // The one that matters most, numbered as in a DiffLine.
 };
 
 struct CauseGroup {
   std::optional<int> patch;
-  std::vector<Quote> quotes;  // No other group has these hunks.
-  int unquoted_hunks = 0;     // That are suspect too.
+  std::vector<SuspectHunk> quotes;  // No other group has these hunks.
+  int unquoted_hunks = 0;           // How many more are suspect.
   // The first is to be shown in full: the shortest of the most severe.
   std::vector<const ReviewedCause*> causes;
 };

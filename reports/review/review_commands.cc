@@ -70,11 +70,7 @@ void WriteInlineReplay(Page& page, Review review, const Trace& trace) {
     std::ranges::replace(review.inputs, kStandardInput, "series.mbox");
     page.Line("  # First save the series as series.mbox.");
   }
-  const HereDocument input(trace);
-  page.Command(ReplayWords(review, kStandardInput), "", input.operand);
-  for (const std::string& line : input.lines) {
-    page.Line(line);
-  }
+  WriteCommandWithTrace(page, ReplayWords(review, kStandardInput), trace);
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-// What `review --json` prints. docs/reports.md lists the keys.
+// What `review --json` prints. docs/formats.md lists the keys.
 
 #include "nlohmann/json.hpp"
 #include "reports/json.h"

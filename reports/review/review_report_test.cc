@@ -1,3 +1,5 @@
+// A review's reply, JSON, HTML, JUnit and SARIF, made from a sample review.
+
 #include "reports/review/review_report.h"
 
 #include <functional>
@@ -8,6 +10,7 @@
 #include "nlohmann/json.hpp"
 #include "reports/document/document_file.h"
 #include "reports/formats/formats.h"
+#include "reports/report.h"
 #include "reports/review/hunk_text.h"
 #include "reports/sample_for_test.h"
 
@@ -62,7 +65,8 @@ Review PassingReview() {
 
 // As `report` gets it.
 Document SavedReview(const Review& review) {
-  return ParseDocument(FormatDocument(Compose(review))).value();
+  return ParseDocument(FormatDocument(ReportOf(Page(), review).document))
+      .value();
 }
 
 std::string Quoted(const std::vector<DiffLine>& lines, int line) {

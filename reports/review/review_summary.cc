@@ -66,7 +66,7 @@ std::string PassSentences(const Review& review) {
                    : absl::StrCat(", but ", sampled, " only under sampling."));
 }
 
-// The gaps that are no one harness's.
+// The gaps that belong to no single harness.
 std::vector<std::string> SeriesGaps(const Review& review) {
   if (!review.finished) {
     return {"the review has not finished"};

@@ -41,18 +41,17 @@ void WriteFact(Page& page, const Fact& fact, int indent) {
 void WriteAssumptions(Page& page, const Description& description,
                       const std::vector<std::string>& without, int indent) {
   Fact stated{"Assumed"};
-  Fact unconfirmed{"Assumed, but not confirmed by the vendor"};
   for (const AssumptionInfo& assumption : description.assumptions) {
-    if (std::ranges::count(without, assumption.name) == 0) {
-      (assumption.evidence == Evidence::kStated ? stated : unconfirmed)
-          .items.push_back(assumption.name);
+    if (assumption.evidence == Evidence::kStated &&
+        std::ranges::count(without, assumption.name) == 0) {
+      stated.items.push_back(assumption.name);
     }
   }
   if (description.assumptions.empty()) {
     stated = {"Assumptions", {"none"}};
   }
   WriteFact(page, stated, indent);
-  WriteFact(page, unconfirmed, indent);
+  WriteFact(page, UnconfirmedFact(description, without), indent);
   WriteFact(page, {"Assumptions dropped", without}, indent);
 }
 
@@ -82,7 +81,7 @@ void WriteBullet(Page& page, const std::string& text,
 }
 
 void WriteGroupBody(Page& page, const Review& review, const CauseGroup& group) {
-  for (const Quote& quote : group.quotes) {
+  for (const SuspectHunk& quote : group.quotes) {
     page.Gap();
     WriteHunk(page, *quote.hunk, quote.line);
   }
@@ -90,7 +89,7 @@ void WriteGroupBody(Page& page, const Review& review, const CauseGroup& group) {
     page.Line(absl::StrCat("[... and ",
                            Counted(group.unquoted_hunks, "more hunk"), "]"));
   }
-  // A known cause needs no second telling.
+  // A known cause is only listed, with no trace.
   const size_t shown = SeverityOf(*group.causes[0]) == Severity::kKnown ? 0 : 1;
   if (shown > 0) {
     page.Gap();
@@ -138,7 +137,7 @@ void WriteFixed(Page& page, const Review& review) {
   }
 }
 
-// They are not the author's doing, so many of them are only counted.
+// The series did not cause these, so if there are many they are only counted.
 void WriteUnchanged(Page& page, const Review& review) {
   constexpr size_t kMostInFull = 3;
   if (review.unchanged.empty()) {
@@ -208,7 +207,7 @@ std::vector<Fact> SearchedValues(const Result& result) {
   return {bounds, on, off};
 }
 
-// `told` has the notes that an earlier harness shares.
+// `told` has the notes that were printed for earlier harnesses.
 void WriteBasis(Page& page, const Review& review, const HarnessReview& harness,
                 std::set<std::string>& told) {
   const Result& result = harness.patched;
@@ -222,7 +221,7 @@ void WriteBasis(Page& page, const Review& review, const HarnessReview& harness,
   }
   page.Gap();
   page.Paragraph(effort + ".", 0, 0);
-  // A failure has its own settings and assumptions, and rests on no more.
+  // A failure has printed its own settings and assumptions already.
   if (OverallVerdict(review) == Verdict::kViolated || result.searches.empty()) {
     return;
   }

@@ -12,7 +12,7 @@ namespace {
 
 constexpr int kHangingIndent = 6;
 
-using Group = std::vector<const Finding*>;
+using SameTraceGroup = std::vector<const Finding*>;
 
 void WriteEntry(Page& page, const std::string& text, int indent,
                 const std::string& path) {
@@ -45,7 +45,8 @@ std::string Difference(const Cause& cause, const Cause& first) {
 }
 
 // `first` is the group that began the bullet, which may be this one.
-void WriteGroup(Page& page, const Group& group, const Group& first) {
+void WriteGroup(Page& page, const SameTraceGroup& group,
+                const SameTraceGroup& first) {
   for (const Finding* finding : group) {
     const bool opens = finding == first.front();
     std::string text = opens ? "* " + NameOf(*finding) : NameOf(*finding);
@@ -65,8 +66,8 @@ void WriteGroup(Page& page, const Group& group, const Group& first) {
 }  // namespace
 
 void WriteCauses(Page& page, const Result& result) {
-  std::vector<std::vector<Group>> bullets;
-  for (Group& group : GroupFindings(result)) {
+  std::vector<std::vector<SameTraceGroup>> bullets;
+  for (SameTraceGroup& group : GroupFindings(result)) {
     const auto bullet = std::ranges::find_if(bullets, [&](const auto& groups) {
       return std::ranges::all_of(group, [&](const Finding* finding) {
         return std::ranges::any_of(groups.front(), [&](const Finding* first) {
@@ -81,8 +82,8 @@ void WriteCauses(Page& page, const Result& result) {
     page.Gap();
     page.Line("Causes:");
   }
-  for (const std::vector<Group>& groups : bullets) {
-    for (const Group& group : groups) {
+  for (const std::vector<SameTraceGroup>& groups : bullets) {
+    for (const SameTraceGroup& group : groups) {
       WriteGroup(page, group, groups.front());
     }
   }

@@ -14,20 +14,20 @@ namespace {
 using Presence = Comparison::Presence;
 
 // A cell in words, and as one character for a table with many columns.
-struct Mark {
+struct GridCell {
   Cell word;
   char sign = ' ';
 };
 
-Mark MarkOf(const PropertyResult* property) {
+GridCell GridCellOf(const PropertyResult* property) {
   if (property == nullptr || property->verdict == Verdict::kNotChecked) {
     return {{"not-checked"}, '-'};
   }
   const Cell cell = VerdictCell(*property);
   if (property->verdict == Verdict::kHolds) {
-    return property->exercised || property->info.may_never_arise
-               ? Mark{cell, '.'}
-               : Mark{{"unexercised", cell.tone}, 'o'};
+    return CountsAsExercised(*property)
+               ? GridCell{cell, '.'}
+               : GridCell{{"unexercised", cell.tone}, 'o'};
   }
   if (property->verdict != Verdict::kViolated) {
     return {cell, '?'};
@@ -35,11 +35,11 @@ Mark MarkOf(const PropertyResult* property) {
   if (property->info.kind == PropertyKind::kAdvisory) {
     return {cell, 'a'};
   }
-  return cell.tone == Tone::kBad ? Mark{cell, 'X'}
-                                 : Mark{{"known", cell.tone}, 'k'};
+  return cell.tone == Tone::kBad ? GridCell{cell, 'X'}
+                                 : GridCell{{"known", cell.tone}, 'k'};
 }
 
-Mark MarkOf(Presence presence) {
+GridCell GridCellOf(Presence presence) {
   switch (presence) {
     case Presence::kPresent:
       return {{"found"}, 'x'};
@@ -55,14 +55,14 @@ std::string CauseLabel(size_t index) {
 }
 
 // From the plainest layout to the tightest.
-enum class Layout : uint8_t { kWords, kSigns, kNumbered };
+enum class GridLayout : uint8_t { kWords, kSigns, kNumbered };
 
 class Grid {
  public:
-  Grid(const Comparison& comparison, Layout layout)
+  Grid(const Comparison& comparison, GridLayout layout)
       : comparison_(comparison), layout_(layout), rows_{{{}}} {
     for (size_t i = 0; i < comparison.columns.size(); ++i) {
-      rows_[0].push_back({layout == Layout::kNumbered
+      rows_[0].push_back({layout == GridLayout::kNumbered
                               ? std::to_string(i + 1)
                               : comparison.columns[i].label});
     }
@@ -93,7 +93,7 @@ class Grid {
     }
     page.List("Key", key);
     std::vector<std::string> columns;
-    for (size_t i = 1; layout_ == Layout::kNumbered && i < rows_[0].size();
+    for (size_t i = 1; layout_ == GridLayout::kNumbered && i < rows_[0].size();
          ++i) {
       columns.push_back(absl::StrCat(i, "=", comparison_.columns[i - 1].label));
     }
@@ -101,12 +101,12 @@ class Grid {
   }
 
  private:
-  int gap() const { return layout_ == Layout::kWords ? 2 : 1; }
+  int gap() const { return layout_ == GridLayout::kWords ? 2 : 1; }
 
   void AddProperty(const std::string& name) {
     rows_.push_back({{name}});
     for (const Comparison::Column& column : comparison_.columns) {
-      AddCell(MarkOf(FindProperty(column.result, name)));
+      AddCell(GridCellOf(FindProperty(column.result, name)));
     }
     // Neighbours that are found in the same columns share a row.
     const std::vector<Comparison::CauseRow>& causes = comparison_.causes;
@@ -130,21 +130,21 @@ class Grid {
                           : absl::StrCat("  causes ", CauseLabel(first), "-",
                                          CauseLabel(last))}});
       for (const Presence presence : causes[first].cells) {
-        AddCell(MarkOf(presence));
+        AddCell(GridCellOf(presence));
       }
     }
   }
 
-  void AddCell(Mark mark) {
-    if (layout_ != Layout::kWords && mark.sign != ' ') {
-      key_[mark.sign] = mark.word.text;
-      mark.word.text = mark.sign;
+  void AddCell(GridCell cell) {
+    if (layout_ != GridLayout::kWords && cell.sign != ' ') {
+      key_[cell.sign] = cell.word.text;
+      cell.word.text = cell.sign;
     }
-    rows_.back().push_back(mark.word);
+    rows_.back().push_back(cell.word);
   }
 
   const Comparison& comparison_;
-  const Layout layout_;
+  const GridLayout layout_;
   std::vector<Row> rows_;
   std::map<char, std::string> key_;
 };
@@ -164,28 +164,6 @@ std::string CauseList(const Comparison& comparison,
   }
   return text;
 }
-
-}  // namespace
-
-Cell ComparedCell(const PropertyResult* property) {
-  return MarkOf(property).word;
-}
-
-bool Comparable(const Result& before, const Result& after) {
-  const auto checked = [](const Result& result) {
-    std::set<std::string> names;
-    for (const PropertyResult& property : result.properties) {
-      if (property.verdict != Verdict::kNotChecked) {
-        names.insert(property.info.name);
-      }
-    }
-    return names;
-  };
-  return before.incomplete.empty() && after.incomplete.empty() &&
-         checked(before) == checked(after);
-}
-
-namespace {
 
 void WriteChanges(Page& page, const Comparison& comparison) {
   std::vector<Row> rows;
@@ -273,11 +251,29 @@ void WriteScopes(Page& page, const Comparison& comparison) {
 
 }  // namespace
 
+Cell ComparedCell(const PropertyResult* property) {
+  return GridCellOf(property).word;
+}
+
+bool Comparable(const Result& before, const Result& after) {
+  const auto checked = [](const Result& result) {
+    std::set<std::string> names;
+    for (const PropertyResult& property : result.properties) {
+      if (property.verdict != Verdict::kNotChecked) {
+        names.insert(property.info.name);
+      }
+    }
+    return names;
+  };
+  return before.incomplete.empty() && after.incomplete.empty() &&
+         checked(before) == checked(after);
+}
+
 void WriteComparison(Page& page, const Comparison& comparison) {
-  for (const Layout layout :
-       {Layout::kWords, Layout::kSigns, Layout::kNumbered}) {
+  for (const GridLayout layout :
+       {GridLayout::kWords, GridLayout::kSigns, GridLayout::kNumbered}) {
     const Grid grid(comparison, layout);
-    if (grid.Fits() || layout == Layout::kNumbered) {
+    if (grid.Fits() || layout == GridLayout::kNumbered) {
       grid.Write(page);
       break;
     }

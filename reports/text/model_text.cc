@@ -174,4 +174,16 @@ void WriteModel(Page& page, const ModelCard& model) {
   }
 }
 
+void WriteHowToCheck(Page& page, const std::string& new_file,
+                     const std::string& kernel_tree) {
+  page.Line("Wrote " + new_file + ". Edit it, and check it with:");
+  std::vector<std::string> command = {
+      "cqcheck", "check",
+      new_file.starts_with('-') ? "./" + new_file : new_file};
+  if (!kernel_tree.empty()) {
+    command.insert(command.end(), {"--kernel", kernel_tree});
+  }
+  page.Command(command);
+}
+
 }  // namespace cq

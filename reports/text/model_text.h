@@ -1,4 +1,4 @@
-// What `list` and `describe` print.
+// What `list`, `describe` and `new` print.
 
 #ifndef CQCHECK_REPORTS_TEXT_MODEL_TEXT_H_
 #define CQCHECK_REPORTS_TEXT_MODEL_TEXT_H_
@@ -28,6 +28,9 @@ const char* KindName(PropertyKind kind);
 
 void WriteModelList(Page& page, const std::vector<ModelCard>& models);
 void WriteModel(Page& page, const ModelCard& model);
+// `kernel_tree` is empty unless the new file is a harness.
+void WriteHowToCheck(Page& page, const std::string& new_file,
+                     const std::string& kernel_tree);
 
 }  // namespace cq
 

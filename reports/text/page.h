@@ -34,6 +34,7 @@ std::string Counted(uint64_t count, const char* singular,
 // "512 KiB", "37 MiB", "1.5 GiB".
 std::string ByteCount(uint64_t bytes);
 
+// Whether text is good news, which decides its colour.
 enum class Tone : uint8_t { kPlain, kGood, kBad, kDoubtful };
 
 struct Cell {
@@ -65,6 +66,7 @@ class Page {
 
   // "LABEL: a, b, c", wrapped; or nothing if there are no items.
   void List(const std::string& label, const std::vector<std::string>& items);
+  void List(const Fact& fact) { List(fact.label, fact.items); }
 
   // Aligned columns, `gap` apart. A row's last cell wraps if it has room to.
   void Table(const std::vector<Row>& rows, int indent = 0, int gap = 2);

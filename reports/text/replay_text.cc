@@ -42,6 +42,18 @@ Trace TraceDrawn(const std::vector<const Finding*>& findings,
   return trace;
 }
 
+const char* MinimalityClaim(const Finding& finding) {
+  if (finding.minimality == Minimality::kShortest) {
+    return finding.trace.loop_start
+               ? "It is proved that no shorter run within the bounds below "
+                 "ends stuck with this cause."
+               : "It is proved shortest within the bounds below.";
+  }
+  return finding.minimality == Minimality::kIrreducible
+             ? "No single step can be removed, but it is not proved shortest."
+             : "Minimising was cut short.";
+}
+
 }  // namespace
 
 void WriteReplay(Page& page, const Result& result, const Trace& trace,
@@ -80,6 +92,18 @@ void WriteReplay(Page& page, const Result& result, const Trace& trace,
   if (narrated.steps.size() < trace.steps.size() &&
       !result.incomplete.empty()) {
     WriteBlocked(page, trace, narrated.steps.size(), enabled);
+  }
+}
+
+void WriteMinimized(Page& page, const Result& result, size_t original_steps) {
+  for (const Finding* finding : FindingsOf(result)) {
+    page.Paragraph(absl::StrCat(
+        Subject(result), ": from ", Counted(original_steps, "step"), " to ",
+        finding->trace.steps.size(), ". ", MinimalityClaim(*finding)));
+    WriteCauses(page, result);
+    page.Gap();
+    WriteBounds(page, result);
+    WriteFinding(page, result, *finding);
   }
 }
 

@@ -1,4 +1,4 @@
-// What `replay` and `replay --regress` print.
+// What `replay`, `replay --regress` and `minimize` print.
 
 #ifndef CQCHECK_REPORTS_TEXT_REPLAY_TEXT_H_
 #define CQCHECK_REPORTS_TEXT_REPLAY_TEXT_H_
@@ -13,13 +13,14 @@
 
 namespace cq {
 
-// The verdicts, then `story`, which is as much of `trace` as ran, then the
+// The verdicts, then `narrated`, which is as much of `trace` as ran, then the
 // rules that it broke. `enabled` is what could have run in place of the next
 // step.
 void WriteReplay(Page& page, const Result& result, const Trace& trace,
                  const NarratedTrace& narrated,
-                 const std::vector<Step>& enabled,
-                 Attach attach = Attach::kNothing);
+                 const std::vector<Step>& enabled, Attach attach);
+
+void WriteMinimized(Page& page, const Result& result, size_t original_steps);
 
 void WriteRegressions(Page& page, const std::vector<Regression>& regressions);
 

@@ -37,11 +37,7 @@ void WriteReplayCommand(Page& page, const Trace& trace,
                         const std::vector<std::string>& load_options) {
   std::vector<std::string> words = {"cqcheck", "replay", kStandardInput};
   words.insert(words.end(), load_options.begin(), load_options.end());
-  const HereDocument input(trace);
-  page.Command(words, "", input.operand);
-  for (const std::string& line : input.lines) {
-    page.Line(line);
-  }
+  WriteCommandWithTrace(page, words, trace);
 }
 
 void WriteReplayUnpacked(Page& page, Trace trace, const ModelSources& sources) {
@@ -50,6 +46,15 @@ void WriteReplayUnpacked(Page& page, Trace trace, const ModelSources& sources) {
 }
 
 }  // namespace
+
+void WriteCommandWithTrace(Page& page, const std::vector<std::string>& words,
+                           const Trace& trace) {
+  const HereDocument input(trace);
+  page.Command(words, "", input.operand);
+  for (const std::string& line : input.lines) {
+    page.Line(line);
+  }
+}
 
 void WriteReproducer(Page& page, const Trace& trace,
                      const std::vector<std::string>& load_options,

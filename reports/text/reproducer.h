@@ -27,7 +27,12 @@ namespace cq {
 // report.js looks for this line too.
 inline constexpr char kReproduceLabel[] = "Reproduce with:";
 
+// Whether the command carries the user's files, as with `replay --attach`.
 enum class Attach : uint8_t { kNothing, kFiles };
+
+// A command that takes `trace` on its standard input.
+void WriteCommandWithTrace(Page& page, const std::vector<std::string>& words,
+                           const Trace& trace);
 
 // What the command needs, and the command. `load_options` are as in
 // Description.

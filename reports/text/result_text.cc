@@ -18,15 +18,6 @@ bool IsAdvisory(const PropertyResult& property) {
   return property.info.kind == PropertyKind::kAdvisory;
 }
 
-}  // namespace
-
-bool OnlyKnown(const PropertyResult& property) {
-  return !property.findings.empty() &&
-         std::ranges::all_of(property.findings, &Finding::known);
-}
-
-namespace {
-
 Cell ConclusionOfProperties(const Result& result) {
   int failing = 0;
   int holding = 0;
@@ -82,9 +73,7 @@ void WriteStats(Page& page, const Result& result) {
   if (stats.states == 0) {
     return;
   }
-  page.Paragraph(absl::StrFormat(
-      "Searched: %s, %s, depth %d", Counted(stats.states, "state"),
-      Counted(stats.transitions, "transition"), stats.depth));
+  page.List(SearchedFact(stats));
   page.Line(absl::StrFormat("Took: %.2f s, %s", stats.seconds,
                             ByteCount(stats.peak_rss_bytes)));
   if (stats.resumed_states > 0) {
@@ -124,6 +113,15 @@ void WriteProof(Page& page, const Proof& proof) {
 
 }  // namespace
 
+bool OnlyKnown(const PropertyResult& property) {
+  return !property.findings.empty() &&
+         std::ranges::all_of(property.findings, &Finding::known);
+}
+
+bool CountsAsExercised(const PropertyResult& property) {
+  return property.exercised || property.info.may_never_arise;
+}
+
 Cell Conclusion(const Result& result) {
   Cell conclusion = ConclusionOfProperties(result);
   if (OverallVerdict(result) == Verdict::kHolds && result.code &&
@@ -146,9 +144,7 @@ void WriteResult(Page& page, const Result& result) {
     WriteProof(page, *result.proof);
   }
   WriteUnconfirmed(page, result);
-  page.List(result.incomplete.empty() ? "Actions that never ran"
-                                      : "Actions that had not run yet",
-            result.never_ran);
+  page.List(NeverRanFact(result));
   WriteStats(page, result);
   if (const Finding* finding = LeadingFinding(result)) {
     WriteFinding(page, result, *finding);
@@ -158,9 +154,8 @@ void WriteResult(Page& page, const Result& result) {
 Cell VerdictCell(const PropertyResult& property) {
   switch (property.verdict) {
     case Verdict::kHolds:
-      return {"holds", property.exercised || property.info.may_never_arise
-                           ? Tone::kGood
-                           : Tone::kDoubtful};
+      return {"holds",
+              CountsAsExercised(property) ? Tone::kGood : Tone::kDoubtful};
     case Verdict::kViolated:
       if (IsAdvisory(property)) {
         return {"advisory", Tone::kDoubtful};
@@ -183,7 +178,7 @@ std::string VerdictRemark(const PropertyResult& property) {
     if (known > 0) {
       remarks.push_back(absl::StrCat(known, " known"));
     }
-  } else if (!property.exercised && !property.info.may_never_arise &&
+  } else if (!CountsAsExercised(property) &&
              property.verdict != Verdict::kNotChecked) {
     remarks.emplace_back(property.verdict == Verdict::kHolds ? "never exercised"
                                                              : "not exercised");
@@ -213,16 +208,22 @@ std::string CountText(int64_t count) {
                                              : std::to_string(count);
 }
 
+Row VerdictRow(const PropertyResult& property, const std::string& remark) {
+  return {{property.info.name}, VerdictCell(property), {remark}};
+}
+
 void WriteVerdicts(Page& page, const Result& result) {
   std::vector<Row> rows;
   rows.reserve(result.properties.size());
   for (const PropertyResult& property : result.properties) {
-    rows.push_back({{property.info.name},
-                    VerdictCell(property),
-                    {VerdictRemark(property)}});
+    rows.push_back(VerdictRow(property, VerdictRemark(property)));
   }
   page.Line(Subject(result));
   page.Table(rows, 2);
+  WriteConclusion(page, result);
+}
+
+void WriteConclusion(Page& page, const Result& result) {
   page.Gap();
   const Cell conclusion = Conclusion(result);
   page.Paragraph("Verdict: " + conclusion.text, 0, 2, conclusion.tone);
@@ -277,7 +278,7 @@ std::vector<Fact> BoundsOf(const Result& result) {
 
 void WriteBounds(Page& page, const Result& result) {
   for (const Fact& fact : BoundsOf(result)) {
-    page.List(fact.label, fact.items);
+    page.List(fact);
   }
   if (!result.from.empty()) {
     page.Paragraph(absl::StrCat("Only runs that begin with the ",
@@ -288,16 +289,33 @@ void WriteBounds(Page& page, const Result& result) {
 }
 
 void WriteUnconfirmed(Page& page, const Result& result) {
-  const std::vector<std::string>& without =
-      result.configuration.settings.without;
-  std::vector<std::string> unconfirmed;
-  for (const AssumptionInfo& assumption : result.description.assumptions) {
+  page.List(UnconfirmedFact(result.description,
+                            result.configuration.settings.without));
+}
+
+Fact UnconfirmedFact(const Description& description,
+                     const std::vector<std::string>& without) {
+  Fact fact{"Assumed, but not confirmed by the vendor"};
+  for (const AssumptionInfo& assumption : description.assumptions) {
     if (assumption.evidence != Evidence::kStated &&
-        std::ranges::find(without, assumption.name) == without.end()) {
-      unconfirmed.push_back(assumption.name);
+        std::ranges::count(without, assumption.name) == 0) {
+      fact.items.push_back(assumption.name);
     }
   }
-  page.List("Assumed, but not confirmed by the vendor", unconfirmed);
+  return fact;
+}
+
+Fact NeverRanFact(const Result& result) {
+  return {result.incomplete.empty() ? "Actions that never ran"
+                                    : "Actions that had not run yet",
+          result.never_ran};
+}
+
+Fact SearchedFact(const Stats& stats) {
+  return {
+      "Searched",
+      {Counted(stats.states, "state"), Counted(stats.transitions, "transition"),
+       absl::StrCat("depth ", stats.depth)}};
 }
 
 std::vector<const Finding*> FindingsOf(const Result& result) {

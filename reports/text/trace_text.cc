@@ -10,7 +10,7 @@ namespace cq {
 namespace {
 
 constexpr int kWidestLane = 16;
-// What is kept for the steps of the last actor.
+// The width that is kept for the steps of the last actor.
 constexpr int kLastLaneColumns = 30;
 
 class Lanes {

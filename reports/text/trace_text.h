@@ -22,7 +22,7 @@
 
 namespace cq {
 
-// The actors that take a step in `story`, in the model's order.
+// The actors that take a step in `narrated`, in the model's order.
 std::vector<std::string> ActorsOf(const NarratedTrace& narrated);
 
 std::vector<Step> StepsOf(const NarratedTrace& narrated);
@@ -48,7 +48,7 @@ void WriteReproduction(Page& page, const Result& result, const Trace& trace,
 // "mana v5 breaks in-order in 5 steps:".
 void WriteTitle(Page& page, const Finding& finding);
 
-// All of the above for one finding.
+// The title, the steps, the broken rule and the command.
 void WriteFinding(Page& page, const Result& result, const Finding& finding);
 
 // "mana v5".

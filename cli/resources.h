@@ -1,7 +1,7 @@
-// What this machine lets the process use.
+// The cores and the memory that this process may use.
 
-#ifndef CQCHECK_CLI_MACHINE_H_
-#define CQCHECK_CLI_MACHINE_H_
+#ifndef CQCHECK_CLI_RESOURCES_H_
+#define CQCHECK_CLI_RESOURCES_H_
 
 #include <cstdint>
 #include <filesystem>
@@ -14,12 +14,12 @@ int UsableCores();
 // /proc and /sys are looked for under `root`.
 uint64_t UsableMemoryBytes(const std::filesystem::path& root = "/");
 
-// The default of --max-memory, for each of so many processes.
+// The default of --max-memory, if `sharers` processes share the machine.
 uint64_t DefaultMemoryBytes(int sharers);
 
-// What the process holds now.
+// The process's resident set size.
 uint64_t ResidentBytes();
 
 }  // namespace cq
 
-#endif  // CQCHECK_CLI_MACHINE_H_
+#endif  // CQCHECK_CLI_RESOURCES_H_

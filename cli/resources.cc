@@ -1,4 +1,4 @@
-#include "cli/machine.h"
+#include "cli/resources.h"
 
 #include <sched.h>
 #include <unistd.h>

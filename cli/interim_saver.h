@@ -1,8 +1,8 @@
-// What a search has found so far, kept under --out so that `report` can show a
+// Saves what a search has found so far under --out, so that `report` can show a
 // job that is still running, or that was killed.
 
-#ifndef CQCHECK_CLI_INTERIM_H_
-#define CQCHECK_CLI_INTERIM_H_
+#ifndef CQCHECK_CLI_INTERIM_SAVER_H_
+#define CQCHECK_CLI_INTERIM_SAVER_H_
 
 #include <mutex>
 #include <vector>
@@ -15,14 +15,14 @@
 
 namespace cq {
 
-class Interim {
+class InterimSaver {
  public:
-  explicit Interim(Session& session) : session_(session) {}
+  explicit InterimSaver(Session& session) : session_(session) {}
 
   void Add(const Model& model, const Finding& finding);
 
-  // Call it often. It saves only what is new, and at most once a second, so a
-  // quick job pays nothing.
+  // Call this often. It saves at most once a second, and only after a new
+  // finding, so a quick job pays nothing.
   void SaveIfDue();
 
  private:
@@ -35,4 +35,4 @@ class Interim {
 
 }  // namespace cq
 
-#endif  // CQCHECK_CLI_INTERIM_H_
+#endif  // CQCHECK_CLI_INTERIM_SAVER_H_

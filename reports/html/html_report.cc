@@ -121,16 +121,16 @@ std::string ListingRow(const std::string& name, const Cell& cell,
 
 std::string Verdicts(const RunSection& run) {
   std::string rows;
-  for (const PropertySection& judgement : run.judgements) {
-    std::string html = absl::StrCat(TextElement("b", "", judgement.remark), " ",
-                                    TextElement("span", "dim", judgement.rule));
-    for (const Diagram& diagram : judgement.diagrams) {
+  for (const PropertySection& section : run.properties) {
+    std::string html = absl::StrCat(TextElement("b", "", section.remark), " ",
+                                    TextElement("span", "dim", section.rule));
+    for (const Diagram& diagram : section.diagrams) {
       absl::StrAppend(
           &html, "<p>", Link(diagram.id, Escaped(diagram.cause)), " ",
           TextElement("span", "dim", diagram.remark + BaselineRemark(diagram)),
           "</p>");
     }
-    rows += ListingRow(judgement.name, judgement.verdict, html);
+    rows += ListingRow(section.name, section.verdict, html);
   }
   return Listing({"Name", "Verdict", "Rule and causes"}, rows);
 }
@@ -141,19 +141,18 @@ std::string Diagrams(const Document& document, const RunSection& run) {
       std::ranges::find(document.attachments, run.model, &Attachment::model);
   std::string leading;
   std::string rest;
-  const auto add = [&](const Diagram& diagram,
-                       const PropertySection* judgement) {
+  const auto add = [&](const Diagram& diagram, const PropertySection* section) {
     (diagram.leading ? leading : rest) += DiagramHtml(
         diagram,
-        {.judgement = judgement,
+        {.section = section,
          .attachment =
              attachment == document.attachments.end() ? nullptr : &*attachment,
          .run = alone ? "" : run.label,
          .open = diagram.leading && alone});
   };
-  for (const PropertySection& judgement : run.judgements) {
-    for (const Diagram& diagram : judgement.diagrams) {
-      add(diagram, &judgement);
+  for (const PropertySection& section : run.properties) {
+    for (const Diagram& diagram : section.diagrams) {
+      add(diagram, &section);
     }
   }
   for (const Diagram& diagram : run.other_diagrams) {
@@ -174,11 +173,10 @@ std::string Facts(const RunSection& run) {
   return html.empty() ? "" : "<dl class=\"facts\">" + html + "</dl>\n";
 }
 
-std::string Premises(const RunSection& run) {
+std::string Assumptions(const RunSection& run) {
   std::string rows;
-  for (const Premise& premise : run.premises) {
-    rows +=
-        ListingRow(premise.name, premise.standing, Escaped(premise.meaning));
+  for (const AssumptionRow& row : run.assumptions) {
+    rows += ListingRow(row.name, row.standing, Escaped(row.meaning));
   }
   return Listing({"Name", "Evidence", "What the device guarantees"}, rows);
 }
@@ -190,7 +188,7 @@ std::string RunHtml(const Document& document, const RunSection& run,
   return absl::StrCat(SectionHtml(heading, "Verdicts", Verdicts(run)), middle,
                       SectionHtml(heading, "Traces", Diagrams(document, run)),
                       SectionHtml(heading, "Scope", Facts(run)),
-                      SectionHtml(heading, "Assumptions", Premises(run)));
+                      SectionHtml(heading, "Assumptions", Assumptions(run)));
 }
 
 std::string ReviewedDiagrams(const Document& document,
@@ -198,13 +196,12 @@ std::string ReviewedDiagrams(const Document& document,
   std::string leading;
   std::string rest;
   for (const RunSection& run : document.runs) {
-    for (const PropertySection& judgement : run.judgements) {
-      for (const Diagram& diagram : judgement.diagrams) {
+    for (const PropertySection& section : run.properties) {
+      for (const Diagram& diagram : section.diagrams) {
         if (diagram.baseline == baseline) {
-          (diagram.leading ? leading : rest) +=
-              DiagramHtml(diagram, {.judgement = &judgement,
-                                    .run = run.label,
-                                    .open = diagram.leading});
+          (diagram.leading ? leading : rest) += DiagramHtml(
+              diagram,
+              {.section = &section, .run = run.label, .open = diagram.leading});
         }
       }
     }
@@ -230,7 +227,7 @@ std::string ReviewMain(const Document& document) {
     harnesses += FoldedRun(
         run, absl::StrCat(SectionHtml("h3", "Verdicts", Verdicts(run)),
                           SectionHtml("h3", "Scope", Facts(run)),
-                          SectionHtml("h3", "Assumptions", Premises(run))));
+                          SectionHtml("h3", "Assumptions", Assumptions(run))));
   }
   return absl::StrCat(
       SectionHtml("h2", "Introduced", ReviewedDiagrams(document, kNew)),

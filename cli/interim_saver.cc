@@ -1,14 +1,13 @@
-#include "cli/interim.h"
+#include "cli/interim_saver.h"
 
 #include <memory>
 #include <utility>
 
-#include "reports/document/compose.h"
-#include "reports/text/result_text.h"
+#include "reports/report.h"
 
 namespace cq {
 
-void Interim::Add(const Model& model, const Finding& finding) {
+void InterimSaver::Add(const Model& model, const Finding& finding) {
   const std::lock_guard lock(mutex_);
   const Trace& trace = finding.trace;
   const Settings settings = finding.first_search.value_or(trace.settings);
@@ -41,18 +40,13 @@ void Interim::Add(const Model& model, const Finding& finding) {
   }
 }
 
-void Interim::SaveIfDue() {
+void InterimSaver::SaveIfDue() {
   const std::lock_guard lock(mutex_);
   if (absl::Now() - saved_at_ < absl::Seconds(1) ||
       !std::exchange(changed_, false)) {
     return;
   }
-  Page page;
-  for (const Result& result : results_) {
-    page.Gap();
-    WriteResult(page, result);
-  }
-  session_.SaveInterim(Compose(results_), page);
+  session_.SaveInterim(ReportOf(Page(), results_));
   saved_at_ = absl::Now();
 }
 
