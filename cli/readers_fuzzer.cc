@@ -1,5 +1,8 @@
 // A libFuzzer target for what cqcheck reads from its users: trace files,
-// command lines and campaign files. docs/fuzzing.md says how to run it.
+// command lines and campaign files.
+//
+//   ninja -C build readers_fuzzer
+//   build/cli/readers_fuzzer -max_total_time=60 "$(mktemp -d)" corpus
 
 #include <algorithm>
 #include <cstdint>

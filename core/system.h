@@ -198,7 +198,7 @@ class Expander {
   virtual Learner* learner() { return nullptr; }
 };
 
-struct Violation {
+struct LocatedCause {
   Cause cause;
   SourceLocation location;
 };
@@ -208,7 +208,7 @@ struct StepOutcome {
   Step step;
   int action = 0;  // An index into Description::actions.
   std::vector<std::string> notes;
-  std::vector<Violation> violations;
+  std::vector<LocatedCause> violations;
   bool fatal = false;
   // Where in the code it ran; no file if that is where its action is declared.
   SourceLocation location;
@@ -219,7 +219,7 @@ struct StepOutcome {
 };
 
 struct Observation {
-  std::vector<Violation> violations;
+  std::vector<LocatedCause> violations;
   DutySet pending = 0;
   bool fatal = false;
 };

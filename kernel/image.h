@@ -42,7 +42,7 @@ struct MarkedLine {
 };
 
 // Follows a name in the error that says that a run has reached it.
-inline constexpr char kNobodyModels[] = ", which nobody models";
+inline constexpr char kIsNotDefined[] = ", which is not defined";
 
 struct Image {
   std::string code;                   // At CQ_CODE, with the constants.

@@ -201,7 +201,7 @@ absl::Status HarnessLoader::Explained(const absl::Status& error) const {
     const std::string& name = std::get<std::string>(key);
     const Image* image = built.image.get();
     const auto is_reached = [&](const std::string& symbol) {
-      return absl::StrContains(error.message(), " " + symbol + kNobodyModels);
+      return absl::StrContains(error.message(), " " + symbol + kIsNotDefined);
     };
     if (std::ranges::any_of(image->unmodelled_in_use, is_reached) &&
         explained.insert(name).second) {

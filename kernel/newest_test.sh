@@ -48,4 +48,4 @@ says 'a request succeeds that'
 # The set-up reaches one name, and the error has the other as well.
 sed -i '/core\/cq\.c$/d' erdma.c
 exits 2 "$cqcheck" check erdma.c --kernel "$tree"
-says '__ib_alloc_cq, which nobody models' 'drivers/infiniband/core/cq.c: __ib_alloc_cq,' ib_free_cq
+says '__ib_alloc_cq, which is not defined' 'drivers/infiniband/core/cq.c: __ib_alloc_cq,' ib_free_cq

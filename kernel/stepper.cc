@@ -170,7 +170,7 @@ class KernelStepper final : public Stepper, private StepHandler {
     return value != 0;
   }
 
-  void Violated(const Violation& violation, bool fatal) override {
+  void Violated(const LocatedCause& violation, bool fatal) override {
     const auto index =
         std::ranges::find(causes_, violation.cause) - causes_.begin();
     if (index == std::ssize(causes_)) {

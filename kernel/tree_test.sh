@@ -278,7 +278,7 @@ bug                locks    no-crash | a BUG fires, in bug_if_second
 END
 for kind in function variable; do
   exits 2 "$cqcheck" check toy.c "${kernel[@]}" --set scenario=unmodelled-$kind
-  says "toy_unmodelled_$kind, which nobody models" toy_driver.c: \
+  says "toy_unmodelled_$kind, which is not defined" toy_driver.c: \
     'toy_unmodelled_function, toy_unmodelled_variable'
 done
 exits 2 "$cqcheck" check toy.c "${kernel[@]}" --set impure=true
@@ -300,7 +300,7 @@ says thread19 thread20
 exits 1 "$cqcheck" "${many[@]}" --set broken=1 --property eventually-completes
 says 'a work item never returns'
 exits 2 "$cqcheck" "${many[@]}" --set threads=25
-says 'it starts over 24 threads'
+says 'it starts more than 24 threads'
 
 stage 'a counter that no run reads'
 exits 0 "$cqcheck" check "$here/testing/reset_counter.c" "${kernel[@]}" --max-memory 200M

@@ -44,7 +44,7 @@ for line in 'source: ../up.c' 'source: /etc/x.c' 'sauce: driver.c' 'config: A B'
   refuses "bad.c:2: expected 'cqcheck-source: PATH'" bad.c --kernel linux
 done
 CQCHECK_CC=no-such-clang refuses 'apt-get install clang-19' siw --kernel linux
-CQCHECK_CC=true refuses 'is not that' siw --kernel linux
+CQCHECK_CC=true refuses 'is another version' siw --kernel linux
 
 command -v clang-19 >/dev/null || exit 0
 # A build with a sanitizer, or without LLVM's headers, has no plugin.

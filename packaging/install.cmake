@@ -48,6 +48,14 @@ install(FILES ${built}/completion.bash
   DESTINATION share/bash-completion/completions RENAME cqcheck)
 install(FILES ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/LICENSE
   DESTINATION share/doc/cqcheck OPTIONAL)
+# The pages that stand beside their code, where the manual's links expect them.
+foreach(page CHANGELOG.md bench/README.md bench/confirm-module/README.md
+    bench/findings/README.md kernel/harnesses/README.md model/mana/README.md
+    model/mlx5_umr/README.md model/rxe/README.md)
+  cmake_path(GET page PARENT_PATH folder)
+  install(FILES ${PROJECT_SOURCE_DIR}/${page}
+    DESTINATION share/doc/cqcheck/${folder})
+endforeach()
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs ${PROJECT_SOURCE_DIR}/examples
   DESTINATION share/doc/cqcheck OPTIONAL
   PATTERN CMakeLists.txt EXCLUDE REGEX "_test[^/]*$" EXCLUDE)

@@ -110,7 +110,7 @@ class Replayer {
          outcome->location.file.empty() ? action.location : outcome->location,
          std::move(outcome->notes), std::move(after).value_or(Snapshot()),
          std::move(outcome->title)});
-    for (const Violation& violation : outcome->violations) {
+    for (const LocatedCause& violation : outcome->violations) {
       Report(violation, std::nullopt);
     }
     return fatal_ ? absl::OkStatus() : Observe();
@@ -118,7 +118,7 @@ class Replayer {
 
   absl::Status Observe() {
     CQ_ASSIGN_OR_RETURN(const Observation observation, runner_.Observe());
-    for (const Violation& violation : observation.violations) {
+    for (const LocatedCause& violation : observation.violations) {
       Report(violation, std::nullopt);
     }
     pending_ = observation.pending;
@@ -252,7 +252,7 @@ class Replayer {
     return steps;
   }
 
-  void Report(const Violation& violation, std::optional<int> loop_start) {
+  void Report(const LocatedCause& violation, std::optional<int> loop_start) {
     const Cause& cause = violation.cause;
     PropertyResult& property = result_.properties[IndexOf(
         result_.description.properties, cause.property)];

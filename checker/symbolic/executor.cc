@@ -136,7 +136,7 @@ absl::Status Executor::Run(const uint64_t* key) {
   if (!status.ok()) {
     // The states that led here may be run again, to make a trace.
     machine_.packer.DropChanges();
-    machine_.odometer = {};
+    machine_.choices = {};
     outer_forks_ = {};
   }
   return status;
@@ -232,12 +232,12 @@ bool Executor::FinishStep() {
     branch_.always_moves = true;
   }
   if (repeated) {
-    machine_.odometer = {};
+    machine_.choices = {};
   } else {
     Keep();
   }
   Begin(outer_condition_);
-  const bool again = !repeated && machine_.odometer.Advance();
+  const bool again = !repeated && machine_.choices.Advance();
   if (!again) {
     context_.action = -1;
   }
@@ -277,7 +277,7 @@ bool Executor::Decide(abi::SeqOperation operation, abi::SeqHandle a,
   }
   const bool in_body = context_.action >= 0;
   const bool outcome =
-      in_body ? machine_.odometer.Draw(
+      in_body ? machine_.choices.Draw(
                     {"a comparison", ValueType::kBool, 0, 1, {0, 2}}) != 0
               : outer_forks_.Take();
   branch_.condition = outcome ? *outcomes.if_true : *outcomes.if_false;

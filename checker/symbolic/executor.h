@@ -73,7 +73,7 @@ class Executor final : private abi::Host, private abi::SeqHost {
 
   // An action and the name of one of its choices.
   using ChoiceSite = std::pair<int, const char*>;
-  using Report = std::tuple<int, int, const void*, const void*, const void*>;
+  using CauseKey = std::tuple<int, int, const void*, const void*, const void*>;
 
   Executor(std::unique_ptr<Instance> instance, std::vector<FlatField> control,
            const std::vector<FlatField>& seqs, const ExpanderOptions& options,
@@ -106,7 +106,7 @@ class Executor final : private abi::Host, private abi::SeqHost {
   Key initial_key_;
 
   std::vector<Cause> causes_;
-  absl::flat_hash_map<Report, int> cause_indices_;
+  absl::flat_hash_map<CauseKey, int> cause_indices_;
   std::vector<uint8_t> action_ran_;
   absl::flat_hash_map<ChoiceSite, Proof::Choice> seq_choices_;
   absl::flat_hash_map<ChoiceSite, bool> sampled_choices_;

@@ -35,8 +35,9 @@ class FuzzCommand final : public Command {
  public:
   void Declare(Arguments& arguments) override {
     arguments.Operand("MODEL", "The model to fuzz", model_);
-    arguments.Value("--time", "TIME", "The length of the night (default: 1m)",
-                    time_, ParseTime);
+    arguments.Value("--time", "TIME",
+                    "The length of the campaign (default: 1m)", time_,
+                    ParseTime);
     arguments.Value("--jobs", "N", "Worker processes (default: every core)",
                     jobs_, ParseThreads);
     arguments.Value("--engine", "E", "walks, libfuzzer or both (the default)",
@@ -134,7 +135,8 @@ class FuzzCommand final : public Command {
     };
     options_.on_other_model = [&session] {
       session.console().Say(
-          "note: the unfinished night may be of another model, other settings "
+          "note: the unfinished campaign may be of another model, other "
+          "settings "
           "or another cqcheck, so a new one begins on the same corpus");
     };
     options_.on_progress = [&session](const CampaignStats& stats) {

@@ -98,7 +98,7 @@ class CpuHost final : public abi::Host, public BatchHost {
   }
 
   int64_t Choose(const abi::Choice& choice) override {
-    const bool is_new = model_.odometer.at_new_choice();
+    const bool is_new = model_.choices.at_new_choice();
     const int64_t value = model_.Draw(choice);
     if (is_new) {
       RecordChoice(choice);
@@ -184,16 +184,16 @@ class CpuHost final : public abi::Host, public BatchHost {
     const int action = model_.instance->running_action();
     if (fatal_) [[unlikely]] {
       DropStep(actions_[action]);
-      return model_.odometer.Advance();
+      return model_.choices.Advance();
     }
     model_.Reduce();
     const size_t slot = slot_++;
-    slot_steps_[slot] = {parent_, action, model_.odometer.budget()};
+    slot_steps_[slot] = {parent_, action, model_.choices.budget()};
     key_builder_.Take(slot, next_key_);
     if (slot + 1 == key_builder_.slots()) [[unlikely]] {
       FlushSlots();
     }
-    return model_.odometer.Advance();
+    return model_.choices.Advance();
   }
 
   // After a fatal violation the state may be out of range, and is not wanted.

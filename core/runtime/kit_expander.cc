@@ -58,7 +58,7 @@ class InspectionHost final : public abi::Host {
     const ActionInfo& info = model_.instance->description().actions[action];
     transition.fair = info.fair;
     if (info.has_budget) {
-      transition.budget = model_.odometer.budget();
+      transition.budget = model_.choices.budget();
       transition.fair = transition.budget > 0;
       transition.poll = transition.fair ? action : -1;
     }
@@ -73,7 +73,7 @@ class InspectionHost final : public abi::Host {
       model_.context.renamings = nullptr;
     }
     drawn_.clear();
-    return model_.odometer.Advance();
+    return model_.choices.Advance();
   }
 
  private:

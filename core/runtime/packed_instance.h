@@ -39,7 +39,7 @@ struct PackedInstance {
     if (context.phase != abi::Phase::kBody || context.peeking) [[unlikely]] {
       ThrowBadChoice(choice, "is drawn outside an action's body");
     }
-    return odometer.Draw(choice);
+    return choices.Draw(choice);
   }
 
   void Reduce() {
@@ -64,7 +64,7 @@ struct PackedInstance {
   const bool reduces;
   const bool own_reductions;
   const bool observes;
-  ChoiceEnumerator odometer;
+  ChoiceEnumerator choices;
 };
 
 }  // namespace cq

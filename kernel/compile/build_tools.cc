@@ -69,7 +69,7 @@ absl::StatusOr<BuildTools> BuildTools::Open(
                                 tools.compiler_ + " does not run"));
   if (!absl::StrContains(tools.compiler_version_,
                          absl::StrCat("clang version ", kClangVersion, "."))) {
-    return NeedsClang(tools.compiler_ + " is not that");
+    return NeedsClang(tools.compiler_ + " is another version");
   }
   tools.tools_ = folder;
   tools.tools_version_ = tools.compiler_version_;

@@ -117,7 +117,8 @@ struct cq_consumer {
   // May change a send before it is posted, such as its remote address or AH.
   void (*prepare)(const struct cq_request* request, struct ib_send_wr* wr);
   // Called after a post of receives, with how many cq_fetch_request() has yet
-  // to give. It is not called where two threads post on one QP.
+  // to give. It is not called where two threads post on one QP. A harness that
+  // sets it also gets the default searches of the simulated NIC.
   void (*after_receives)(struct ib_qp* qp, int waiting);
   // Called before a QP is reset or destroyed.
   void (*disconnect)(struct ib_qp* qp);

@@ -15,7 +15,8 @@
 //       even for callers in the same file.
 //   cqcheck-shrink: CONSTANT... in HEADER
 //       Lets cq_shrink() lower a constant, for the files in that header's
-//       folder. The constant must not size an array.
+//       folder. The constant must not size an array or label a `case`. The
+//       header itself, and what it includes, still see the real value.
 //
 // Every harness has the properties memory-safe, no-deadlock (through locks,
 // flush_work() and its kin), no-warning, no-crash (a BUG or a division by zero)

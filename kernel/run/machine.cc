@@ -66,7 +66,7 @@ class ConditionHandler final : public StepHandler {
   int64_t Choose(const abi::Choice& /*choice*/) override {
     throw std::logic_error("the condition of a cq_await() makes a choice");
   }
-  void Violated(const Violation& violation, bool /*fatal*/) override {
+  void Violated(const LocatedCause& violation, bool /*fatal*/) override {
     throw std::logic_error("in the condition of a cq_await(), " +
                            CauseText(violation.cause));
   }

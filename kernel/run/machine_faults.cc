@@ -98,7 +98,7 @@ void Machine::RequireModelled(uint64_t address, Site site) const {
   const std::vector<std::string>& names = program_.image->unmodelled;
   const uint64_t index = (address - CQ_UNMODELLED) / CQ_UNMODELLED_STRIDE;
   if (index < names.size()) {
-    GiveUp("it reaches " + names[index] + kNobodyModels +
+    GiveUp("it reaches " + names[index] + kIsNotDefined +
                ". Define it in the harness, or add its "
                "file with a 'cqcheck-source:' line",
            site);

@@ -96,7 +96,7 @@ class SetUpHandler final : public StepHandler {
                                         "' before any scheduling point"));
   }
 
-  void Violated(const Violation& violation, bool /*fatal*/) override {
+  void Violated(const LocatedCause& violation, bool /*fatal*/) override {
     throw std::logic_error(
         absl::StrCat("in the set-up, ", CauseText(violation.cause), ", at ",
                      violation.location.file, ":", violation.location.line));
@@ -202,7 +202,7 @@ class SetUpHandler final : public StepHandler {
   void AddThread(const Frame& frame) {
     if (program_.threads() == CQ_MAX_THREADS) {
       throw std::length_error(
-          absl::StrCat("it starts over ", CQ_MAX_THREADS, " threads"));
+          absl::StrCat("it starts more than ", CQ_MAX_THREADS, " threads"));
     }
     const std::string stem = WordAt(frame.a, "thread");
     std::string name = stem;

@@ -33,7 +33,7 @@ class StepHandler {
   virtual int64_t Choose(const abi::Choice& choice) = 0;
   // Whether the step takes a reordering that is possible, and within the bound.
   virtual bool Reorders(Reordering /*reordering*/) { return false; }
-  virtual void Violated(const Violation& violation, bool fatal) = 0;
+  virtual void Violated(const LocatedCause& violation, bool fatal) = 0;
   // Serves a trap that belongs in the set-up.
   virtual int64_t Declare(const Frame& frame);
 

@@ -264,7 +264,7 @@ class KernelExpander final : public Expander, private StepHandler {
     return true;
   }
 
-  void Violated(const Violation& violation, bool /*fatal*/) override {
+  void Violated(const LocatedCause& violation, bool /*fatal*/) override {
     causes_.push_back(violation.cause);
   }
 

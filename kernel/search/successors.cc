@@ -12,7 +12,7 @@ constexpr size_t kMostLessons = 64;
 
 struct CauseCollector final : StepHandler {
   int64_t Choose(const abi::Choice& choice) override { return choice.low; }
-  void Violated(const Violation& violation, bool /*fatal*/) override {
+  void Violated(const LocatedCause& violation, bool /*fatal*/) override {
     causes.push_back(violation.cause);
   }
 

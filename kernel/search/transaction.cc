@@ -249,7 +249,7 @@ bool Transaction::Reorders(Reordering reordering) {
   return true;
 }
 
-void Transaction::Violated(const Violation& violation, bool fatal) {
+void Transaction::Violated(const LocatedCause& violation, bool fatal) {
   handler_->Violated(violation, fatal);
 }
 

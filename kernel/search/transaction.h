@@ -78,7 +78,7 @@ class Transaction final : private StepHandler {
 
   int64_t Choose(const abi::Choice& choice) override;
   bool Reorders(Reordering reordering) override;
-  void Violated(const Violation& violation, bool fatal) override;
+  void Violated(const LocatedCause& violation, bool fatal) override;
 
   Machine& machine_;
   Races& races_;

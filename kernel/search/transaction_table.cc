@@ -231,7 +231,7 @@ bool TransactionTable::Reorders(Reordering reordering) {
   return enumerator_.Draw(YesOrNo(reordering)) != 0;
 }
 
-void TransactionTable::Violated(const Violation& violation, bool /*fatal*/) {
+void TransactionTable::Violated(const LocatedCause& violation, bool /*fatal*/) {
   causes_.push_back(violation.cause);
 }
 

@@ -110,7 +110,7 @@ class TransactionTable final : private StepHandler {
 
   int64_t Choose(const abi::Choice& choice) override;
   bool Reorders(Reordering reordering) override;
-  void Violated(const Violation& violation, bool fatal) override;
+  void Violated(const LocatedCause& violation, bool fatal) override;
 
   const KernelProgram& program_;
   Machine& machine_;

@@ -10,7 +10,7 @@ struct MoveReplayer final : StepHandler {
   uint8_t Next() { return moves.at(taken++); }
   int64_t Choose(const abi::Choice& /*choice*/) override { return Next(); }
   bool Reorders(Reordering /*reordering*/) override { return Next() != 0; }
-  void Violated(const Violation& /*violation*/, bool /*fatal*/) override {}
+  void Violated(const LocatedCause& /*violation*/, bool /*fatal*/) override {}
 
   const std::vector<uint8_t>& moves;
   size_t taken = 0;

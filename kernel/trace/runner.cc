@@ -419,7 +419,7 @@ class KernelRunner final : public Runner, private StepHandler {
     return takes;
   }
 
-  void Violated(const Violation& violation, bool fatal) override {
+  void Violated(const LocatedCause& violation, bool fatal) override {
     outcome_.violations.push_back(violation);
     outcome_.fatal |= fatal;
   }

@@ -13,7 +13,9 @@ STAND_IN(void, get_random_bytes, (void* buffer, size_t bytes)) {
 
 CQ_IGNORE(__get_random_u32_below);
 
-// The RDMA core's book-keeping, unless the harness compiles its files.
+// The RDMA core's book-keeping, unless the harness compiles restrack.c and
+// lib/xarray.c. A device that ib_alloc_device() did not make then needs
+// rdma_restrack_init().
 CQ_IGNORE(rdma_restrack_new);
 CQ_IGNORE(rdma_restrack_set_name);
 CQ_IGNORE(rdma_restrack_add);

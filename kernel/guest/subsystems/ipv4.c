@@ -1,4 +1,5 @@
-// Interfaces, routes, and UDP sockets, of which one may be a tunnel.
+// Interfaces, routes, and UDP sockets, of which one may be a tunnel. The
+// harness defines ip_local_out().
 
 #include <linux/etherdevice.h>
 #include <linux/version.h>

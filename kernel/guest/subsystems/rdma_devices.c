@@ -1,5 +1,6 @@
 // In place of the RDMA core's device.c and cache.c. A device has one port, and
 // is never unregistered, so references to it and to its GID are not counted.
+// It has one GID, and registering it calls none of the driver's callbacks.
 
 #include <rdma/ib_cache.h>
 #include <rdma/ib_verbs.h>

@@ -1,4 +1,5 @@
-// Linear socket buffers, and their queues.
+// Linear socket buffers, and their queues. An skb's data begins unset, there
+// are no clones, and a queue operation is one step.
 
 #include <linux/skbuff.h>
 #include <net/dst.h>

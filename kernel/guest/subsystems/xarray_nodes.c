@@ -1,4 +1,5 @@
-// The cache of nodes that the tree's own lib/xarray.c needs.
+// The cache of nodes that the tree's own lib/xarray.c needs. A node is never
+// freed, and allocating one never fails.
 
 #include <linux/slab.h>
 #include <linux/xarray.h>
