@@ -4,6 +4,7 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <array>
 #include <memory>
 
@@ -55,10 +56,11 @@ TEST(SmallSettings, FindWhatOnlyADefaultSearchTurnsOn) {
   const CampaignResult campaign = FuzzUmr({.variant = "plain-stores"});
   EXPECT_EQ(FindProperty(campaign.result, "eventually-completes")->verdict,
             Verdict::kViolated);
-  ASSERT_FALSE(campaign.stats.rings.empty());
-  for (const RingUse& ring : campaign.stats.rings) {
-    EXPECT_GT(ring.length, 4) << ring.name;
-  }
+  // The summary still describes the campaign's own, large settings.
+  const auto ring =
+      std::ranges::find(campaign.stats.rings, "driver.wrid", &RingUse::name);
+  ASSERT_NE(ring, campaign.stats.rings.end());
+  EXPECT_EQ(ring->length, 128);
 }
 
 TEST(SmallSettings, AreLeftOutIfABoundIsGiven) {
