@@ -24,6 +24,7 @@ namespace {
 std::vector<std::string> Environment(
     const std::map<std::string, std::string>& changes) {
   std::vector<std::string> entries;
+  entries.reserve(changes.size());
   for (const auto& [name, value] : changes) {
     entries.push_back(absl::StrCat(name, "=", value));
   }

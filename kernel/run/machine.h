@@ -116,6 +116,7 @@ class Machine {
   int64_t Allocate(int self, const Frame& frame) const;
   void FollowUnset(const Frame& frame, StepHandler& handler);
   void CheckLeaks(int property, StepHandler& handler);
+  void CheckProperty(const Frame& frame, StepHandler& handler);
   void NoteLock(int self, const Frame& frame) const;
   int64_t Choose(const Frame& frame, StepHandler& handler);
   int64_t Judge(const Frame& frame, StepHandler& handler);

@@ -68,6 +68,21 @@ void Machine::CheckLeaks(int property, StepHandler& handler) {
   }
 }
 
+void Machine::CheckProperty(const Frame& frame, StepHandler& handler) {
+  const std::vector<int>& known = program_.harness_properties;
+  const int property = frame.a < known.size() ? known[frame.a] : -1;
+  Exercise(property);
+  if (frame.b != 0) {
+    return;
+  }
+  // The harness may have written the clause at run time.
+  if (log != nullptr) {
+    log->Add(frame.c, std::strlen(At(frame.c)) + 1, CQ_READS);
+  }
+  Report(property, At(frame.c), SiteOf(frame), handler,
+         frame.d != 0 ? At(frame.d) : "");
+}
+
 void Machine::NoteLock(int self, const Frame& frame) const {
   constexpr std::array kUses = {AccessKind::kAcquire, AccessKind::kRelease,
                                 AccessKind::kLockWait, AccessKind::kRead,
@@ -147,20 +162,9 @@ std::optional<int64_t> Machine::Serve(int self, const Frame& frame,
       return 0;
     case CQ_TRAP_FREE:
       return Free(frame, handler);
-    case CQ_TRAP_CHECK: {
-      const std::vector<int>& known = program_.harness_properties;
-      const int property = frame.a < known.size() ? known[frame.a] : -1;
-      Exercise(property);
-      if (frame.b == 0) {
-        // The harness may have written the clause at run time.
-        if (log != nullptr) {
-          log->Add(frame.c, std::strlen(At(frame.c)) + 1, CQ_READS);
-        }
-        Report(property, At(frame.c), SiteOf(frame), handler,
-               frame.d != 0 ? At(frame.d) : "");
-      }
+    case CQ_TRAP_CHECK:
+      CheckProperty(frame, handler);
       return 0;
-    }
     case CQ_TRAP_WARN:
       if (frame.b == 0 || !IsExpectedWarning(SiteOf(frame))) {
         Report(program_.no_warning, At(frame.a), SiteOf(frame), handler);
