@@ -68,6 +68,20 @@ series 's/^  submit\(kind\);/&\n  account();/
 exits 1 "${reviewing[@]}" twin.mbox --set drain=false
 lists introduced no-warning
 
+stage 'review: a range of commits'
+in_git() { git -C "$tree" -c user.name=test -c user.email=test@example.org "$@"; }
+in_git init -q
+cp --remove-destination "$(readlink -f "$tree/Makefile")" "$tree"
+in_git add Makefile "$demo"
+in_git commit -qm base
+in_git apply "$PWD/twin.mbox"
+in_git commit -qam 'Count the posts'
+exits 1 "${reviewing[@]}" HEAD~..HEAD --set drain=false
+lists introduced no-warning
+says 'Count the posts'
+in_git reset -q --hard HEAD~
+rm -rf "$tree/.git"
+
 stage 'review: a fix'
 series 's/^  WARN_ON\(stopped\);//; s/^    \*no_buffer = 1;/    return;/' >fix.mbox
 exits 0 "${reviewing[@]}" fix.mbox --set drain=false

@@ -3,8 +3,9 @@
 # and after a kill. This is for tree_test.sh.
 : "${here?}" "${cqcheck?}" "${tree?}" "${kernel?}" "${output?}"  # The caller sets these.
 
-# This search restarts several times, and finds both hangs and other causes.
-shared=(check siw "${kernel[@]}" --set wrs=2 --set reads=false --set drain=true)
+# This search restarts several times, and finds both hangs and other causes. It
+# must last long enough to be killed, on a fast machine too.
+shared=(check siw "${kernel[@]}" --set wrs=2 --set reads=true --set drain=true)
 
 # outcome_of COMMAND...: sets $outcome to its counts, races, coverage and traces.
 outcome_of() {
@@ -25,6 +26,7 @@ agrees() {
 }
 
 # kill_once_saved FILE COMMAND...: SIGKILL, once a save has changed that file.
+# Of mpirun it kills a rank, so that mpirun ends the others.
 kill_once_saved() {
   local file=$1 before job
   shift
@@ -35,7 +37,11 @@ kill_once_saved() {
     kill -0 "$job" || fail "it ended too soon: $(<log)"
     sleep 0.01
   done 2>/dev/null
-  kill -KILL "$job"
+  if [[ $1 == mpirun ]]; then
+    pkill -KILL -n -P "$job"
+  else
+    kill -KILL "$job"
+  fi
   wait "$job" 2>/dev/null || true
 }
 
@@ -72,6 +78,9 @@ if command -v mpirun >/dev/null && [[ -e ${cqcheck%/*}/cqcheck-mpi.so ]]; then
   stage 'workers: ranks'
   # shellcheck source=cluster/local_ranks.bash
   source "$here/../cluster/local_ranks.bash"
+  agrees "${mpirun[@]}" 1 "$cqcheck" "${shared[@]}"
+  kill_once_saved ranks-saved/states-0 "${mpirun[@]}" 2 "$cqcheck" "${shared[@]}" \
+    --checkpoint ranks-saved --checkpoint-every 10ms
   agrees "${mpirun[@]}" 2 "$cqcheck" "${shared[@]}" --threads 2 --checkpoint ranks-saved
   agrees "${mpirun[@]}" 2 "$cqcheck" "${shared[@]}" --checkpoint ranks-saved
   agrees "${mpirun[@]}" 4 "$cqcheck" "${shared[@]}"
