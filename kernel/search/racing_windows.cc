@@ -143,13 +143,13 @@ void RacingWindows::AddAccess(int thread, MemoryRegion region, Use use) {
     add();
     return;
   }
-  sharing_.Watch(
-      {.address = static_cast<uint32_t>(region.begin),
-       .bytes = static_cast<uint32_t>(region.size()),
-       .locks = locks_,
-       .thread = static_cast<uint8_t>(thread),
-       .kind = use == Use::kStore ? AccessKind::kWrite : AccessKind::kRead},
-      /*counts_frees=*/use != Use::kLoad, add);
+  sharing_.Watch(FootprintEntry{.address = static_cast<uint32_t>(region.begin),
+                                .bytes = static_cast<uint32_t>(region.size()),
+                                .locks = locks_,
+                                .thread = static_cast<uint8_t>(thread),
+                                .kind = use == Use::kStore ? AccessKind::kWrite
+                                                           : AccessKind::kRead},
+                 /*counts_frees=*/use != Use::kLoad, add);
 }
 
 void RacingWindows::AddEdge(const Edge& edge) {

@@ -186,17 +186,17 @@ bool Transaction::Record(int thread, uint32_t point) {
       races_.ShareStack(access);
     }
     footprint_.push_back(
-        {.address = access.address,
-         .bytes = access.bytes,
-         .point = point,
-         .locks = access.locks,
-         .releases_before = releases_,
-         .is_after_barrier = reorders_ && access.is_after_barrier,
-         .is_moved = access.is_moved,
-         .thread = static_cast<uint8_t>(thread),
-         .kind = access.kind,
-         .is_own = access.is_own,
-         .is_shared = access.is_shared});
+        FootprintEntry{.address = access.address,
+                       .bytes = access.bytes,
+                       .point = point,
+                       .locks = access.locks,
+                       .releases_before = releases_,
+                       .is_after_barrier = reorders_ && access.is_after_barrier,
+                       .is_moved = access.is_moved,
+                       .thread = static_cast<uint8_t>(thread),
+                       .kind = access.kind,
+                       .is_own = access.is_own,
+                       .is_shared = access.is_shared});
     if (IsLockOperation(access.kind)) {
       RecordLock(access, point);
     }
