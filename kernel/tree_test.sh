@@ -1,8 +1,9 @@
 #!/usr/bin/env bash
-# Usage: kernel/tree_test.sh CQCHECK [TREE]
+# Usage: kernel/tree_test.sh CQCHECK [TREE [PART]]
 #
 # Checks real kernel code. TREE, or else $CQCHECK_KERNEL, is a source tree or
 # its archive, such as /usr/src/linux-source-6.1.tar.xz. It is only read.
+# PART runs just that script of testing/, such as primitives or consumer.
 here=$(dirname "$(readlink -f "$0")")
 given=${2-${CQCHECK_KERNEL-}}
 if [[ -z $given ]]; then
@@ -51,6 +52,15 @@ cp "$here/testing/toy_driver.c" "$tree/drivers/infiniband"
 # As if it had been built in place.
 touch "$tree/.config" "$scratch/before"
 kernel=(--kernel "$tree" --quiet)
+output=''
+
+if (($# > 2)); then
+  stage "$3"
+  # shellcheck source=/dev/null
+  source "$here/testing/$3.bash"
+  stage 'done'
+  exit
+fi
 
 stage 'siw as it is'
 code=0

@@ -56,9 +56,12 @@ broken heap 'memory on the heap' finish prepare
 broken strays 'a member of the model' finish prepare
 broken forgets 'Fields()'
 broken wraps bytes 300 finish prepare
-broken overflows 'a signed sum overflows' finish prepare
-broken shifts 'a shift is out of range' finish prepare
-broken overruns 'no element' finish prepare
+# Only clang adds the checks for undefined behaviour.
+if [[ $("$compiler" --version) == *clang* ]]; then
+  broken overflows 'a signed sum overflows' finish prepare
+  broken shifts 'a shift is out of range' finish prepare
+  broken overruns 'no element' finish prepare
+fi
 broken duty_in_action 'PendingIf() belongs in Observe()' finish prepare
 broken check_in_guard "checked only in an action's body" prepare
 

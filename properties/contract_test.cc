@@ -3,7 +3,9 @@
 #include "properties/contract.h"
 
 #include <cstdint>
+#include <fstream>
 #include <set>
+#include <sstream>
 #include <string>
 
 #include "gtest/gtest.h"
@@ -50,7 +52,7 @@ class DeclaredProperties : public abi::Declarations {
 
 TEST(Contract, ARuleIsNotCheckedWithoutTheEventsThatDecideIt) {
   using Names = std::set<std::string>;
-  EXPECT_EQ(DeclaredProperties({}).checked.size(), 19U);
+  EXPECT_EQ(DeclaredProperties({}).checked.size(), kRules.size());
   EXPECT_EQ(DeclaredProperties({.events = kLog}).checked,
             (Names{"in-order", "at-most-once", "unsignaled-is-silent",
                    "error-is-final", "poll-within-budget", "drain-is-complete",
@@ -68,6 +70,16 @@ TEST(Contract, ARuleIsNotCheckedWithoutTheEventsThatDecideIt) {
        .set_aside = SetOf(Rule::kInOrder)});
   EXPECT_EQ(some.checked, Names{"at-most-once"});
   EXPECT_EQ(some.not_checked, Names{"in-order"});
+}
+
+TEST(Contract, TheManualHasARowForEachRule) {
+  std::ostringstream manual;
+  manual << std::ifstream(CQCHECK_SOURCE_DIR "/docs/contract.md").rdbuf();
+  for (const RuleInfo& rule : kRules) {
+    EXPECT_NE(manual.str().find(std::string("| `") + rule.name + "` |"),
+              std::string::npos)
+        << rule.name;
+  }
 }
 
 }  // namespace

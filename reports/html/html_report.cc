@@ -100,7 +100,7 @@ std::string TableHtml(const DocumentTable& table) {
 }
 
 // A table whose rows are a name, a badge and prose.
-std::string Listing(const std::array<const char*, 3>& heading,
+std::string Listing(const std::vector<const char*>& heading,
                     const std::string& rows) {
   if (rows.empty()) {
     return "";
@@ -113,10 +113,11 @@ std::string Listing(const std::array<const char*, 3>& heading,
                       "</tbody></table>\n");
 }
 
-std::string ListingRow(const std::string& name, const Cell& cell,
-                       const std::string& html) {
+// Each of `cells` is HTML.
+std::string ListingRow(const std::string& name,
+                       const std::vector<std::string>& cells) {
   return absl::StrCat("<tr><th scope=\"row\">", Escaped(name), "</th><td>",
-                      Badge(cell), "</td><td>", html, "</td></tr>\n");
+                      absl::StrJoin(cells, "</td><td>"), "</td></tr>\n");
 }
 
 std::string Verdicts(const RunSection& run) {
@@ -130,7 +131,7 @@ std::string Verdicts(const RunSection& run) {
           TextElement("span", "dim", diagram.remark + BaselineRemark(diagram)),
           "</p>");
     }
-    rows += ListingRow(section.name, section.verdict, html);
+    rows += ListingRow(section.name, {Badge(section.verdict), html});
   }
   return Listing({"Name", "Verdict", "Rule and causes"}, rows);
 }
@@ -176,7 +177,7 @@ std::string Facts(const RunSection& run) {
 std::string Assumptions(const RunSection& run) {
   std::string rows;
   for (const AssumptionRow& row : run.assumptions) {
-    rows += ListingRow(row.name, row.standing, Escaped(row.meaning));
+    rows += ListingRow(row.name, {Badge(row.standing), Escaped(row.meaning)});
   }
   return Listing({"Name", "Evidence", "What the device guarantees"}, rows);
 }

@@ -1,5 +1,9 @@
 // How the primitives stand in for the kernel's functions. Unlike a harness's
 // definitions, these do not compile if the tree's prototype differs.
+//
+// A stand-in's own accesses are not checked, not even those of memcpy(). It
+// must call cq_touch() or cq_touch_bytes() on any memory that its caller gives
+// it.
 
 #ifndef CQCHECK_KERNEL_GUEST_PRIMITIVES_STAND_IN_H_
 #define CQCHECK_KERNEL_GUEST_PRIMITIVES_STAND_IN_H_
