@@ -1,9 +1,9 @@
 #!/usr/bin/env bash
-# Usage: kernel/tree_test.sh CQCHECK [TREE [PART]]
+# Usage: kernel/tree_test.sh CQCHECK [TREE [PART...]]
 #
 # Checks real kernel code. TREE, or else $CQCHECK_KERNEL, is a source tree or
 # its archive, such as /usr/src/linux-source-6.1.tar.xz. It is only read.
-# PART runs just that script of testing/, such as primitives or consumer.
+# A PART is a script of testing/, such as primitives, to run instead of all.
 here=$(dirname "$(readlink -f "$0")")
 given=${2-${CQCHECK_KERNEL-}}
 if [[ -z $given ]]; then
@@ -55,9 +55,11 @@ kernel=(--kernel "$tree" --quiet)
 output=''
 
 if (($# > 2)); then
-  stage "$3"
-  # shellcheck source=/dev/null
-  source "$here/testing/$3.bash"
+  for part in "${@:3}"; do
+    stage "$part"
+    # shellcheck source=/dev/null
+    source "$here/testing/$part.bash"
+  done
   stage 'done'
   exit
 fi

@@ -5,6 +5,8 @@
 # models, and traces that travel.
 program=$1
 compiler=$2
+# Only clang finds undefined behaviour and uninitialised variables.
+is_clang() { [[ $("$compiler" --version) == *clang* ]]; }
 here=$(dirname "$(readlink -f "$0")")
 # shellcheck source=scripts/expect.bash
 source "$here/../scripts/expect.bash"
@@ -56,8 +58,7 @@ broken heap 'memory on the heap' finish prepare
 broken strays 'a member of the model' finish prepare
 broken forgets 'Fields()'
 broken wraps bytes 300 finish prepare
-# Only clang adds the checks for undefined behaviour.
-if [[ $("$compiler" --version) == *clang* ]]; then
+if is_clang; then
   broken overflows 'a signed sum overflows' finish prepare
   broken shifts 'a shift is out of range' finish prepare
   broken overruns 'no element' finish prepare
@@ -96,7 +97,9 @@ says 'bad.cc:4: the model does not compile'
 printf 'int Read(bool set) {\n  int value;\n  if (set) value = 1;\n  return value;\n}\n' \
   >uninitialised.cc
 exits 2 cqcheck check uninitialised.cc
-says 'uninitialised.cc:3: the model does not compile' 'uninitialized'
+if is_clang; then
+  says 'uninitialised.cc:3: the model does not compile' 'uninitialized'
+fi
 : >empty.cc
 exits 2 cqcheck check empty.cc
 says 'empty.cc has no CQCHECK_MODEL()'

@@ -1,6 +1,7 @@
 # shellcheck shell=bash
 # Reorderings, for tree_test.sh. It follows hardware.bash, and uses its erdma.
 : "${here?}" "${cqcheck?}" "${tree?}" "${kernel?}"  # The caller sets these.
+: "${small?run the part hardware first}"
 
 exits 0 "$here/testing/litmus/check.py" "$cqcheck" "$tree"
 
