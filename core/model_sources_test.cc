@@ -1,3 +1,5 @@
+// Tests which files a model file needs, as a report attaches them.
+
 #include "core/model_sources.h"
 
 #include "core/configuration.h"

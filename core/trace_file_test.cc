@@ -1,3 +1,6 @@
+// Tests that traces are written and read back, also as mail and editors leave
+// them, and that bad ones get clear errors.
+
 #include "core/trace_file.h"
 
 #include <sys/resource.h>
