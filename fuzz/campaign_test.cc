@@ -176,7 +176,9 @@ TEST_F(CampaignTest, OutlivesAKilledWorkerAndResumesAfterAnInterrupt) {
   const CampaignResult second = Reopen("two_rules");
   EXPECT_TRUE(second.stats.resumed);
   EXPECT_GT(second.stats.seconds, first.stats.seconds);
-  EXPECT_EQ(second.stats.initial_coverage, first.stats.coverage);
+  // The kill can fall between a finding and its run. Resuming plays the
+  // finding's trace, which may then reach more than the corpus did.
+  EXPECT_GE(second.stats.initial_coverage, first.stats.coverage);
   EXPECT_EQ(second.stats.causes, 2);
   // That campaign is over, so the same command starts another.
   EXPECT_FALSE(Reopen("two_rules").stats.resumed);
